@@ -267,6 +267,9 @@ class ndarray:
     def transpose(self, *axes):
         return self._view(self._host.transpose(*axes))
 
+    def swapaxes(self, axis1, axis2):
+        return self._view(self._host.swapaxes(axis1, axis2))
+
     @property
     def T(self):
         return self.transpose()

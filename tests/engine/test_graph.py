@@ -44,7 +44,7 @@ def test_only_what_the_needed_gradients_read_is_kept():
     h = leaf(np.ones(300)) + 1
     watch, y = weakref.ref(h._array), h * 2
     del h
-    assert watch() is None and y.node.operands[1].array == 2
+    assert watch() is None and y.node.kept == {1: 2}
 
 
 def test_pictures_hold_the_values_as_recorded_and_never_a_large_buffer():
@@ -53,7 +53,7 @@ def test_pictures_hold_the_values_as_recorded_and_never_a_large_buffer():
     y.sum().backward()
     with tl.no_grad():
         w -= w.grad
-    assert y.node.operands[0].picture.tolist() == [1, 2] and y.node.operands[0].array is None
+    assert y.node.operands[0].picture.tolist() == [1, 2] and y.node.kept[0] is None
     assert corner.node.output.picture.base is None and corner.node.operands[0].picture is None
 
 

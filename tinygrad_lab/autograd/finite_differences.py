@@ -75,6 +75,7 @@ def _slopes(func: Callable[..., Any], inputs: Sequence[Any], step: float) -> np.
     """The Jacobian from one side: a row per output cell, and a column per input cell."""
     here, columns = flat(_outputs(func, inputs)), []
     for x in _variables(inputs):
+        x._mark_shared()
         for cell in np.ndindex(x.shape):
             old = x._array[cell].copy()
             try:  # in place, so that a function may reach its inputs through a model

@@ -33,7 +33,7 @@ class FunctionCtx:
             raise TypeError("save_for_backward takes tensors. Keep anything else as an attribute: ctx.n = n.")
         for x in tensors:
             if x is not None:
-                x._unscramble()  # `backward` may take views of it
+                x._share()  # `backward` may take views of it
         self.saved_tensors = tensors
 
     def mark_non_differentiable(self, *outputs: Tensor) -> None:

@@ -25,7 +25,7 @@ class dtype:
         return f"tl.{self.name}"
 
     def __eq__(self, other: Any) -> bool:
-        return isinstance(other, dtype | np.dtype | type) and self.dtype == other
+        return other is self or (isinstance(other, _KINDS) and self.dtype == other)
 
     def __hash__(self) -> int:
         return hash(self.dtype)
@@ -34,6 +34,7 @@ class dtype:
         return as_dtype, (self.name,)
 
 
+_KINDS = (dtype, np.dtype, type)
 _NAMES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
 DTYPES = {np.dtype(name): dtype(name) for name in _NAMES}
 bool_, uint8, int8, int16, int32, int64, float16, float32, float64 = DTYPES.values()

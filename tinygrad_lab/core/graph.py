@@ -11,13 +11,13 @@ import math
 import operator
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from .backend import Array, Shape
 from .modes import state
-from .op import Op, Value
+from .op import OUTPUT, Op, Value
 
-PICTURE_CELLS = 256  # values up to this size are copied, so that any graph can be drawn later
+PICTURE_CELLS = 256  # values up to this size stay in the graph, so that it can be drawn later
 
 _clock = itertools.count()
 
@@ -29,6 +29,7 @@ class Version:
     """Counts the writes to a block of memory. All the tensors that share the block share this."""
 
     count = 0
+    shared = False  # can anything but its first tensor reach the memory, such as a view or NumPy?
 
 
 class Unread:
@@ -57,28 +58,30 @@ class Unread:
 
 
 class Saved(Unread):
-    """An operand or a result, as its node remembers it."""
+    """A value as the graph remembers it. The op that made it and the ops that use it may share one."""
 
-    __slots__ = ("array", "expected", "mark", "name", "picture", "source", "stamp", "version")
-    expected: int  # the version's count when the op ran
+    __slots__ = ("count", "mark", "name", "picture", "source", "version")
 
     def __init__(self, tensor: Any, array: Array) -> None:
         self.shape = array.shape
         self.dtype = array.dtype
-        self.array: Array = None  # kept only if a rule reads it, and only until backward has run
-        self.version: Version | None = None  # set only if a rule reads it
+        self.version: Version = tensor._version
+        self.count = self.version.count
         self.mark = tensor._mark
-        # The rest is for the visualizer alone.
-        if array.size <= PICTURE_CELLS:
-            self.picture = array.copy()
-        else:  # too large to copy; the tensor itself serves for as long as its stamp holds
-            self.picture = None
-            self.stamp = (tensor._version, tensor._version.count)
-        self.name: str | None = tensor.name
+        # The rest is for the visualizer. The picture is the tensor's own array until `copy_picture`.
+        self.picture: Array = array if array.size <= PICTURE_CELLS else None
+        self.name: str | None = tensor._name
         self.source = weakref.ref(tensor)
 
-    def keep(self, array: Array, version: Version) -> None:
-        self.array, self.version, self.expected = array, version, version.count
+    def copy_picture(self) -> Self:
+        """Call this before the tensor's memory can change."""
+        if self.picture is not None:
+            self.picture = self.picture.copy()
+        return self
+
+    @property
+    def changed(self) -> bool:
+        return self.version.count != self.count
 
     @property
     def nbytes(self) -> int:
@@ -89,12 +92,18 @@ class Node:
     """One use of an op or, with no op, a leaf: a tensor that the user asked gradients for."""
 
     def __init__(
-        self, op: Op | None, inputs: Sequence[Node | None], operands: Sequence[Saved], output: Saved
+        self,
+        op: Op | None,
+        inputs: Sequence[Node | None],
+        operands: Sequence[Saved],
+        output: Saved,
+        kept: dict[int, Array],
     ) -> None:
         self.op = op
         self.inputs = inputs  # per operand: its node, or None if it needs no gradient
         self.operands = operands
         self.output = output
+        self.kept = kept  # the arrays that the rule reads, by operand number or OUTPUT; None once freed
         self.order = next(_clock)  # always later than its inputs'
         self.scope = state.scope
         self.owner: weakref.ref[Any] | None = None  # the tensor whose .grad is filled from here
@@ -108,22 +117,32 @@ class Node:
     def name(self) -> str:
         return "leaf" if self.op is None else self.op.name
 
-    def load(self, saved: Saved, source: Node | None = None, revive: Revive | None = None) -> Value:
-        """A saved value, exactly as it was when the op ran."""
-        if saved.version is not None and saved.version.count != saved.expected:
+    def saved(self, k: int) -> Saved:
+        return self.output if k == OUTPUT else self.operands[k]
+
+    def load(self, k: int, revive: Revive | None = None) -> Value:
+        """Operand k, or the OUTPUT, exactly as it was when the op ran."""
+        saved = self.output if k == OUTPUT else self.operands[k]
+        if saved.version.count != saved.count:
             self._refuse_changed(saved)
-        if saved.array is None and self.recompute is not None:
+        array = self.kept[k]
+        if array is None:
+            array = self._recomputed(k)
+        if revive is not None:
+            return revive(array, saved, self if k == OUTPUT else self.inputs[k])
+        return array if saved.shape else array[()]  # NumPy's scalars are quicker than 0-d arrays
+
+    def _recomputed(self, k: int) -> Array:
+        if self.recompute is not None:
             self.recompute()
-        if saved.array is None:
+        if self.kept[k] is None:
             raise RuntimeError(
                 f"Backward has already run through {self.name()} (result shape {self.output.shape}) and "
                 "freed the values that it saved, so it cannot run a second time. Compute the forward "
                 "pass again, or pass retain_graph=True to the first backward. In a training loop, "
                 "detach() whatever you carry from one step to the next."
             )
-        if revive is not None:
-            return revive(saved.array, saved, source)
-        return saved.array if saved.shape else saved.array[()]  # NumPy's scalars are quicker than 0-d arrays
+        return self.kept[k]
 
     def _refuse_changed(self, saved: Saved) -> NoReturn:
         self.refused = True
@@ -136,10 +155,10 @@ class Node:
         )
 
     def release(self) -> None:
-        """Drop the saved arrays. The node itself stays, so the graph can still be drawn."""
-        self.output.array = self.recompute = None
-        for saved in self.operands:
-            saved.array = None
+        """Drop the kept arrays. The node itself stays, so the graph can still be drawn."""
+        self.recompute = None
+        for k in self.kept:
+            self.kept[k] = None
 
 
 def history(roots: Iterable[Node], since: int = 0) -> list[Node]:

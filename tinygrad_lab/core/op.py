@@ -70,7 +70,10 @@ class Op:
     ties: str | None = None  # the tie rule, if the op has one
     definition: Callable[..., Value] | None = None  # for a fused op: the same function in plain ops
 
+    _built_in = False  # is it one of this library's own?
+
     def __init_subclass__(cls) -> None:
+        cls._built_in = cls.__module__.startswith("tinygrad_lab.ops.")
         if "infer_shape" in vars(cls) and "check_first" not in vars(cls):
             cls.check_first = True
         if "name" not in vars(cls):

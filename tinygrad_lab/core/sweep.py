@@ -59,17 +59,19 @@ def sweep(
 
 def _step(node: Node, grad: Value, useful: set[Node], pending: dict, revive: Revive | None) -> None:
     """Run one node's rule, and add what it returns to the gradients of its inputs."""
-    op, inputs = node.op, node.inputs
-    assert op is not None  # a leaf has no inputs
-    wanted, operands = [], []
-    for i, saved in enumerate(node.operands):
-        if inputs[i] in useful:
+    op: Any = node.op  # not None, since a leaf has no inputs
+    inputs: Sequence[Any] = node.inputs
+    wanted = []
+    for i, source in enumerate(inputs):
+        if source in useful:
             wanted.append(i)
-        operands.append(saved if saved.version is None else node.load(saved, inputs[i], revive))
-    output = node.output if node.output.version is None else node.load(node.output, node, revive)
-    results = op.gradients(wanted, grad, operands, output)
+    values = [*node.operands, node.output]  # shapes alone, but for those that the rule reads
+    for k in node.kept:
+        values[k] = node.load(k, revive)
+    output = values.pop()
+    results = op.gradients(wanted, grad, values, output)
     for k, i in enumerate(wanted):
-        source: Any = inputs[i]
+        source = inputs[i]
         if results[k] is not NO_GRADIENT:
             result = fit(op, results[k], source.output)
             for tap in state.taps:

@@ -28,7 +28,7 @@ class Parameter(Tensor):
             raise TypeError(
                 f"Parameter needs a Tensor, not {type(data).__name__}. Wrap it in tl.tensor(...)."
             )
-        self._array, self._version, self.name = data._unscramble(), data._version, data.name
+        self._array, self._version, self.name = data._share(), data._version, data.name
         self.requires_grad_(requires_grad)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -7,14 +7,16 @@ import numpy as np
 
 from ..core.backend import Array, Shape, linalg, xp
 from ..core.errors import ShapeError
-from ..core.op import OUTPUT, Op, Value, Values, broadcast_shapes, raw
+from ..core.op import OUTPUT, Op, Traced, Value, Values, broadcast_shapes, raw
 from .indexing import Gather
 from .kinks import Where
 from .shapes import Permute, Reshape
 
 
 def transposed(x: Value) -> Value:
-    n = len(x.shape)
+    if not isinstance(x, Traced):
+        return x.swapaxes(-1, -2)
+    n = x._array.ndim
     return Permute((*range(n - 2), n - 1, n - 2))(x)
 
 

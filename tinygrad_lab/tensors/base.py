@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 import warnings
 import weakref
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
-import numpy as np
+from numpy import asarray, generic, ndarray
 
 from ..core import backend, dtypes
 from ..core.backend import Array, Shape, quiet, xp
@@ -17,26 +18,32 @@ from ..core.modes import Setting, state
 from ..core.op import OUTPUT, Op, Traced, Value
 from .operands import admit
 
+_new, _shape = object.__new__, operator.attrgetter("shape")
+
 
 def wrap(array: Array, version: Version | None = None, kind: type | None = None) -> Any:
     """A Tensor around `array`, with no copy and no history."""
-    tensor: Any = object.__new__(kind or TensorBase._result_class)
-    tensor._array, tensor._version = array, version or Version()
-    tensor._node = tensor._base = tensor._grad = tensor._mark = tensor.name = None
+    tensor: Any = _new(kind or TensorBase._result_class)
+    tensor._array = array
+    tensor._version = version or Version()
+    tensor._node = tensor._base = tensor._grad = tensor._mark = tensor._saved = tensor._name = None
     return tensor
 
 
 def apply(op: Op, *operands: Value) -> Any:
     """Run an op on tensors, and record it if one of them needs a gradient."""
     if op.view and isinstance(operands[0], TensorBase):
-        operands[0]._unscramble()
+        operands[0]._share()
     tensors, arrays = admit(op, operands, wrap)
-    result = quiet().run(_forward, op, tensors, arrays)  # log(0) is -inf, with no warning
+    result = _forward(op, tensors, arrays)
     taps = state.taps
     if taps:
         result._mark = Mark()
     if state.grad_enabled:
         result._node = _record(op, tensors, arrays, result)
+    if not op._built_in:  # its methods might write to the arrays that they are handed
+        for tensor in (*tensors, result):
+            tensor._mark_shared()
     for tap in taps:
         tap.on_op(op, tensors, arrays, result)
     return result
@@ -45,16 +52,17 @@ def apply(op: Op, *operands: Value) -> Any:
 def _forward(op: Op, tensors: Sequence[TensorBase], arrays: Sequence[Array]) -> Any:
     """The op's result, as a Tensor with no history yet."""
     if op.check_first:
-        op.infer_shape(*[array.shape for array in arrays])
+        op.infer_shape(*map(_shape, arrays))
     try:
-        output = op.forward(*arrays)
+        output = quiet().run(op.forward, *arrays)  # log(0) is -inf, with no warning
     except ValueError:  # broadcasting checks itself, so its error is worded only when it is needed
-        op.infer_shape(*[array.shape for array in arrays])
+        op.infer_shape(*map(_shape, arrays))
         raise
-    if isinstance(output, np.generic):  # NumPy turns 0-d results into scalars, which cannot be written to
-        return wrap(np.array(output))
-    if type(output) is not np.ndarray and not backend.is_gpu_array(output):
-        raise TypeError(f"The forward method of {op.name} returned {output!r}, where an array is needed.")
+    if type(output) is not ndarray:
+        if isinstance(output, generic):  # NumPy turns 0-d results into scalars, which cannot be written to
+            return wrap(asarray(output))
+        if not backend.is_gpu_array(output):
+            raise TypeError(f"The forward method of {op.name} returned {output!r}, where an array is needed.")
     for array in arrays:  # what shares an operand's memory must share its version too
         if output is array or (output.base is not None and backend.overlap(output, array)):
             is_view = op.view and array is tensors[0]._array
@@ -70,29 +78,39 @@ def _record(
 ) -> Node | None:
     """The op's node, if it needs one. It keeps only the arrays that the needed gradients read."""
     inputs: list[Node | None] = []
-    read: tuple[int, ...] = ()
+    kept, output, needed = {}, result._array, False
     for tensor in tensors:
         source, reads = tensor._node if tensor._base is None else tensor.node, op.reads[len(inputs)]
         if source is None or reads is None:
             inputs.append(None)
         else:
             inputs.append(source)
-            read += reads
-    if not any(inputs) or result._array.dtype.kind != "f":
+            needed = True
+            for k in reads:
+                kept[k] = output if k == OUTPUT else arrays[k]
+    if not needed or output.dtype.kind != "f":
         return None
-    operands, output = list(map(Saved, tensors, arrays)), Saved(result, result._array)
-    for k in read:
-        if k == OUTPUT:
-            output.keep(result._array, result._version)
-        else:
-            operands[k].keep(arrays[k], tensors[k]._version)
-    return Node(op, inputs, operands, output)
+    operands: list[Saved] = []
+    for tensor in tensors:
+        operands.append(_remember(tensor, arrays[len(operands)]))
+    return Node(op, inputs, operands, _remember(result, output), kept)
+
+
+def _remember(tensor: TensorBase, array: Array) -> Saved:
+    """The graph's record of a value. While nothing else can reach its memory, all its uses share one."""
+    if array is tensor._array:  # and not a cast of it
+        if tensor._saved is None and not tensor._version.shared and array.base is None:
+            tensor._saved = Saved(tensor, array)
+        if tensor._saved is not None:
+            return tensor._saved
+    return Saved(tensor, array).copy_picture()
 
 
 def revive(array: Array, saved: Saved, node: Node | None) -> Any:
     """A saved value as a Tensor again, at its old place in the graph."""
     tensor = wrap(array, saved.version)
-    tensor._node, tensor._mark, tensor.name = node, saved.mark, saved.name
+    tensor._node, tensor._mark, tensor._name = node, saved.mark, saved.name
+    tensor._saved = None if saved.version.shared else saved
     return tensor
 
 
@@ -106,14 +124,15 @@ class TensorBase(Traced):
     _result_class: ClassVar[type[TensorBase]]  # Tensor, which is built on this class
     _apply = staticmethod(apply)
 
-    __slots__ = ("_array", "_base", "_grad", "_mark", "_node", "_version", "name")
+    __slots__ = ("_array", "_base", "_grad", "_mark", "_name", "_node", "_saved", "_version")
     _version: Version
     _node: Node | None
+    _saved: Saved | None  # the graph's record of the present value
     _grad: Any
     _mark: Mark | None
-    name: str | None  # what the visualizer and error messages call it
+    _name: str | None
     _leaf: Node | None = None  # kept while requires_grad is off, with its hooks
-    _scrambled = False  # see `_unscramble`
+    _scrambled = False  # see `_share`
 
     # A view also knows how it was made: which tensor owns the memory, and which ops lead from there.
     _base: TensorBase | None
@@ -123,6 +142,16 @@ class TensorBase(Traced):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         return wrap(None, kind=cls)
+
+    @property
+    def name(self) -> str | None:
+        """What the visualizer and error messages call it."""
+        return self._name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self._forget()
+        self._name = name
 
     @property
     def shape(self) -> Shape:
@@ -180,7 +209,7 @@ class TensorBase(Traced):
                 "whole numbers cannot change a little. Write 1.0 for 1, or call .float()."
             )
         if requires_grad and self._leaf is None:
-            self._leaf = Node(None, (), (), Saved(self, self._array))
+            self._leaf = Node(None, (), (), Saved(self, self._array), {})
             self._leaf.owner = weakref.ref(self)
             self._leaf.output.picture = None  # a leaf outlives its values; each use has its own picture
             self._base, self._frozen = None, False  # its history starts here, even if it is a view
@@ -206,8 +235,20 @@ class TensorBase(Traced):
             )
         self._grad = grad
 
-    def _unscramble(self) -> Array:
+    def _forget(self) -> None:
+        """This tensor is about to change, so the graph's record of it must stand alone from here on."""
+        if self._saved is not None:
+            self._saved.copy_picture()
+            self._saved = None
+
+    def _mark_shared(self) -> None:
+        """From here on the memory can change without this tensor's knowledge."""
+        self._forget()
+        self._version.shared = True
+
+    def _share(self) -> Array:
         """The array, fit for sharing. Ops order their results' memory for speed, which no view may show."""
+        self._mark_shared()
         if self._scrambled:
             self._array, self._scrambled = self._array.copy(), False
         return self._array

@@ -68,7 +68,7 @@ class Conversions(TensorBase):
             )
         if self.is_cuda and not force:
             raise TypeError("This tensor is on the GPU. Use tensor.cpu().numpy() to copy it over first.")
-        return to_device(self._unscramble(), CPU).view()
+        return to_device(self._share(), CPU).view()
 
     def detach(self) -> Self:
         """The same memory, with no history."""
@@ -79,6 +79,7 @@ class Conversions(TensorBase):
         if self._base is not None:
             raise RuntimeError("A view shares its base's history, so it cannot drop it. Use x = x.detach().")
         self._leaf = self._leaf if self.is_leaf else None
+        self._forget()
         self._node = self._mark = None
         return self
 
@@ -102,7 +103,8 @@ class Conversions(TensorBase):
             self._leaf, self._node = fresh, fresh if wanted else None
         elif layout_of(value._array) != layout_of(self._array) and self.requires_grad:
             raise ShapeError(f"A result of shape {self.shape} cannot take .data of another shape or dtype.")
-        if value._unscramble() is not self._array:
+        if value._share() is not self._array:
+            self._forget()
             self._scrambled = False
             self._array, self._version, self._base = value._array, value._version, None
 
@@ -179,10 +181,10 @@ class Conversions(TensorBase):
             )
         own = {key: value for key, value in vars(self).items() if not key.startswith("_")}
         state = None, {**own, "name": self.name, "_grad": self._grad}
-        return _restore, (type(self), self._unscramble(), self.requires_grad), state
+        return _restore, (type(self), self._share(), self.requires_grad), state
 
     def __copy__(self) -> Self:
-        twin = _restore(type(self), self._unscramble(), self.requires_grad and self.is_leaf)
+        twin = _restore(type(self), self._share(), self.requires_grad and self.is_leaf)
         twin._version, twin.name = self._version, self.name  # the memory is shared, so its version is too
         return twin
 
@@ -195,4 +197,6 @@ class Conversions(TensorBase):
 
 
 def _restore(cls: type[TensorBase], array: Array, requires_grad: bool) -> Any:
-    return wrap(array, kind=cls).requires_grad_(requires_grad)
+    restored = wrap(array, kind=cls)
+    restored._mark_shared()  # pickle can hand one array to several tensors
+    return restored.requires_grad_(requires_grad)

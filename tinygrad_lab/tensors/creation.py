@@ -61,7 +61,7 @@ def _unpacked(data: Any, samples: dict[Any, Any]) -> Any:
 def _as_array(data: Any) -> tuple[Array, DtypeLike]:
     """The data as an array, and the dtype that PyTorch would give it."""
     if isinstance(data, TensorBase):
-        return data._unscramble(), data.dtype
+        return data._share(), data.dtype
     if is_gpu_array(data):
         return data, data.dtype
     samples: dict[Any, Any] = {}
@@ -108,7 +108,9 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
         raise TypeError(f"from_numpy needs a NumPy array, not {type(ndarray).__name__}. Use tl.tensor(...).")
     if ndarray.dtype != as_dtype(ndarray.dtype).dtype:
         raise ArgumentError("This array has another machine's byte order. Copy it with tl.tensor(...).")
-    return wrap(np.asarray(ndarray))
+    made = wrap(np.asarray(ndarray))
+    made._mark_shared()
+    return made
 
 
 @checked

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import asarray, ndarray
 
 from ..core.backend import Array, check_same_device, is_gpu_array, quiet, xp
 from ..core.dtypes import Number, as_dtype, get_default_dtype, result_type
 from ..core.op import Op, Traced
 
-_PLAIN = (float, int)
+_PLAIN = {float, int}
 
 
 def admit(op: Op, operands: Sequence[Any], wrap: Callable[[Array], Any]) -> tuple[list[Any], list[Array]]:
@@ -21,17 +22,18 @@ def admit(op: Op, operands: Sequence[Any], wrap: Callable[[Array], Any]) -> tupl
         )
     # The usual case: NumPy floats of one dtype, perhaps with a Python number among them.
     model = getattr(operands[-1 if type(operands[0]) in _PLAIN else 0], "_array", None)
-    tensors, arrays = [], []
-    if type(model) is np.ndarray and (dtype := model.dtype).kind == "f":
+    if type(model) is ndarray and (dtype := model.dtype).kind == "f":
+        tensors, arrays = [], []
         for x in operands:
-            x = wrap(quiet().run(np.array, x, dtype)) if type(x) in _PLAIN else x
+            if type(x) in _PLAIN:
+                x = wrap(quiet().run(asarray, x, dtype))
             array = getattr(x, "_array", None)
-            if type(array) is not np.ndarray or array.dtype is not dtype:
+            if array is not model and (type(array) is not ndarray or array.dtype is not dtype):
                 break
             tensors.append(x)
             arrays.append(array)
-    if len(arrays) == len(operands):
-        return tensors, arrays
+        else:
+            return tensors, arrays
     arrays = quiet().run(
         _common, op, [x._array if isinstance(x, Traced) else _enter(op, x) for x in operands]
     )

@@ -18,6 +18,8 @@ from .creation import as_tensor
 from .pointwise import Pointwise, kind_of
 from .writes import check_fits, update, write
 
+_ADD, _MUL = Add(), Mul()  # they have no settings, so one of each serves every call
+
 
 def _bitwise(name: str, *values: Value) -> Any:
     if kind_of(*values).kind == "f":
@@ -38,10 +40,10 @@ class Operators(Pointwise):
     __hash__ = object.__hash__  # two tensors with equal values are still two tensors
 
     def __add__(self, other: Value) -> Self:
-        return apply(Add(), self, other)
+        return apply(_ADD, self, other)
 
     def __mul__(self, other: Value) -> Self:
-        return self.mul(other) if self._array.itemsize == 2 else apply(Mul(), self, other)
+        return self.mul(other) if self._array.itemsize == 2 else apply(_MUL, self, other)
 
     def __eq__(self, other: object) -> Any:
         return self.eq(other) if _comparable(other) else NotImplemented
@@ -56,13 +58,13 @@ class Operators(Pointwise):
         return self
 
     def __radd__(self, other: Value) -> Self:
-        return Pointwise.add(other, self)
+        return apply(_ADD, other, self)
 
     def __rsub__(self, other: Value) -> Self:
         return Pointwise.sub(other, self)
 
     def __rmul__(self, other: Value) -> Self:
-        return Pointwise.mul(other, self)
+        return Pointwise.mul(other, self) if self._array.itemsize == 2 else apply(_MUL, other, self)
 
     def __rtruediv__(self, other: Value) -> Self:
         return Pointwise.div(other, self)

@@ -35,8 +35,9 @@ def check_mask(name: str, mask: Value) -> None:
 
 
 def _check_signed(name: str, *values: Value) -> None:
-    if any(isinstance(x, TensorBase) and x._array.dtype.kind == "b" for x in values):
-        raise DtypeError(f"{name} is not defined for bool tensors. Use ~ to invert a mask, or call .float().")
+    for x in values:
+        if isinstance(x, TensorBase) and x._array.dtype.kind == "b":
+            raise DtypeError(f"{name} is not defined for bools. Use ~ to invert a mask, or call .float().")
 
 
 def _check_divisor(a: Value, b: Value) -> None:

@@ -31,6 +31,7 @@ def mutable(tensor: TensorBase) -> Array:
         )
     if type(array) is np.ndarray and not array.flags.writeable:
         raise RuntimeError("This tensor shares a read-only NumPy array. Write to a clone() of it.")
+    tensor._forget()
     tensor._version.count += 1
     return array
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ..core.backend import Array
-from ..core.graph import Node, Saved, Version
+from ..core.backend import Array, Shape
+from ..core.graph import Node, Version
 from ..core.modes import Setting, Tap, composite, enable_grad, state
 from ..core.op import Op
 from ..tensors.random import GENERATORS, Generator
@@ -39,8 +39,8 @@ def checkpoint(
     return result
 
 
-def _kept(node: Node | None) -> list[Saved]:
-    return [] if node is None else [x for x in (*node.operands, node.output) if x.version is not None]
+def _shapes_kept(node: Node) -> dict[int, Shape]:
+    return {k: node.saved(k).shape for k in node.kept}
 
 
 class _Forget(Tap):
@@ -58,11 +58,10 @@ class _Forget(Tap):
             if x._version not in self.made:
                 self.inputs.setdefault(x._version, x._version.count)
         self.made.add(result._version)
-        if kept := _kept(result._node):
-            self.nodes.append(weakref.ref(result._node))
-            result._node.recompute = self.recompute
-            for saved in kept:
-                saved.array = None
+        if (node := result._node) is not None and node.kept:
+            self.nodes.append(weakref.ref(node))
+            node.release()
+            node.recompute = self.recompute
 
     def recompute(self) -> None:
         if any(version.count != count for version, count in self.inputs.items()):
@@ -89,16 +88,15 @@ class _Refill(Tap):
         self.nodes = nodes
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
-        fresh = _kept(result._node)
-        node = next(self.nodes, lambda: None)() if fresh else None
+        twin = result._node
+        node = next(self.nodes, lambda: None)() if twin is not None and twin.kept else None
         if node is None or node.recompute is None:  # it is gone, or backward is done with it
             return
-        if (node.name(), [x.shape for x in _kept(node)]) != (op.name, [x.shape for x in fresh]):
+        if (node.name(), _shapes_kept(node)) != (op.name, _shapes_kept(twin)):
             raise RuntimeError(
                 _DIFFERENT.format(f"{op.name} of shape {result.shape} in place of {node.name()}")
             )
-        for saved, twin in zip(_kept(node), fresh):
-            saved.array = twin.array
+        node.kept.update(twin.kept)
 
 
 _DIFFERENT = (

@@ -9,7 +9,7 @@ from ..core.backend import device, device_of, to_device
 from ..core.op import Op
 from ..core.sweep import NO_GRADIENT, fit
 from ._numbers import Index, cell_name, precise
-from ._program import Program, Step, Value, is_stale
+from ._program import Program, Step, Value
 from ._untouched import same_grads, same_random_state
 
 Arrays = Sequence[np.ndarray | None]
@@ -30,7 +30,7 @@ def call_rule(
 ) -> list[Any]:
     """What a rule returns. As in the engine, it sees only the values that it said it reads."""
     if arrays is None:
-        arrays = [None if saved.version is None else array for saved, array in zip(step.records, step.arrays)]
+        arrays = [array if read else None for read, array in zip(step.read, step.arrays)]
     # Copies, so that a rule that wrongly writes to its arguments cannot change the picture.
     seen: list[Any] = [
         saved if array is None else _guarded(array) for saved, array in zip(step.records, arrays)
@@ -103,7 +103,7 @@ class Backward:
 
     def _run(self) -> None:
         for step in reversed(self.program.steps):
-            missing = any(saved.version and array is None for saved, array in zip(step.records, step.arrays))
+            missing = any(read and array is None for read, array in zip(step.read, step.arrays))
             try:
                 self._refuse_stale(step)
                 if step.output not in self.unknown:
@@ -136,10 +136,11 @@ class Backward:
 
     def _refuse_stale(self, step: Step) -> None:
         """Raise what backward would. An update of the leaves is no fault, unless backward came after it."""
-        for saved in step.records:
-            waiting = saved.array is not None and is_stale(saved)
+        for k, array in step.node.kept.items():
+            saved = step.node.saved(k)
+            waiting = array is not None and saved.changed
             if waiting and (step.node.refused or id(saved.version) not in self._updatable):
-                step.node.load(saved)
+                step.node.load(k)
 
     def _run_hooks(self, value: Value) -> None:
         if value.node is None or not value.node.hooks:

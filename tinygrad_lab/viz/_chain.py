@@ -66,6 +66,6 @@ def as_one_step(part: Part, backward: Backward) -> Step | None:
     if sum(step.output.size for step in part.steps) > MOST_CELLS:
         return None
     op, inputs, (output,) = Chain(part, backward), part.inputs, part.outputs
-    node = Node(op, [value.node for value in inputs], [value.saved for value in inputs], output.saved)
+    node = Node(op, [value.node for value in inputs], [value.saved for value in inputs], output.saved, {})
     arrays = [value.array for value in (*inputs, output)]
     return Step(part.steps[0].time, op, node, inputs, output, arrays, None, len(part.steps))

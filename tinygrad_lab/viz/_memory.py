@@ -74,8 +74,8 @@ class Memory:
 
 def _read_values(step: Step) -> dict[Value, int]:
     """The values that a step's rule reads, each with the identity of its block of memory."""
-    pairs = zip([*step.inputs, step.output], step.records)
-    return {value: id(saved.version) for value, saved in pairs if saved.version is not None}
+    values = zip([*step.inputs, step.output], step.records, step.read)
+    return {value: id(saved.version) for value, saved, read in values if read}
 
 
 def _checkpoint(step: Step) -> Scope | None:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..core.backend import Shape, to_device
-from ..core.graph import PICTURE_CELLS, Node, Saved, Version
-from ..core.op import Op
+from ..core.graph import Node, Saved
+from ..core.op import OUTPUT, Op
 from ._errors import TooLargeError
 from ._record import KEPT, Kept
 
@@ -57,6 +57,11 @@ class Step:
         return [*self.node.operands, self.node.output]
 
     @property
+    def read(self) -> list[bool]:
+        """For each of the `records`: does the rule read it?"""
+        return [k in self.node.kept for k in (*range(len(self.inputs)), OUTPUT)]
+
+    @property
     def wanted(self) -> list[int]:
         return [i for i, value in enumerate(self.inputs) if value.node is not None]
 
@@ -80,16 +85,16 @@ class Program:
         if root.op is None:
             self._add_value(root.output, root, None)
         self.root = self.by_node[root]
-        owners = {_memory_of(value): value for value in reversed(self.values) if value.node is not None}
+        owners = {value.saved.version: value for value in reversed(self.values) if value.node is not None}
         for value in self.values:
-            if value.node is None and (memory := _memory_of(value)) is not None:
-                value.original = _original(value, owners.get(memory))
+            if value.node is None:
+                value.original = _original(value, owners.get(value.saved.version))
 
     def _add_step(self, node: Node) -> None:
         assert node.op is not None
         kept = KEPT.get(node)
         copies = [*kept.operands, kept.output] if kept else [None] * (len(node.operands) + 1)
-        arrays = [_array_of(saved, copy) for saved, copy in zip([*node.operands, node.output], copies)]
+        arrays = [_array_of(node, k, copies[k]) for k in (*range(len(node.operands)), OUTPUT)]
         inputs = [self._operand(*each) for each in zip(node.operands, node.inputs, arrays)]
         for i, value in enumerate(inputs):
             if arrays[i] is None and value.maker is not None and value.array is not None:
@@ -104,8 +109,9 @@ class Program:
 
     def _replayed(self, node: Node, operands: list[np.ndarray | None]) -> np.ndarray | None:
         """A large result that nothing kept, computed again. Only the library's own ops are sure to repeat."""
-        own = type(node.op).__module__.startswith("tinygrad_lab.ops.") and node.name() != "transfer"
-        if node.op is None or not own or any(a is None for a in operands) or node.output.nbytes > self._room:
+        if node.op is None or not node.op._built_in or node.name() == "transfer":
+            return None
+        if any(a is None for a in operands) or node.output.nbytes > self._room:
             return None
         self._room -= node.output.nbytes
         with np.errstate(all="ignore"):
@@ -157,17 +163,16 @@ def _ops_behind(root: Node) -> list[Node]:
     return sorted(ops, key=lambda node: node.order)
 
 
-def _array_of(saved: Saved, recorded: np.ndarray | None) -> np.ndarray | None:
+def _array_of(node: Node, k: int, recorded: np.ndarray | None) -> np.ndarray | None:
     """The values as the op saw them: from its picture, `record`, what its rule reads, or the live tensor."""
-    if saved.picture is not None:
-        return np.asarray(to_device(saved.picture, "cpu"))
-    if recorded is None and saved.array is not None and not is_stale(saved):
-        return np.array(to_device(saved.array, "cpu"))  # a copy: the view outlives the next update
-    tensor = saved.source()
-    if recorded is None and tensor is not None and math.prod(saved.shape) > PICTURE_CELLS:
-        unchanged = saved.stamp == (tensor._version, tensor._version.count)
-        return np.array(to_device(tensor._array, "cpu"), saved.dtype) if unchanged else None
-    return recorded
+    saved = node.saved(k)
+    array = saved.picture
+    if array is None and recorded is None and not saved.changed:
+        array, tensor = node.kept.get(k), saved.source()
+        if array is None and tensor is not None and tensor._version is saved.version:
+            array = tensor._array
+    # A copy, since the view outlives the next update.
+    return recorded if array is None else np.array(to_device(array, "cpu"), saved.dtype)
 
 
 def _original(constant: Value, sharer: Value | None) -> Value | None:
@@ -175,19 +180,6 @@ def _original(constant: Value, sharer: Value | None) -> Value | None:
     while sharer is not None and not (sharer.shape == constant.shape and _same(sharer.array, constant.array)):
         sharer = sharer.maker.inputs[0] if sharer.maker and sharer.maker.op.view else None
     return sharer
-
-
-def _memory_of(value: Value) -> Version | None:
-    for step in (step for step in value.uses[:4] if len(step.inputs) <= 4):  # not the operands of a long cat
-        i = step.inputs.index(value)
-        if memory := step.kept.memories[i] if step.kept else step.node.operands[i].version:
-            return memory
-    tensor = value.saved.source()
-    return value.saved.version or (None if tensor is None else tensor._version)
-
-
-def is_stale(saved: Saved) -> bool:
-    return saved.version is not None and saved.version.count != saved.expected
 
 
 def _same(a: np.ndarray | None, b: np.ndarray | None) -> bool:

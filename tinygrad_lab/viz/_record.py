@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.backend import Array, to_device
-from ..core.graph import PICTURE_CELLS, Node, Version
+from ..core.graph import PICTURE_CELLS, Node
 from ..core.modes import Tap
 from ..core.op import Op
 from ..core.source import SourceLine
@@ -26,7 +26,6 @@ class Kept(NamedTuple):
     operands: list[np.ndarray | None]
     output: np.ndarray | None
     names: list[str | None]
-    memories: list[Version]  # tensors that share memory share one, which shows what was detached from what
     lines: list[tuple[str, str]]  # the user's calls that led here, outermost first: their code, and where
 
 
@@ -57,7 +56,6 @@ class record(Tap):
             [self._copy(array) for array in arrays],
             self._copy(result._array),
             [names.get(id(operand)) for operand in operands],
-            [operand._version for operand in operands],
             [self._line(frame) for frame in frames],
         )
 
