@@ -5,6 +5,7 @@ import numpy as np
 from tinygrad_lab.core.backend import CPU
 from tinygrad_lab.ops import (
     arithmetic,
+    attention,
     convolution,
     elementary,
     entropy,
@@ -52,7 +53,7 @@ def examples():
     found += [(arithmetic.Power(n), (x,)) for n in (0, 1, 2, 3, -2)]
     found += [(kinks.Step(name), (3 * x,)) for name in ("sign", "floor", "ceil", "round", "trunc")]
     for left, right in [((2, 3), (3, 2)), ((3,), (3,)), ((2, 3), (3,)), ((3,), (2, 3, 2)),
-                        ((2, 2, 3), (3, 1)), ((2, 1, 2, 3), (2, 3, 1))]:  # fmt: skip
+                        ((2, 2, 3), (3, 1)), ((2, 2, 1), (1, 3)), ((2, 1, 2, 3), (2, 3, 1))]:  # fmt: skip
         found.append((linalg.Matmul(), (signed(*left), signed(*right, phase=1.0))))
     return [
         *found,
@@ -65,6 +66,9 @@ def examples():
         (fused.Linear(), (cube.mT, x, row[:2])),
         (fused.Linear(bias=False), (row, x)),
         (fused.Standardize((1,), 1e-5), (x,)),
+        (fused.LayerNorm((1,), 1e-5), (x, row, row[::-1] + 2)),
+        (attention.Attention(causal=False), (cube, signed(2, 2, 2, phase=1.0), signed(2, 2, 1))),
+        (attention.Attention(causal=True), (x, signed(3, 3, phase=1.0), signed(3, 2))),
         (fused.Gelu(), (3 * x,)),
         (fused.CrossEntropy(ignore_index=1), (signed(3, 3), np.array([2, 1, 0]))),
         (convolution.Conv(unfold, (1, 0), (0, 1)), (signed(1, 2, 2, 3), signed(1, 2, 2, 2), row[:1])),

@@ -70,13 +70,13 @@ def close(ours, theirs, what="value", tolerance=None):
     np.testing.assert_allclose(ours, theirs, tolerance, tolerance, err_msg=what)
 
 
-def pull(lib, outputs, leaves):
+def pull(lib, outputs, leaves, create_graph=True):
     """The leaves' gradients under an uneven seed, with zeros for the unused."""
     outputs = [y for y in outputs if getattr(y, "requires_grad", False)]
     if not outputs:
         return [lib.zeros_like(x) for x in leaves]
     seeds = [tensor_of(lib, np.array(signed(*y.shape) + 1.5)).to(y.dtype) for y in outputs]
-    return lib.autograd.grad(outputs, leaves, seeds, create_graph=True, materialize_grads=True)
+    return lib.autograd.grad(outputs, leaves, seeds, True, create_graph, materialize_grads=True)
 
 
 def _run(lib, function, inputs, order):

@@ -59,3 +59,61 @@ def test_adam_in_several_blocks(torch, transposed):
         return p
 
     agree(torch, train, signed(3, BLOCK // 2), order=0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_gelu_at_and_beside_zero_and_at_infinity(torch, dtype):
+    x = np.tile([0.0, -0.0, 1e-45, -1e-45, 1e-38, 1e-30, -1e-23, 1e-22, -1e-12, 1e-200, 3.0], 100)
+    agree(torch, lambda lib, x: lib.nn.functional.gelu(x), x.astype(dtype), order=1)
+    assert numpy(tl.nn.functional.gelu(tensor_of(tl, np.full(2000, np.inf, dtype)))).min() == np.inf
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize(("queries", "keys"), [(70, 70), (33, 100), (100, 33), (300, 300), (5000, 1)])
+@pytest.mark.parametrize("shift", [0, 30, -30, 2000])  # the scores' offset: past 23 they need shifting
+def test_attention_in_bands(torch, causal, queries, keys, shift):
+    def attend(lib, q, k, v):
+        y = lib.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal, scale=1)
+        assert lib is torch or y.grad_fn.name() == "attention"
+        return y
+
+    q, k, v = signed(2, queries, 4), signed(2, keys, 4, phase=1.0), signed(2, keys, 3)
+    q[..., 0], k[..., 0] = shift, 1
+    agree(torch, attend, q, k, v, order=1)
+
+
+def test_attention_ignores_an_overflow_among_the_later_keys(torch):
+    q, k, v = (signed(1, 2, 64, 4, phase=phase).astype("float32") for phase in (0.0, 1.0, 2.0))
+    k[..., -1, :] *= 1000
+
+    def attend(lib, *operands):
+        return lib.nn.functional.scaled_dot_product_attention(*operands, is_causal=True)[..., :-1, :]
+
+    agree(torch, attend, q, k, v, order=1)
+
+
+@pytest.mark.parametrize("axes", [(), (0,), (1,), (0, 1)])
+def test_layer_norm_with_only_some_gradients_wanted(torch, axes):
+    def layer(lib, x, *parts):
+        parts = [part if k in axes else part.detach() for k, part in enumerate(parts)]
+        return lib.nn.functional.layer_norm(x.transpose(0, 1), (2, 5), *parts)
+
+    agree(torch, layer, signed(3, 4, 2, 5) + 100, signed(2, 5), signed(2, 5, phase=1.0))
+
+
+def test_many_slices_of_one_large_tensor(torch):
+    def pieces(lib, x, other):
+        h, twin = x * 2, other * 1
+        early = h[::3, 1:].sum() + h.diagonal().square().sum() + h.sin().sum() + h[None, 5].sum()
+        rows = sum(row.sum() * k for k, row in enumerate(h.unbind()))
+        return early, rows, *h.split(7, 1), h + twin  # this Add hands h and its twin one array
+
+    agree(torch, pieces, signed(40, 30), signed(40, 30, phase=1.0), order=1)
+
+
+def test_slices_of_a_large_tensor_make_its_gradient_once(monkeypatch):
+    monkeypatch.setattr(tl.ops.Pad, "forward", None)
+    x = tensor_of(tl, np.ones((100, 20))).requires_grad_()
+    seed = tensor_of(tl, np.ones((100, 20)))
+    tl.autograd.backward([sum(x.split(1)).sum(), x], [None, seed])
+    assert (numpy(x.grad) == 2).all() and (numpy(seed) == 1).all()

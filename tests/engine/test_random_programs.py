@@ -9,6 +9,7 @@ import pytest
 import tinygrad_lab as tl
 from tests.engine.op_examples import signed
 from tests.engine.parity import close, pull, tensor_of
+from tinygrad_lab.core import sweep
 
 PROGRAMS = int(os.environ.get("RANDOM_PROGRAMS", 600))
 
@@ -88,11 +89,14 @@ def derivatives(lib, program):
     xs = leaves(lib)
     values = run(program, *xs)
     first = pull(lib, values, xs)
-    return [*values, *first, *pull(lib, first, xs)]
+    on_arrays = pull(lib, values, xs, create_graph=False)
+    return [*values, *first, *pull(lib, first, xs), *on_arrays]
 
 
 @pytest.mark.parametrize("start", range(0, PROGRAMS, 100))
-def test_against_pytorch(torch, start):
+def test_against_pytorch(torch, start, monkeypatch):
+    if start % 200:  # every other batch adds slices' gradients in place, as large tensors do
+        monkeypatch.setattr(sweep, "LARGE", 0)
     compared = 0
     for seed in range(start, start + 100):
         program = write_program(torch, seed)

@@ -119,6 +119,19 @@ def test_a_fused_op_opens_into_a_definition_with_the_same_gradient():
     np.testing.assert_allclose(gradient_in(plain, "x"), gradient_in(view, "x"), atol=1e-6)
 
 
+@pytest.mark.usefixtures("rough_layout")
+def test_large_attention_opens_into_its_weights_and_counts_its_notes():
+    x = tl.randn(2, 64, 4, requires_grad=True)
+    with viz.record():
+        y = tl.nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True)
+    view = viz.show(y.sum())
+    (item,) = (item for item in view._trace["items"] if item.get("definition"))
+    assert "causal_softmax, backward" in viz.View(item["definition"]).steps
+    weights, mixed, sums = 2 * (32 * 32 + 32 * 64), 2 * 64 * 4, 2 * 64  # in two bands of 32 queries
+    assert view._trace["peak_bytes"] == 4 * (weights + mixed + sums + 2 * x.numel() + 1)
+    assert "and its notes" in viz.describe(y.sum())
+
+
 @pytest.fixture
 def stuck_graphviz(monkeypatch):
     """Graphviz never answers. Gives the child processes that were started."""

@@ -22,12 +22,14 @@ from .errors import ArgumentError, DtypeError, LinAlgError
 Array = Any  # a NumPy or CuPy array
 Shape = tuple[int, ...]
 
-BLOCK = 65_536  # cells: see `blocks`
+BLOCK = 32_768  # cells: see `blocks`
+BUFFER = 1024  # cells: NumPy copies shorter runs into a buffer first. Its default, 8192, copies needlessly
 
 # As in PyTorch, inf and NaN are ordinary values, so ops run where NumPy does not warn of them:
 # `quiet().run(function, ...)`. It is `np.errstate(all="ignore")` at a tenth of the cost.
 _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
+_QUIET.run(np.setbufsize, BUFFER)
 quiet = _QUIET.copy
 
 # glibc hands large freed blocks back to the system, which makes every step pay to map them again.
@@ -174,7 +176,8 @@ def linalg(name: str, *matrices: Array) -> Any:
 
 def overlap(a: Array, b: Array) -> bool:
     """Do the stretches of memory under two arrays meet?"""
-    return xp(a) is xp(b) and bool(xp(a).may_share_memory(a, b))
+    library = xp(a)
+    return library is xp(b) and bool(library.may_share_memory(a, b))
 
 
 _ones = functools.lru_cache(maxsize=16)(np.ones)
@@ -182,8 +185,8 @@ _ones = functools.lru_cache(maxsize=16)(np.ones)
 
 def total(x: Array, axes: Shape) -> Array:
     """The sum of floats over `axes`, which are in order."""
-    if x.size <= 256 and x.itemsize > 2:
-        return x.sum(axis=axes)
+    if x.itemsize > 2 and (x.size <= 256 or (len(axes) == x.ndim and x.flags.c_contiguous)):
+        return np.add.reduce(x, axes) if type(x) is np.ndarray else x.sum(axis=axes)
     count = math.prod([x.shape[axis] for axis in axes])
     if x.itemsize == 2 or (count > 4096 and not (x.flags.c_contiguous and axes[0] + len(axes) == x.ndim)):
         # A long running total would drown its small terms. Along memory, NumPy adds in pairs instead.
@@ -195,6 +198,13 @@ def total(x: Array, axes: Shape) -> Array:
         if axes[-1] + 1 == len(axes):
             return (_ones(count, x.dtype) @ x.reshape(count, -1)).reshape(x.shape[len(axes) :])
     return x.sum(axis=axes)
+
+
+def row_sums(x: Array) -> Array:
+    """The sum of floats over the last axis, which stays with size 1."""
+    if type(x) is np.ndarray and x.itemsize > 2 and x.size and x.shape[-1] <= 4096:
+        return (x.reshape(-1, x.shape[-1]) @ _ones(x.shape[-1], x.dtype)).reshape(*x.shape[:-1], 1)
+    return total(x, (x.ndim - 1,)).astype(x.dtype, copy=False).reshape(*x.shape[:-1], 1)
 
 
 def blocks(*arrays: Array) -> list[Sequence[Array]]:

@@ -15,7 +15,7 @@ from typing import Any, NoReturn, Self
 
 from .backend import Array, Shape
 from .modes import state
-from .op import OUTPUT, Op, Value
+from .op import OUTPUT, Op, Value, Values
 
 PICTURE_CELLS = 256  # values up to this size stay in the graph, so that it can be drawn later
 
@@ -91,6 +91,9 @@ class Saved(Unread):
 class Node:
     """One use of an op or, with no op, a leaf: a tensor that the user asked gradients for."""
 
+    notes: Values | None = None  # of a fused op: what its forward pass worked out for its rule
+    note_bytes: int | None = None
+
     def __init__(
         self,
         op: Op | None,
@@ -99,7 +102,7 @@ class Node:
         output: Saved,
         kept: dict[int, Array],
     ) -> None:
-        self.op = op
+        self.op: Any = op
         self.inputs = inputs  # per operand: its node, or None if it needs no gradient
         self.operands = operands
         self.output = output
@@ -123,6 +126,9 @@ class Node:
     def load(self, k: int, revive: Revive | None = None) -> Value:
         """Operand k, or the OUTPUT, exactly as it was when the op ran."""
         saved = self.output if k == OUTPUT else self.operands[k]
+        if k == OUTPUT and self.note_bytes is not None and (saved.changed or saved.version.shared):
+            self.notes = None  # the result is among them; the rule can work them all out again
+            return saved
         if saved.version.count != saved.count:
             self._refuse_changed(saved)
         array = self.kept[k]
@@ -156,7 +162,7 @@ class Node:
 
     def release(self) -> None:
         """Drop the kept arrays. The node itself stays, so the graph can still be drawn."""
-        self.recompute = None
+        self.recompute = self.notes = None
         for k in self.kept:
             self.kept[k] = None
 

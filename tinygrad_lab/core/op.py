@@ -71,9 +71,13 @@ class Op:
     definition: Callable[..., Value] | None = None  # for a fused op: the same function in plain ops
 
     _built_in = False  # is it one of this library's own?
+    _slices = False  # is the result a view of some of the operand's cells, as of a slice?
+    _takes_notes = False  # see `Noting` in ops/fused.py
 
     def __init_subclass__(cls) -> None:
         cls._built_in = cls.__module__.startswith("tinygrad_lab.ops.")
+        if not cls._built_in:  # it may override the very methods that these shortcuts skip
+            cls._slices = cls._takes_notes = False
         if "infer_shape" in vars(cls) and "check_first" not in vars(cls):
             cls.check_first = True
         if "name" not in vars(cls):

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from .backend import total
+from .backend import BUFFER, Array, total, xp
 from .errors import ShapeError
 from .graph import Node, Revive, Saved, history
 from .modes import state
 from .op import Op, Traced, Value, Values
 
 NO_GRADIENT = object()  # what a rule returns to say that nothing flows to an operand
+LARGE = 4096  # bytes: see `_add_to_part`
 
 
 @np.errstate(all="ignore")  # inf and NaN are ordinary values; detect_anomaly finds their source
@@ -30,7 +31,8 @@ def sweep(
     The default targets are the nodes that fill a `.grad`. With `revive`, the rules run on Tensors,
     so the gradients have a history of their own and can be differentiated again.
     """
-    oldest = min((node.order for node in targets or ()), default=0)
+    np.setbufsize(BUFFER)  # until errstate exits
+    oldest = min([node.order for node in targets]) if targets else 0
     nodes = history([node for node, _ in seeds], since=oldest)
     if targets is None:
         targets, useful = {node for node in nodes if node.owner is not None}, set(nodes)
@@ -42,6 +44,7 @@ def sweep(
         pending[node] = pending[node] + seed if node in pending else seed
 
     found = {}
+    owned: set[Node] = set()  # whose pending sum is in memory that nothing else refers to
     for node in nodes:
         grad = pending.pop(node, None)
         if grad is None:
@@ -51,7 +54,10 @@ def sweep(
         if node in targets:
             found[node] = grad
         if not useful.isdisjoint(node.inputs):
-            _step(node, grad, useful, pending, revive)
+            if node.op._slices and revive is None and not state.taps and node.operands[0].nbytes > LARGE:
+                _add_to_part(node, grad, pending, owned)
+            else:
+                _step(node, grad, useful, pending, revive)
             if not retain_graph:
                 node.release()
     return found
@@ -59,7 +65,7 @@ def sweep(
 
 def _step(node: Node, grad: Value, useful: set[Node], pending: dict, revive: Revive | None) -> None:
     """Run one node's rule, and add what it returns to the gradients of its inputs."""
-    op: Any = node.op  # not None, since a leaf has no inputs
+    op = node.op
     inputs: Sequence[Any] = node.inputs
     wanted = []
     for i, source in enumerate(inputs):
@@ -69,7 +75,10 @@ def _step(node: Node, grad: Value, useful: set[Node], pending: dict, revive: Rev
     for k in node.kept:
         values[k] = node.load(k, revive)
     output = values.pop()
-    results = op.gradients(wanted, grad, values, output)
+    if node.notes is None or revive is not None:
+        results = op.gradients(wanted, grad, values, output)
+    else:
+        results = op.fast_gradients(wanted, grad, values, node.notes)
     for k, i in enumerate(wanted):
         source = inputs[i]
         if results[k] is not NO_GRADIENT:
@@ -78,6 +87,17 @@ def _step(node: Node, grad: Value, useful: set[Node], pending: dict, revive: Rev
                 tap.on_gradient(node, i, grad, result)
             # Not `+=`: rules share arrays. Add, for one, hands the very same g to both of its operands.
             pending[source] = pending[source] + result if source in pending else result
+
+
+def _add_to_part(node: Node, grad: Array, pending: dict, owned: set[Node]) -> None:
+    """A slice's step, in place. Padding each of x's n rows with zeros, and adding those, would cost n²."""
+    source: Any = node.inputs[0]
+    if source not in owned:  # its sum so far may be shared
+        so_far = pending.get(source)
+        pending[source] = xp(grad).zeros(source.output.shape, grad.dtype) if so_far is None else so_far.copy()
+        owned.add(source)
+    part = node.op.forward(pending[source])
+    part += grad
 
 
 def _leading_to(targets: Collection[Node], nodes: Values) -> set[Node]:

@@ -12,14 +12,14 @@ import numpy as np
 
 from ..core.backend import Array, Shape, select, total, xp
 from ..core.conventions import current, tie_rule
-from ..core.op import Reads, Value, Values
-from .fused import Fused
+from ..core.op import OUTPUT, Reads, Value, Values
+from .fused import Fused, Noting
 from .linalg import Matmul
 from .shapes import Reshape
 from .ties import Amax
 from .windows import Fold, Pad, Unfold
 
-_BAND = 2**19  # cells of unfolded windows at a time: a whole layer's would not stay in the CPU's cache
+_BAND = 2**20  # cells of unfolded windows at a time: a whole layer's would not stay in the CPU's cache
 
 
 def _batch_last(x: Array) -> Array:
@@ -100,12 +100,18 @@ class Conv(Fused):
             y += bias.reshape(*filters.shape[:2], 1)
         return _batch_first(y.reshape(channels, *size, batch))
 
-    def fast_gradients(self, wanted: Sequence[int], grad: Array, *operands: Array) -> Values:
+    def fast_gradients(self, wanted: Sequence[int], grad: Array, operands: Values, notes: Values) -> Values:
         x, weight = operands[:2]
         per_group, cells = weight.shape[0] // self.groups, grad.size // max(weight.shape[0], 1)
         g = xp(grad).ascontiguousarray(_batch_last(grad)).reshape(self.groups, per_group, cells)
-        rules = (self._to_input, self._to_filters, lambda g, x, weight: total(g, (2,)).reshape(-1))
+        rules = (self._to_input, self._to_filters, self._to_bias)
         return [rules[i](g, x, weight) for i in wanted]
+
+    def _to_bias(self, g: Array, x: Any, weight: Any) -> Array:
+        """Sum over the batch first, since short sums are quicker."""
+        shape = self.infer_shape(x.shape, weight.shape)
+        per_position = total(g.reshape(shape[1], math.prod(shape[2:]), shape[0]), (2,))
+        return total(per_position, (1,))
 
     def _to_input(self, g: Array, x: Any, weight: Array) -> Array:
         (inside, windows), transposed = self._canvas(x, g), self._filters(weight).transpose(0, 2, 1)
@@ -124,10 +130,10 @@ class Conv(Fused):
         return result.transpose(0, 2, 1).reshape(weight.shape)
 
 
-class MaxPool(Fused):
+class MaxPool(Noting):
     """The largest cell of each window."""
 
-    reads = ((0,),)
+    reads = ((0, OUTPUT),)
     formula, rules = "the maximum of each window of {x}", ("Σ g · (this cell's share of the window)",)
     sentence = "Each window's gradient goes to the cell that won it. A cell that wins twice collects both."
     ties: str
@@ -145,27 +151,31 @@ class MaxPool(Fused):
         n = len(self.unfold.kernel)
         return (*shape[:-n], *self.unfold.infer_shape(shape)[-n:])
 
-    def forward(self, x: Array) -> Array:
+    def forward_with_notes(self, x: Array) -> tuple[Array, Values]:
         first, *others = self.unfold.by_offset(self.unfold.windows(x))
         best = xp(x).maximum(first, others.pop() if others else first)
         for cells in others:
             xp(x).maximum(best, cells, out=best)
-        return best
+        return best, (best,)
 
-    def fast_gradients(self, wanted: Sequence[int], grad: Array, *operands: Array) -> Values:
-        (x,), unfold = operands, self.unfold
-        best = self.forward(x)
+    def fast_gradients(self, wanted: Sequence[int], grad: Array, operands: Values, notes: Values) -> Values:
+        (x,), (best,), unfold = operands, notes, self.unfold
         if self.ties not in ("first", "last") or xp(x) is not np or np.isnan(best).any():
             shares = self._amax(x).backward(0, grad, [unfold(x)], best)
             return [Fold(unfold, x.shape[-len(unfold.kernel) :])(shares)]
-        result, g, unclaimed = np.zeros_like(x), np.empty_like(best), np.ones_like(best, bool)
+        g, unclaimed = np.empty_like(best), np.ones_like(best, bool)
         g[...] = grad  # now laid out like x
         overlapping = any(k * d > s for k, d, s in zip(unfold.kernel, unfold.dilation, unfold.stride))
+        tiled = not overlapping and best.size * math.prod(unfold.kernel) == x.size  # each cell gets written
+        result = np.empty_like(x) if tiled else np.zeros_like(x)
         pairs = list(zip(unfold.by_offset(unfold.windows(x)), unfold.by_offset(unfold.windows(result))))
-        for cells, place in pairs if self.ties == "first" else reversed(pairs):
-            won = cells == best
-            won &= unclaimed
-            unclaimed ^= won
+        pairs = pairs if self.ties == "first" else pairs[::-1]
+        for k, (cells, place) in enumerate(pairs, 1):
+            won = unclaimed  # the last cell has won whatever no other has
+            if k < len(pairs):
+                won = cells == best
+                won &= unclaimed
+                unclaimed ^= won
             if overlapping:
                 place += select(g, won)
             else:
@@ -174,5 +184,5 @@ class MaxPool(Fused):
 
     def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
         ones = xp(output).ones_like(output)
-        (got,), (tied,) = (op.fast_gradients([0], ones, *operands) for op in (self, self.with_ties("all")))
+        got, tied = (op.gradients([0], ones, operands, output)[0] for op in (self, self.with_ties("all")))
         return {"lost a maximum": tied == 0, "lost a tie": (tied != 0) & (got == 0)}

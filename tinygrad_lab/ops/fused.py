@@ -5,18 +5,19 @@ A test holds the two equal, and the visualizer opens one into the other. Read th
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ..core.backend import Array, Shape, blocks, select, total, xp
-from ..core.op import Op, Reads, Traced, Value, Values, raw
+from ..core.backend import Array, Shape, blocks, row_sums, select, xp
+from ..core.op import OUTPUT, Op, Reads, Traced, Value, Values, raw
 from .elementary import Erf, Exp, Rsqrt
 from .indexing import GatherAlong
 from .kinks import Gate
 from .linalg import Matmul, as_rows, transposed
 from .reductions import Mean, Sum
 from .shapes import Detach, Reshape, Slice
-from .softmax import LogSoftmax, Softmax, moderate
+from .softmax import LogSoftmax, moderate
 
 
 class Fused(Op):
@@ -26,10 +27,31 @@ class Fused(Op):
         for value in (grad, *operands):
             if isinstance(value, Traced):
                 return value._differentiate(self, wanted, grad, operands)
-        return self.fast_gradients(wanted, grad, *operands)
+        return self.fast_gradients(wanted, grad, operands, self.notes(*operands))
 
-    def fast_gradients(self, wanted: Sequence[int], grad: Array, *operands: Array) -> Values:
+    def notes(self, *arrays: Any) -> Values:
+        return ()
+
+    def fast_gradients(self, wanted: Sequence[int], grad: Array, operands: Values, notes: Values) -> Values:
         raise NotImplementedError
+
+
+class Noting(Fused):
+    """A fused op whose forward pass leaves notes: arrays that its rule would otherwise compute again.
+
+    They only save time. If the result is among them, `reads` lists OUTPUT, and a write to it drops them.
+    """
+
+    _takes_notes = True
+
+    def forward_with_notes(self, *arrays: Any) -> tuple[Array, Values]:
+        raise NotImplementedError
+
+    def forward(self, *arrays: Any) -> Array:
+        return self.forward_with_notes(*arrays)[0]
+
+    def notes(self, *arrays: Any) -> Values:
+        return self.forward_with_notes(*arrays)[1]
 
 
 class Linear(Op):
@@ -64,10 +86,10 @@ class Linear(Op):
         return rows.T @ as_rows(x) if i == 1 else rows  # the sweep sums the rows: the bias was broadcast
 
 
-class Standardize(Fused):
+class Standardize(Noting):
     """Mean 0 and variance 1 over `axes`: the heart of batch, layer and group norm."""
 
-    reads = ((0,),)
+    reads = ((0, OUTPUT),)
     formula, rules = "({x} − mean) / σ over axes {axes}", ("(g − mean(g) − {y} · mean(g · {y})) / σ",)
     sentence = "Shifting or scaling a whole group changes nothing, so those two parts of g are taken out."
 
@@ -89,102 +111,138 @@ class Standardize(Fused):
         mean = self.mean(x)
         return mean, self.mean((x - mean) ** 2)
 
+    def _average(self, x: Array) -> Array:
+        return row_sums(x) / x.shape[-1] if self.axes == (x.ndim - 1,) else self.mean.forward(x)
+
     def _centered(self, x: Array) -> tuple[Array, Array]:
-        """x − mean, and 1 / σ. It measures from the first cell only where an offset would cost digits."""
+        """x − mean, and the variance. It measures from the first cell only if an offset would cost digits."""
         if xp(x) is np:  # on a GPU, asking would be a sync
-            mean = self.mean(x)
+            mean = self._average(x)
             y = x - mean
-            variance = self.mean(y * y)
+            variance = self._average(y * y)
             if (mean * mean <= 16 * variance).all():
-                return y, Rsqrt()(variance + self.eps)
+                return y, variance
         y = self._from_first(x)
-        y -= self.mean(y)
-        return y, Rsqrt()(self.mean(y * y) + self.eps)
+        y -= self._average(y)
+        return y, self._average(y * y)
 
-    def forward(self, x: Array) -> Array:
-        y, scale = self._centered(x)
+    def forward_with_notes(self, x: Array) -> tuple[Array, Values]:
+        y, variance = self._centered(x)
+        scale = Rsqrt().forward(variance + self.eps)
         y *= scale
-        return y
+        return y, (y, scale)
 
-    def fast_gradients(self, wanted: Sequence[int], grad: Array, *operands: Array) -> Values:
-        y, scale = self._centered(*operands)
-        y *= -self.mean(grad * y) * scale * scale
-        y -= self.mean(grad)
-        y += grad
-        y *= scale
-        return [y]
-
-
-# For a ≥ 0, Φ(−a) is exp(−a²/2) times a polynomial in t = 1 / (1 + 0.2316419 a), to within 7.5e-8
-# (Abramowitz and Stegun, formula 26.2.17). These are its coefficients, from t⁵ down to t.
-_HEIGHT = 1 / math.sqrt(2 * math.pi)
-_TAIL = [_HEIGHT * b for b in (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530)]
+    def fast_gradients(self, wanted: Sequence[int], grad: Array, operands: Values, notes: Values) -> Values:
+        y, scale = notes
+        result = grad * y
+        xp(y).multiply(y, self._average(result), out=result)
+        result += self._average(grad)
+        xp(y).subtract(grad, result, out=result)
+        result *= scale
+        return [result]
 
 
-class Gelu(Fused):
+class LayerNorm(Noting):
+    """Standardize over the last axes, then scale and shift."""
+
+    reads = ((0, 1), (0,), (0,))
+    formula = "z · {b} + {c}, where z is {a} standardized"
+    rules = ("(h − mean(h) − z · mean(h · z)) / σ, where h = g · {b}", "Σ g · z", "Σ g")
+    sentence = "The weight scales g. Shifting or scaling a whole group changes nothing, so those parts go."
+
+    def __init__(self, axes: Shape, eps: float) -> None:
+        self.standardize = Standardize(axes, eps)
+
+    def definition(self, x: Value, weight: Value, bias: Value) -> Value:
+        return self.standardize(x) * weight + bias
+
+    def notes(self, x: Array, *others: Value) -> Values:
+        return self.standardize.notes(x)
+
+    def forward_with_notes(self, x: Array, weight: Array, bias: Array) -> tuple[Array, Values]:
+        z, scale = self.notes(x)
+        y = z * weight
+        y += bias
+        return y, (z, scale)
+
+    def fast_gradients(self, wanted: Sequence[int], grad: Array, operands: Values, notes: Values) -> Values:
+        results = {2: grad}  # the sweep sums these two over the rows
+        if 1 in wanted:
+            results[1] = grad * notes[0]
+        if 0 in wanted:
+            (results[0],) = self.standardize.fast_gradients([0], grad * operands[1], operands, notes)
+        return [results[i] for i in wanted]
+
+
+_HEIGHT = 1 / math.sqrt(2 * math.pi)  # of the bell curve Φ′
+
+# For a ≥ 0, Φ(−a) is 1 / p(a)⁸ to within 7e-8, which takes less time than one exp. These are the
+# coefficients of p from a⁸ down: the fit with the least worst error in Φ(−a) and in a · Φ(−a).
+_TAIL = [np.array(coefficient, np.float32) for coefficient in (
+    2.92026705e-6, -1.4745957e-5, 8.85711131e-5, 1.67977106e-4, 1.00283635e-3,
+    9.42055406e-3, 4.88232991e-2, 1.08761664e-1, 2 ** (1 / 8),
+)]  # fmt: skip
+
+
+class Gelu(Noting):
     """x · Φ(x), where Φ is the chance that a standard normal number is below x."""
 
-    reads = ((0,),)
+    reads = ((0, OUTPUT),)
     floating = elementwise = True
     formula, rules = "{x} · Φ({x})", ("g · (Φ({x}) + {x} · Φ′({x}))",)
     sentence = "A smooth ReLU: the slope rises from 0 to 1, with a slight dip and overshoot on the way."
 
     def definition(self, x: Value) -> Value:
-        return x * self._cdf(x)
+        return x * (0.5 * (1 + Erf()(x * math.sqrt(0.5))))
 
-    def _cdf(self, x: Value) -> Value:
-        return 0.5 * (1 + Erf()(x * math.sqrt(0.5)))
+    def forward_with_notes(self, x: Array) -> tuple[Array, Values]:
+        # SciPy's erf is slow, and float32 does not need all of its digits.
+        approximate = type(x) is np.ndarray and x.dtype == np.float32 and x.size > 1024
+        y = self._approximated(x) if approximate else self.definition(x)
+        return y, (y,)
 
-    def forward(self, x: Array) -> Array:
-        if not self._approximate(x):
-            return self.definition(x)
-        y = np.zeros(x.shape, x.dtype)
+    def _approximated(self, x: Array) -> Array:
+        y = np.empty_like(x)
         for part, result in blocks(x, y):
-            size = abs(part)
-            np.minimum(size, np.full_like(size, 20), out=size)  # the tail is 0 by then, and inf · 0 is NaN
-            tail, bell = self._tail(size)
-            tail *= bell
-            tail *= size
-            np.maximum(part, result, out=result)
+            size, zeros = abs(part), np.zeros_like(part)
+            tail = np.divide(size, self._odds(size, out=result), out=size)
+            np.fmax(tail, zeros, out=tail)  # turns inf / inf into 0
+            np.maximum(part, zeros, out=result)
             result -= tail  # GELU is relu(x) − |x| · Φ(−|x|)
         return y
 
-    def fast_gradients(self, wanted: Sequence[int], grad: Array, *operands: Array) -> Values:
-        (x,) = operands
-        if not self._approximate(x):
-            return [grad * (self._cdf(x) + x * Exp()(-0.5 * x * x) * _HEIGHT)]
-        gradient = np.empty(x.shape, x.dtype)
-        for part, g, result in blocks(x, grad, gradient):
-            size = abs(part)
-            slope, bell = self._tail(size)
-            size *= _HEIGHT
-            slope -= size
-            slope *= bell  # the slope at −|x|; that at |x| is 1 minus this
-            np.multiply(slope, -2, out=result)
-            result += 1
-            result *= part > 0
-            result += slope
-            result *= g
+    def _odds(self, size: Array, out: Array) -> Array:
+        """1 / Φ(−size): the polynomial by Horner's rule, squared three times."""
+        p = np.multiply(size, _TAIL[0], out=out)
+        for coefficient in _TAIL[1:-1]:
+            p += coefficient
+            p *= size
+        p += _TAIL[-1]
+        for _ in range(3):
+            p *= p
+        return p
+
+    def fast_gradients(self, wanted: Sequence[int], grad: Array, operands: Values, notes: Values) -> Values:
+        (x,), (y,) = operands, notes
+        if type(x) is not np.ndarray:
+            square = x * x
+            return [grad * (xp(x).where(square == 0, 0.5, y / x) + x * Exp()(-0.5 * square) * _HEIGHT)]
+        gradient = np.empty_like(x)
+        for part, result, g, slope in blocks(x, y, grad, gradient):
+            np.divide(result, part, out=slope)  # y / x is Φ(x), but for 0 / 0
+            bell = part * part
+            if not bell.min(initial=1) > 0:
+                slope[bell == 0] = 0.5
+            bell *= -0.5
+            np.exp(bell, out=bell)
+            bell *= part
+            bell *= _HEIGHT
+            slope += bell
+            slope *= g
         return [gradient]
 
-    def _approximate(self, x: Array) -> bool:
-        """SciPy's erf is slow, and float32 does not need all of its digits."""
-        return type(x) is np.ndarray and x.dtype == np.float32 and x.size > 4096
 
-    def _tail(self, size: Array) -> tuple[Array, Array]:
-        """The two factors of Φ(−size): the polynomial, by Horner's rule, and the bell curve."""
-        t = size + 1 / 0.2316419
-        np.divide(1 / 0.2316419, t, out=t)
-        polynomial = t * _TAIL[0]
-        for coefficient in _TAIL[1:]:
-            polynomial += coefficient
-            polynomial *= t
-        np.multiply(size, size, out=t)
-        t *= -0.5
-        return polynomial, np.exp(t, out=t)
-
-
-class CrossEntropy(Fused):
+class CrossEntropy(Noting):
     """The mean of −log softmax(x)[label] over the rows of x, but for those labelled `ignore_index`."""
 
     reads = ((0, 1), None)
@@ -206,18 +264,22 @@ class CrossEntropy(Fused):
     def infer_shape(self, x: Shape, labels: Shape) -> Shape:
         return ()
 
-    def forward(self, x: Array, labels: Array) -> Array:
+    def forward_with_notes(self, x: Array, labels: Array) -> tuple[Array, Values]:
         kept = labels != self.ignore_index
-        cells = xp(x).arange(len(x)), labels * kept
-        if moderate(x):  # measured from the label's own score, the loss is the log of the sum
-            losses = np.log(total(np.exp(x - x[cells][:, None]), (1,)))
+        cells, count = (xp(x).arange(len(x)), labels * kept), self._count(kept, x)
+        if moderate(x):  # no probability rounds to 0
+            p = np.exp(x)
+            p /= row_sums(p)
+            log_p = np.log(p[cells])
         else:
-            losses = -LogSoftmax(1)(x)[cells]
-        return select(losses, kept).sum() / self._count(kept, x)
+            log_p = LogSoftmax(1)(x)
+            p, log_p = xp(x).exp(log_p), log_p[cells]
+        p[cells] -= 1
+        return select(-log_p, kept).sum() / count, (p, kept)
 
-    def fast_gradients(self, wanted: Sequence[int], grad: Array, *operands: Array) -> Values:
-        x, labels = operands
-        kept, result = labels != self.ignore_index, Softmax(1).forward(x)
-        result[xp(x).arange(len(x)), labels * kept] -= 1
-        result *= select(kept * (grad / self._count(kept, x)), kept)[:, None]
-        return [result]
+    def fast_gradients(self, wanted: Sequence[int], grad: Array, operands: Values, notes: Values) -> Values:
+        errors, kept = notes  # softmax(x) − onehot(label)
+        count = self._count(kept, errors)
+        if type(kept) is np.ndarray and count == len(kept):
+            return [errors * (grad / count)]
+        return [errors * select(kept * (grad / count), kept)[:, None]]

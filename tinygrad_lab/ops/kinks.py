@@ -1,5 +1,7 @@
 """Functions made of pieces. The gradient is that of the piece in use; at a joint, a convention decides."""
 
+import math
+
 from ..core.backend import Array, select, xp
 from ..core.conventions import current
 from ..core.op import OUTPUT, Elementwise, Reads, Value, Values, raw
@@ -57,10 +59,8 @@ class Relu(Elementwise):
             self.reads, self.rules = ((0,),), ("g · [{x} ≥ 0]",)
 
     def forward(self, x: Array) -> Array:
-        if x.size < 4096:
-            return xp(x).maximum(x, 0)
-        zeros = xp(x).zeros_like(x)  # NumPy is several times quicker with two arrays than with a number
-        return xp(x).maximum(x, zeros, out=zeros)
+        # NumPy's clip is slower to start than its maximum with a number, but then three times as quick.
+        return xp(x).clip(x, 0, math.inf) if x.size > 4096 and x.dtype.kind == "f" else xp(x).maximum(x, 0)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         return Gate()(grad, ~(raw(operands[0]) < 0) if self.slope_at_zero else output)

@@ -83,7 +83,7 @@ class Flip(Move):
 class Slice(Move):
     """x[key], for a key of integers, slices and None. Its adjoint is Place."""
 
-    view = True
+    view = _slices = True
     formula, rules = "{x}[{text}]", ("g, among zeros in the shape of {x}",)
     sentence = "The chosen cells get their gradients back; the others get zeros."
 

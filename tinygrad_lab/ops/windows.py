@@ -57,7 +57,7 @@ class Narrow(Op):
     """Keep `length` cells from `start` along `axis`. Its adjoint is Pad."""
 
     reads = ((),)
-    linear = view = True
+    linear = view = _slices = True
     formula = "{length} cells of {x} from {start}, on axis {axis}"
     rules = ("pad(g), back to the shape of {x}",)
     sentence = "The cells that were cut off never reached the result, so they get zeros."

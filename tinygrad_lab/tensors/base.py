@@ -15,7 +15,7 @@ from ..core.backend import Array, Shape, quiet, xp
 from ..core.errors import DtypeError, ShapeError
 from ..core.graph import Node, Saved, Version
 from ..core.modes import Setting, state
-from ..core.op import OUTPUT, Op, Traced, Value
+from ..core.op import OUTPUT, Op, Traced, Value, Values
 from .operands import admit
 
 _new, _shape = object.__new__, operator.attrgetter("shape")
@@ -35,29 +35,42 @@ def apply(op: Op, *operands: Value) -> Any:
     if op.view and isinstance(operands[0], TensorBase):
         operands[0]._share()
     tensors, arrays = admit(op, operands, wrap)
-    result = _forward(op, tensors, arrays)
+    foreign = not op._built_in  # then its methods might write to the arrays that they are handed
+    if foreign:
+        for tensor in tensors:
+            tensor._mark_shared()
+    output, notes = _forward(op, arrays)
+    result = _as_tensor(op, tensors, arrays, output)
+    if foreign:
+        result._mark_shared()
     taps = state.taps
     if taps:
         result._mark = Mark()
     if state.grad_enabled:
         result._node = _record(op, tensors, arrays, result)
-    if not op._built_in:  # its methods might write to the arrays that they are handed
-        for tensor in (*tensors, result):
-            tensor._mark_shared()
+        if notes and result._node:
+            result._node.notes = notes
+            result._node.note_bytes = sum(note.nbytes for note in notes if note is not output)
     for tap in taps:
         tap.on_op(op, tensors, arrays, result)
     return result
 
 
-def _forward(op: Op, tensors: Sequence[TensorBase], arrays: Sequence[Array]) -> Any:
-    """The op's result, as a Tensor with no history yet."""
+def _forward(op: Any, arrays: Sequence[Array]) -> tuple[Array, Values]:
+    """The op's result, and a fused op's notes. It runs quietly: log(0) is -inf, with no warning."""
     if op.check_first:
         op.infer_shape(*map(_shape, arrays))
     try:
-        output = quiet().run(op.forward, *arrays)  # log(0) is -inf, with no warning
+        if op._takes_notes:
+            return quiet().run(op.forward_with_notes, *arrays)
+        return quiet().run(op.forward, *arrays), ()
     except ValueError:  # broadcasting checks itself, so its error is worded only when it is needed
         op.infer_shape(*map(_shape, arrays))
         raise
+
+
+def _as_tensor(op: Op, tensors: Sequence[TensorBase], arrays: Sequence[Array], output: Array) -> Any:
+    """The op's result as a Tensor, with no history yet."""
     if type(output) is not ndarray:
         if isinstance(output, generic):  # NumPy turns 0-d results into scalars, which cannot be written to
             return wrap(asarray(output))
@@ -99,10 +112,11 @@ def _record(
 def _remember(tensor: TensorBase, array: Array) -> Saved:
     """The graph's record of a value. While nothing else can reach its memory, all its uses share one."""
     if array is tensor._array:  # and not a cast of it
-        if tensor._saved is None and not tensor._version.shared and array.base is None:
-            tensor._saved = Saved(tensor, array)
-        if tensor._saved is not None:
-            return tensor._saved
+        if (saved := tensor._saved) is not None:
+            return saved
+        if array.base is None and not tensor._version.shared:
+            saved = tensor._saved = Saved(tensor, array)
+            return saved
     return Saved(tensor, array).copy_picture()
 
 

@@ -10,30 +10,36 @@ from ..core.backend import Array, check_same_device, is_gpu_array, quiet, xp
 from ..core.dtypes import Number, as_dtype, get_default_dtype, result_type
 from ..core.op import Op, Traced
 
+Wrap = Callable[[Array], Any]
+Admitted = tuple[Sequence[Any], list[Array]]
+
 _PLAIN = {float, int}
 
 
-def admit(op: Op, operands: Sequence[Any], wrap: Callable[[Array], Any]) -> tuple[list[Any], list[Array]]:
+def admit(op: Op, operands: Sequence[Any], wrap: Wrap) -> Admitted:
     """Each operand as a Tensor, and as the array that `forward` gets. The sweep undoes any cast."""
     if len(operands) != len(op.reads):
         raise TypeError(
             f"{op.name} got {len(operands)} operands, so its `reads` needs {len(operands)} entries: for each "
             "operand, the values that its gradient reads. For a product, reads = ((1,), (0,))."
         )
-    # The usual case: NumPy floats of one dtype, perhaps with a Python number among them.
-    model = getattr(operands[-1 if type(operands[0]) in _PLAIN else 0], "_array", None)
-    if type(model) is ndarray and (dtype := model.dtype).kind == "f":
-        tensors, arrays = [], []
-        for x in operands:
-            if type(x) in _PLAIN:
-                x = wrap(quiet().run(asarray, x, dtype))
-            array = getattr(x, "_array", None)
-            if array is not model and (type(array) is not ndarray or array.dtype is not dtype):
-                break
-            tensors.append(x)
-            arrays.append(array)
-        else:
-            return tensors, arrays
+    arrays: list[Array] = []
+    for x in operands:  # the usual case: NumPy floats of one dtype
+        array = getattr(x, "_array", None)
+        if type(array) is not ndarray or (arrays and array.dtype is not arrays[0].dtype):
+            return _admit_mixed(op, operands, wrap)
+        arrays.append(array)
+    return (operands, arrays) if arrays[0].dtype.kind == "f" else _admit_mixed(op, operands, wrap)
+
+
+def _admit_mixed(op: Op, operands: Sequence[Any], wrap: Wrap) -> Admitted:
+    if len(operands) == 2:  # next most usual: such a tensor and a Python number
+        swapped = type(operands[0]) in _PLAIN
+        x, number = operands[::-1] if swapped else operands
+        array = getattr(x, "_array", None)
+        if type(number) in _PLAIN and type(array) is ndarray and array.dtype.kind == "f":
+            cell = quiet().run(asarray, number, array.dtype)
+            return ((wrap(cell), x), [cell, array]) if swapped else ((x, wrap(cell)), [array, cell])
     arrays = quiet().run(
         _common, op, [x._array if isinstance(x, Traced) else _enter(op, x) for x in operands]
     )

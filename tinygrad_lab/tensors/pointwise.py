@@ -34,7 +34,7 @@ def check_mask(name: str, mask: Value) -> None:
         )
 
 
-def _check_signed(name: str, *values: Value) -> None:
+def check_signed(name: str, *values: Value) -> None:
     for x in values:
         if isinstance(x, TensorBase) and x._array.dtype.kind == "b":
             raise DtypeError(f"{name} is not defined for bools. Use ~ to invert a mask, or call .float().")
@@ -59,7 +59,7 @@ class Pointwise(Conversions):
         return apply(arithmetic.Add(), self, other if alpha == 1 else other * alpha)
 
     def sub(self, other: Value, *, alpha: Number = 1) -> Self:
-        _check_signed("Subtraction", self, other)
+        check_signed("Subtraction", self, other)
         return apply(arithmetic.Sub(), self, other if alpha == 1 else other * alpha)
 
     def mul(self, other: Value) -> Self:
@@ -84,13 +84,15 @@ class Pointwise(Conversions):
         return apply(arithmetic.Remainder(), self, other)
 
     def neg(self) -> Self:
-        _check_signed("Negation", self)
+        check_signed("Negation", self)
         return apply(arithmetic.Neg(), self)
 
     def pow(self, exponent: Value) -> Self:
         exponent = _number(exponent)
         if not isinstance(exponent, Number):
             return apply(arithmetic.Pow(), self, exponent)
+        if self._array.dtype.kind == "f":
+            return apply(arithmetic.Power(exponent), self)
         kind = kind_of(self, exponent)
         if kind.kind != "f" and exponent < 0:
             raise DtypeError(f"Whole numbers have no power {exponent}. Call .float() first.")
@@ -169,11 +171,11 @@ class Pointwise(Conversions):
         return apply(elementary.Sigmoid(), self)
 
     def relu(self) -> Self:
-        _check_signed("relu", self)
+        check_signed("relu", self)
         return apply(kinks.Relu(), self)
 
     def abs(self) -> Self:
-        _check_signed("abs", self)
+        check_signed("abs", self)
         return apply(kinks.Abs(), self)
 
     def sign(self) -> Self:

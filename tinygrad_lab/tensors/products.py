@@ -30,7 +30,7 @@ def _need_axes(name: str, count: int, *tensors: Any) -> None:
 @checked_methods
 class Products(Reductions):
     def matmul(self, other: Value) -> Self:
-        if isinstance(self, Products) and isinstance(other, Products) and self.dtype != other.dtype:
+        if isinstance(self, Products) and isinstance(other, Products) and self.dtype is not other.dtype:
             raise DtypeError(
                 f"matmul needs the same dtype on both sides, but got {self.dtype} and {other.dtype}. "
                 "NumPy's floats are float64 and a layer's are float32: call .float() on the data."

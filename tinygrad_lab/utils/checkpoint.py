@@ -96,7 +96,7 @@ class _Refill(Tap):
             raise RuntimeError(
                 _DIFFERENT.format(f"{op.name} of shape {result.shape} in place of {node.name()}")
             )
-        node.kept.update(twin.kept)
+        node.kept, node.notes = twin.kept, twin.notes
 
 
 _DIFFERENT = (

@@ -196,7 +196,7 @@ class ItemWriter:
     def _held(self, item: Part, backward: bool) -> Json:
         memory, first, last = self.memory, item.steps[0], item.steps[-1]
         held, redone = (sum(sizes[step] for step in item.steps) for sizes in (memory.held, memory.redone))
-        read = listed(value.name for value in memory.reads[first]) if item.kind == "op" else ""
+        read = listed(memory.names(first)) if item.kind == "op" else ""
         if backward:
             words = [f"Reads {read}." if read else "Reads no saved values." if item.kind == "op" else ""]
             words += [f"Computes {in_bytes(redone)} again, for the checkpoint."] if redone else []

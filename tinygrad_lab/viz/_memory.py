@@ -32,6 +32,9 @@ class Memory:
                 region = self.regions.get(step)
                 inside = region and value.maker and value.maker.time >= region[0].time
                 (again if inside else holders).setdefault(block, step)
+            if step.node.note_bytes:
+                sizes[id(step)] = step.node.note_bytes
+                (again if step in self.regions else holders)[id(step)] = step
             for value in self._carried_in(step):
                 readers = (self.reads[user].get(value) for user in (value.maker, *value.uses) if user)
                 block = next(filter(None, readers), id(value))
@@ -50,6 +53,10 @@ class Memory:
             self.during[step.time] = kept + earlier + self.redone[step]
             self.backward[step.time] = self.during[step.time] - self.held[step] - self.redone[step]
         self.peak = max(self.during, default=0)
+
+    def names(self, step: Step) -> list[str]:
+        """What a step saves. A fused op's notes are arrays from inside it, which no picture shows."""
+        return [value.name for value in self.reads[step]] + ["its notes"] * bool(step.node.note_bytes)
 
     def _continues(self, step: Step) -> bool:
         return step in self.regions and self.regions[step][0] is not step

@@ -100,8 +100,7 @@ def describe(loss: Tensor) -> str:
                 step.op.name,
                 step.output.name,
                 str(step.output.shape),
-                (listed(value.name for value in memory.reads[step]) or "nothing")
-                + (" (recomputed)" if redone else ""),
+                (listed(memory.names(step)) or "nothing") + (" (recomputed)" if redone else ""),
                 in_bytes(held) if held else "-",
                 in_bytes(memory.forward[step.time]),
                 f"step {last - step.time}" if held or redone else "-",

@@ -23,6 +23,11 @@ from ._words import tied_cells
 
 FORMAT, VERSION = "tinygrad-lab-trace", 1
 DEFINITIONS = 3  # fused ops in one trace that open into their plain definition
+DEFINITION_BYTES = 20_000_000  # the most notes that a large one may have
+
+
+def _hides_arrays(step: Step) -> bool:
+    return step.inputs[0].saved.nbytes <= (step.node.note_bytes or 0) <= DEFINITION_BYTES
 
 
 class Builder:
@@ -103,10 +108,15 @@ class Builder:
 
     def _add_definitions(self, entries: list[Json]) -> None:
         pairs = [(item.steps[0], entry) for item, entry in zip(self.items, entries) if item.kind == "op"]
-        fused = [
-            (step, entry) for step, entry in pairs if step.op.definition and step.complete and entry["whole"]
-        ]
-        for step, entry in fused[:DEFINITIONS]:
+        fused = [(step, entry) for step, entry in pairs if step.op.definition and step.complete]
+        small = [(step, entry) for step, entry in fused if entry["whole"]]
+        # A large op is worth opening if it hides arrays, as attention does its weights: one of each kind.
+        large = {
+            step.op.name: (step, entry)
+            for step, entry in reversed(fused)
+            if not entry["whole"] and step in self.backward.sent and _hides_arrays(step)
+        }
+        for step, entry in [*small[:DEFINITIONS], *large.values()]:
             entry["definition"] = self._definition(step)
 
     def _definition(self, step: Step) -> Json | None:

@@ -8,7 +8,8 @@ from ...core.backend import Shape, check_same_device, xp
 from ...core.errors import ArgumentError, DtypeError, ShapeError
 from ...core.modes import composite
 from ...core.op import raw
-from ...ops.fused import Linear, Standardize
+from ...ops.attention import Attention
+from ...ops.fused import LayerNorm, Linear, Standardize
 from ...ops.indexing import Gather, check_range
 from ...ops.softmax import CausalSoftmax
 from ...tensors.arguments import Dims, checked
@@ -206,6 +207,8 @@ def layer_norm(
 ) -> Tensor:
     """Standardize over the last axes, then scale and shift."""
     axes = _last_axes("layer_norm", input, normalized_shape, weight=weight, bias=bias)
+    if weight is not None and bias is not None and input.requires_grad and input.element_size() > 2:
+        return LayerNorm(axes, eps)(input, weight, bias)
     output = _standardize(input, axes, eps)
     output = output if weight is None else output * weight
     return output if bias is None else output + bias
@@ -224,12 +227,21 @@ def rms_norm(
     return output if weight is None else output * weight
 
 
+def _scaled(query: Tensor, scale: float | None) -> Tensor:
+    return query * (max(query.shape[-1], 1) ** -0.5 if scale is None else scale)
+
+
+def _worth_fusing(query: Tensor, key: Tensor, value: Tensor) -> bool:
+    """The fused op keeps all three operands and finds all their gradients. A small table is better drawn."""
+    alike = len({(x.shape[:-2], x.requires_grad) for x in (query, key, value)}) == 1
+    return alike and math.prod(query.shape[:-1]) * key.shape[-2] > 4096
+
+
 def attention_weights(
     query: Tensor, key: Tensor, mask: Tensor | None, is_causal: bool = False, scale: float | None = None
 ) -> Tensor:
     """How much each query takes from each key: softmax(q · kᵀ / √width + mask)."""
-    scale = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
-    scores = (query * scale) @ key.mT
+    scores = _scaled(query, scale) @ key.mT
     if is_causal and mask is None:
         return CausalSoftmax(scores.ndim - 1)(scores)
     if is_causal:
@@ -270,5 +282,8 @@ def scaled_dot_product_attention(
             "Attention needs a query (..., L, E), a key (..., S, E) and a value (..., S, V), but got "
             f"{query.shape}, {key.shape} and {value.shape}."
         )
+    plain = attn_mask is None and not dropout_p and not isinstance(scale, Tensor)
+    if plain and _worth_fusing(query, key, value):
+        return Attention(is_causal)(_scaled(query, scale), key, value)
     weights = attention_weights(query, key, attn_mask, is_causal, scale)
     return (dropout(weights, dropout_p) if dropout_p else weights) @ value

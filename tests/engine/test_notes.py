@@ -1,0 +1,77 @@
+"""A fused op's notes save time and change no result, whatever happens between forward and backward."""
+
+import weakref
+
+import numpy as np
+import pytest
+
+import tinygrad_lab as tl
+from tests import devices
+from tests.engine.op_examples import signed
+from tests.engine.parity import agree, close, tensor_of
+from tinygrad_lab.utils.checkpoint import checkpoint
+
+LAYERS = {
+    "gelu": lambda F, x: F.gelu(x),
+    "max_pool": lambda F, x: F.max_pool2d(x, 2),
+    "standardize": lambda F, x: F.layer_norm(x, (6,)),
+    "layer_norm": lambda F, x: F.layer_norm(x, (6,), x[0, 0], x[0, 1]),
+    "attention": lambda F, x: F.scaled_dot_product_attention(x, x.sin(), x.cos(), is_causal=True),
+    "cross_entropy": lambda F, x: F.cross_entropy(x[0], (x[1, :, 0] > 0).long()),
+}
+X = signed(2, 70, 6) * 2
+
+
+def gradient(lib, name, between=lambda y: None, run=lambda layer, x: layer(x)):
+    """The second of two passes, under a seed that differs from the first."""
+    x = tensor_of(lib, X).requires_grad_()
+    y = run(lambda x: LAYERS[name](lib.nn.functional, x), x)
+    loss = (y * tensor_of(lib, np.array(signed(*y.shape) + 0.5))).sum()
+    between(y)
+    lib.autograd.grad(loss * 3, x, retain_graph=True)
+    return lib.autograd.grad(loss, x)[0]
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_they_serve_two_passes_and_go_with_the_last(torch, name):
+    close(gradient(tl, name), gradient(torch, name))
+    y = LAYERS[name](tl.nn.functional, tensor_of(tl, X).requires_grad_())
+    node, loss = y.node, y.sum()
+    assert node.name() == name
+    notes = [weakref.ref(note) for note in node.notes]
+    del y
+    loss.backward()
+    assert not [note for note in notes if note() is not None and note().size > 256]
+    with pytest.raises(RuntimeError, match="second time"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_write_to_the_result_changes_no_gradient(torch, name):
+    writes = [lambda y: y.mul_(-3), lambda y: y.data.zero_()]
+    if devices.current == "cpu":
+        writes.append(lambda y: y.detach().numpy().fill(7))
+    for write in writes:
+        close(gradient(tl, name, write), gradient(torch, name))
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_checkpoint_drops_them_and_brings_them_back(torch, name):
+    def is_empty(y):
+        assert y.node.notes is None
+
+    close(gradient(tl, name, is_empty, checkpoint), gradient(torch, name))
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_second_order(torch, name):
+    agree(torch, lambda lib, x: LAYERS[name](lib.nn.functional, x), X)
+
+
+@pytest.mark.parametrize("name", ["gelu", "max_pool", "standardize", "layer_norm"])
+def test_a_write_to_the_operand_is_still_refused(name):
+    x = tensor_of(tl, X).requires_grad_() * 1
+    y = LAYERS[name](tl.nn.functional, x)
+    x += 1
+    with pytest.raises(RuntimeError, match="modified by an in-place"):
+        y.sum().backward()
