@@ -58,7 +58,7 @@ def test_a_write_to_the_result_changes_no_gradient(torch, name):
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_checkpoint_drops_them_and_brings_them_back(torch, name):
     def is_empty(y):
-        assert y.node.notes is None
+        assert not y.node.notes
 
     close(gradient(tl, name, is_empty, checkpoint), gradient(torch, name))
 

@@ -90,13 +90,13 @@ def derivatives(lib, program):
     values = run(program, *xs)
     first = pull(lib, values, xs)
     on_arrays = pull(lib, values, xs, create_graph=False)
-    return [*values, *first, *pull(lib, first, xs), *on_arrays]
+    return [*values, *on_arrays, *first, *pull(lib, first, xs)]
 
 
 @pytest.mark.parametrize("start", range(0, PROGRAMS, 100))
 def test_against_pytorch(torch, start, monkeypatch):
     if start % 200:  # every other batch adds slices' gradients in place, as large tensors do
-        monkeypatch.setattr(sweep, "LARGE", 0)
+        monkeypatch.setattr(sweep, "LARGE", 8)  # more than one cell: a 0-d sum is a scalar, with no parts
     compared = 0
     for seed in range(start, start + 100):
         program = write_program(torch, seed)

@@ -91,8 +91,8 @@ class Saved(Unread):
 class Node:
     """One use of an op or, with no op, a leaf: a tensor that the user asked gradients for."""
 
-    notes: Values | None = None  # of a fused op: what its forward pass worked out for its rule
-    note_bytes: int | None = None
+    note_bytes = 0  # what `notes` took beside the result, for the visualizer
+    refused = False  # did backward stop here, at a changed value? The visualizer marks that step
 
     def __init__(
         self,
@@ -107,12 +107,12 @@ class Node:
         self.operands = operands
         self.output = output
         self.kept = kept  # the arrays that the rule reads, by operand number or OUTPUT; None once freed
+        self.notes: Values = ()  # what a fused op's forward pass worked out for its rule
         self.order = next(_clock)  # always later than its inputs'
         self.scope = state.scope
         self.owner: weakref.ref[Any] | None = None  # the tensor whose .grad is filled from here
         self.hooks: Sequence[Callable[[Value], Value]] = ()  # each may replace the gradient that arrives
         self.recompute: Callable[[], None] | None = None  # brings back what checkpointing dropped
-        self.refused = False  # did backward stop here, at a changed value? The visualizer marks that step
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"
@@ -126,8 +126,7 @@ class Node:
     def load(self, k: int, revive: Revive | None = None) -> Value:
         """Operand k, or the OUTPUT, exactly as it was when the op ran."""
         saved = self.output if k == OUTPUT else self.operands[k]
-        if k == OUTPUT and self.note_bytes is not None and (saved.changed or saved.version.shared):
-            self.notes = None  # the result is among them; the rule can work them all out again
+        if k == OUTPUT and self.op._takes_notes:  # such a rule finds the result among its notes
             return saved
         if saved.version.count != saved.count:
             self._refuse_changed(saved)
@@ -137,6 +136,10 @@ class Node:
         if revive is not None:
             return revive(array, saved, self if k == OUTPUT else self.inputs[k])
         return array if saved.shape else array[()]  # NumPy's scalars are quicker than 0-d arrays
+
+    def notes_hold(self) -> bool:
+        """If the result is among the notes, they are no good once it may have been written to."""
+        return OUTPUT not in self.kept or not (self.output.changed or self.output.version.shared)
 
     def _recomputed(self, k: int) -> Array:
         if self.recompute is not None:
@@ -162,7 +165,7 @@ class Node:
 
     def release(self) -> None:
         """Drop the kept arrays. The node itself stays, so the graph can still be drawn."""
-        self.recompute = self.notes = None
+        self.recompute, self.notes = None, ()
         for k in self.kept:
             self.kept[k] = None
 

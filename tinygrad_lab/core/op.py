@@ -12,7 +12,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,10 +32,8 @@ class Traced:
     """What ops know of a Tensor: it wraps an array, and it can record an op."""
 
     _array: Array
-
-    @staticmethod
-    def _apply(op: Op, *operands: Value) -> Any:
-        raise NotImplementedError
+    _apply: ClassVar[Callable[..., Any]]
+    _apply_foreign: ClassVar[Callable[..., Any]]
 
     @staticmethod
     def _differentiate(op: Op, wanted: Sequence[int], grad: Value, operands: Values) -> Values:
@@ -87,7 +85,7 @@ class Op:
         """Compute the op. If an operand is a Tensor, so is the result, and the op is recorded."""
         for operand in operands:
             if isinstance(operand, Traced):
-                return operand._apply(self, *operands)
+                return (operand._apply if self._built_in else operand._apply_foreign)(self, *operands)
         return self.forward(*operands)
 
     @property

@@ -58,7 +58,7 @@ def sweep(
                 _add_to_part(node, grad, pending, owned)
             else:
                 _step(node, grad, useful, pending, revive)
-            if not retain_graph:
+            if node.kept and not retain_graph:
                 node.release()
     return found
 
@@ -75,10 +75,10 @@ def _step(node: Node, grad: Value, useful: set[Node], pending: dict, revive: Rev
     for k in node.kept:
         values[k] = node.load(k, revive)
     output = values.pop()
-    if node.notes is None or revive is not None:
-        results = op.gradients(wanted, grad, values, output)
-    else:
+    if node.notes and revive is None and node.notes_hold():
         results = op.fast_gradients(wanted, grad, values, node.notes)
+    else:
+        results = op.gradients(wanted, grad, values, output)
     for k, i in enumerate(wanted):
         source = inputs[i]
         if results[k] is not NO_GRADIENT:
@@ -111,10 +111,16 @@ def _leading_to(targets: Collection[Node], nodes: Values) -> set[Node]:
 
 def fit(op: Op, grad: Value, operand: Saved) -> Value:
     """Give a rule's result the shape and dtype of its operand."""
-    if not hasattr(grad, "shape"):
-        raise TypeError(f"The backward rule of {op.name} returned {grad!r}, where an array is needed.")
-    if grad.shape != operand.shape:
+    try:
+        shape, dtype = grad.shape, grad.dtype
+    except AttributeError:
+        raise TypeError(
+            f"The backward rule of {op.name} returned {grad!r}, where an array is needed."
+        ) from None
+    if shape != operand.shape:
         grad = unbroadcast(op.name, grad, operand.shape)
+    elif dtype is operand.dtype:
+        return grad
     return grad if grad.dtype == operand.dtype else grad.astype(operand.dtype)
 
 

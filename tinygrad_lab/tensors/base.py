@@ -35,22 +35,13 @@ def apply(op: Op, *operands: Value) -> Any:
     if op.view and isinstance(operands[0], TensorBase):
         operands[0]._share()
     tensors, arrays = admit(op, operands, wrap)
-    foreign = not op._built_in  # then its methods might write to the arrays that they are handed
-    if foreign:
-        for tensor in tensors:
-            tensor._mark_shared()
     output, notes = _forward(op, arrays)
     result = _as_tensor(op, tensors, arrays, output)
-    if foreign:
-        result._mark_shared()
     taps = state.taps
     if taps:
         result._mark = Mark()
     if state.grad_enabled:
-        result._node = _record(op, tensors, arrays, result)
-        if notes and result._node:
-            result._node.notes = notes
-            result._node.note_bytes = sum(note.nbytes for note in notes if note is not output)
+        result._node = _record(op, tensors, arrays, result, notes)
     for tap in taps:
         tap.on_op(op, tensors, arrays, result)
     return result
@@ -87,7 +78,7 @@ def _as_tensor(op: Op, tensors: Sequence[TensorBase], arrays: Sequence[Array], o
 
 
 def _record(
-    op: Op, tensors: Sequence[TensorBase], arrays: Sequence[Array], result: TensorBase
+    op: Op, tensors: Sequence[TensorBase], arrays: Sequence[Array], result: TensorBase, notes: Values
 ) -> Node | None:
     """The op's node, if it needs one. It keeps only the arrays that the needed gradients read."""
     inputs: list[Node | None] = []
@@ -106,7 +97,10 @@ def _record(
     operands: list[Saved] = []
     for tensor in tensors:
         operands.append(_remember(tensor, arrays[len(operands)]))
-    return Node(op, inputs, operands, _remember(result, output), kept)
+    node = Node(op, inputs, operands, _remember(result, output), kept)
+    if notes:
+        node.notes, node.note_bytes = notes, sum([note.nbytes for note in notes if note is not output])
+    return node
 
 
 def _remember(tensor: TensorBase, array: Array) -> Saved:
@@ -128,6 +122,16 @@ def revive(array: Array, saved: Saved, node: Node | None) -> Any:
     return tensor
 
 
+def _apply_foreign(op: Op, *operands: Value) -> Any:
+    """Run a user's op. Its methods might write to the arrays that they are handed, now or later."""
+    for operand in operands:
+        if isinstance(operand, TensorBase):
+            operand._mark_shared()
+    result = apply(op, *operands)
+    result._mark_shared()
+    return result
+
+
 class Mark:
     """Stands for one value while a tap is watching, so that the tap can file its notes under it."""
 
@@ -136,7 +140,7 @@ class TensorBase(Traced):
     """A tensor's state, and its place in the graph."""
 
     _result_class: ClassVar[type[TensorBase]]  # Tensor, which is built on this class
-    _apply = staticmethod(apply)
+    _apply, _apply_foreign = staticmethod(apply), staticmethod(_apply_foreign)
 
     __slots__ = ("_array", "_base", "_grad", "_mark", "_name", "_node", "_saved", "_version")
     _version: Version

@@ -27,7 +27,7 @@ DEFINITION_BYTES = 20_000_000  # the most notes that a large one may have
 
 
 def _hides_arrays(step: Step) -> bool:
-    return step.inputs[0].saved.nbytes <= (step.node.note_bytes or 0) <= DEFINITION_BYTES
+    return step.inputs[0].saved.nbytes <= step.node.note_bytes <= DEFINITION_BYTES
 
 
 class Builder:
