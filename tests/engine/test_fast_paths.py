@@ -1,5 +1,7 @@
 """Sizes and values at which the fused ops and the optimizers leave their plain paths, against PyTorch."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -117,3 +119,18 @@ def test_slices_of_a_large_tensor_make_its_gradient_once(monkeypatch):
     seed = tensor_of(tl, np.ones((100, 20)))
     tl.autograd.backward([sum(x.split(1)).sum(), x], [None, seed])
     assert (numpy(x.grad) == 2).all() and (numpy(seed) == 1).all()
+
+
+@pytest.mark.parametrize("shape", [(3, 1, 20, 9), (5000, 2, 3), (2, 4100), (70, 70, 2), (1, 300)])
+def test_sums_along_any_axes_in_any_memory_order(shape):
+    cells = np.random.default_rng(0).uniform(1, 2, shape).astype("float32")
+    everything = range(len(shape))
+    for order in itertools.permutations(everything):
+        x, same = tensor_of(tl, cells).permute(order), cells.transpose(order)
+        for axes in (axes for n in everything for axes in itertools.combinations(everything, n + 1)):
+            close(x.sum(axes), same.sum(axes, "float64").astype("float32"), tolerance=5e-6)
+
+
+def test_a_long_column_of_float32_does_not_drown_its_terms():
+    sums = tensor_of(tl, np.full((2_000_000, 2), 0.1, "float32")).sum(0)
+    close(sums, np.full(2, 200_000, "float32"), tolerance=2e-6)

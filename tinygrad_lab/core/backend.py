@@ -7,9 +7,7 @@ spell differently lives here, and CuPy is imported only when a program asks for 
 from __future__ import annotations
 
 import contextvars
-import functools
 import importlib
-import math
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -152,6 +150,8 @@ def select(values: Array, mask: Array, out: np.ndarray | None = None) -> Array:
         return xp(values).where(mask, values, 0)
     # All-zero bits are the float 0, so multiply the bits by 0 or 1: several times faster than where.
     bits = f"i{values.itemsize}"
+    if out is None and mask.ndim > 2 and mask.shape == values.shape:
+        out = np.empty_like(mask, values.dtype)  # a gradient laid out like the values that it meets next
     return np.multiply(values.view(bits), mask, out=None if out is None else out.view(bits)).view(
         values.dtype
     )
@@ -178,33 +178,6 @@ def overlap(a: Array, b: Array) -> bool:
     """Do the stretches of memory under two arrays meet?"""
     library = xp(a)
     return library is xp(b) and bool(library.may_share_memory(a, b))
-
-
-_ones = functools.lru_cache(maxsize=16)(np.ones)
-
-
-def total(x: Array, axes: Shape) -> Array:
-    """The sum of floats over `axes`, which are in order."""
-    if x.itemsize > 2 and (x.size <= 256 or (len(axes) == x.ndim and x.flags.c_contiguous)):
-        return np.add.reduce(x, axes) if type(x) is np.ndarray else x.sum(axis=axes)
-    count = math.prod([x.shape[axis] for axis in axes])
-    if x.itemsize == 2 or (count > 4096 and not (x.flags.c_contiguous and axes[0] + len(axes) == x.ndim)):
-        # A long running total would drown its small terms. Along memory, NumPy adds in pairs instead.
-        return x.sum(axis=axes, dtype="float64")
-    if type(x) is np.ndarray and 1 < count <= 4096 and x.size and x.flags.c_contiguous:
-        # NumPy's sum is slow over short runs of cells. A product with ones is the same, and quick.
-        if axes[0] + len(axes) == x.ndim:
-            return (x.reshape(-1, count) @ _ones(count, x.dtype)).reshape(x.shape[: axes[0]])
-        if axes[-1] + 1 == len(axes):
-            return (_ones(count, x.dtype) @ x.reshape(count, -1)).reshape(x.shape[len(axes) :])
-    return x.sum(axis=axes)
-
-
-def row_sums(x: Array) -> Array:
-    """The sum of floats over the last axis, which stays with size 1."""
-    if type(x) is np.ndarray and x.itemsize > 2 and x.size and x.shape[-1] <= 4096:
-        return (x.reshape(-1, x.shape[-1]) @ _ones(x.shape[-1], x.dtype)).reshape(*x.shape[:-1], 1)
-    return total(x, (x.ndim - 1,)).astype(x.dtype, copy=False).reshape(*x.shape[:-1], 1)
 
 
 def blocks(*arrays: Array) -> list[Sequence[Array]]:

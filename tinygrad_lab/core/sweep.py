@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .backend import BUFFER, Array, total, xp
+from .backend import BUFFER, Array, xp
 from .errors import ShapeError
 from .graph import Node, Revive, Saved, history
 from .modes import state
 from .op import Op, Traced, Value, Values
+from .sums import total
 
 NO_GRADIENT = object()  # what a rule returns to say that nothing flows to an operand
 LARGE = 4096  # bytes: see `_add_to_part`

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..core.backend import Array, Shape, row_sums, xp
+from ..core.backend import Array, Shape, xp
 from ..core.op import Value, Values
+from ..core.sums import row_sums
 from .fused import Noting
 from .linalg import Matmul, transposed
 from .softmax import CausalSoftmax, Softmax

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.backend import Array, Shape, select, total, xp
+from ..core.backend import Array, Shape, select, xp
 from ..core.conventions import current, tie_rule
 from ..core.op import OUTPUT, Reads, Value, Values
+from ..core.sums import total
 from .fused import Fused, Noting
 from .linalg import Matmul
 from .shapes import Reshape
@@ -104,14 +105,8 @@ class Conv(Fused):
         x, weight = operands[:2]
         per_group, cells = weight.shape[0] // self.groups, grad.size // max(weight.shape[0], 1)
         g = xp(grad).ascontiguousarray(_batch_last(grad)).reshape(self.groups, per_group, cells)
-        rules = (self._to_input, self._to_filters, self._to_bias)
-        return [rules[i](g, x, weight) for i in wanted]
-
-    def _to_bias(self, g: Array, x: Any, weight: Any) -> Array:
-        """Sum over the batch first, since short sums are quicker."""
-        shape = self.infer_shape(x.shape, weight.shape)
-        per_position = total(g.reshape(shape[1], math.prod(shape[2:]), shape[0]), (2,))
-        return total(per_position, (1,))
+        rules = (self._to_input, self._to_filters)
+        return [rules[i](g, x, weight) if i < 2 else total(grad, (0, *range(2, grad.ndim))) for i in wanted]
 
     def _to_input(self, g: Array, x: Any, weight: Array) -> Array:
         (inside, windows), transposed = self._canvas(x, g), self._filters(weight).transpose(0, 2, 1)

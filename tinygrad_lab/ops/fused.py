@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.backend import Array, Shape, blocks, row_sums, select, xp
+from ..core.backend import Array, Shape, blocks, select, xp
 from ..core.op import OUTPUT, Op, Reads, Traced, Value, Values, raw
+from ..core.sums import row_sums
 from .elementary import Erf, Exp, Rsqrt
 from .indexing import GatherAlong
 from .kinks import Gate
@@ -93,8 +94,9 @@ class Standardize(Noting):
     formula, rules = "({x} − mean) / σ over axes {axes}", ("(g − mean(g) − {y} · mean(g · {y})) / σ",)
     sentence = "Shifting or scaling a whole group changes nothing, so those two parts of g are taken out."
 
-    def __init__(self, axes: Shape, eps: float) -> None:
+    def __init__(self, axes: Shape, eps: float, keep_moments: bool = False) -> None:
         self.axes, self.eps, self.mean = axes, eps, Mean(axes, keepdim=True)
+        self.keep_moments = keep_moments  # batch norm wants them for its running statistics
 
     def _from_first(self, x: Value) -> Value:
         """Measured from the first cell, equal values differ by exactly 0 and an offset costs no digits."""
@@ -106,28 +108,25 @@ class Standardize(Noting):
         centered = x - self.mean(x)
         return centered * Rsqrt()(self.mean(centered * centered) + self.eps)
 
-    def moments(self, x: Array) -> tuple[Array, Array]:
-        """The mean and the variance that the op uses."""
-        mean = self.mean(x)
-        return mean, self.mean((x - mean) ** 2)
-
     def _average(self, x: Array) -> Array:
         return row_sums(x) / x.shape[-1] if self.axes == (x.ndim - 1,) else self.mean.forward(x)
 
-    def _centered(self, x: Array) -> tuple[Array, Array]:
-        """x − mean, and the variance. It measures from the first cell only if an offset would cost digits."""
+    def _centered(self, x: Array) -> tuple[Array, Array, Array]:
+        """x − mean, the mean and the variance. It starts from the first cell only where it must."""
         if xp(x) is np:  # on a GPU, asking would be a sync
             mean = self._average(x)
             y = x - mean
             variance = self._average(y * y)
             if (mean * mean <= 16 * variance).all():
-                return y, variance
+                return y, mean, variance
         y = self._from_first(x)
         y -= self._average(y)
-        return y, self._average(y * y)
+        return y, self._average(x), self._average(y * y)
 
     def forward_with_notes(self, x: Array) -> tuple[Array, Values]:
-        y, variance = self._centered(x)
+        y, mean, variance = self._centered(x)
+        if self.keep_moments:
+            self.moments = mean, variance
         scale = Rsqrt().forward(variance + self.eps)
         y *= scale
         return y, (y, scale)

@@ -2,9 +2,10 @@
 
 import math
 
-from ..core.backend import Array, Shape, strided, total, xp
+from ..core.backend import Array, Shape, strided, xp
 from ..core.errors import RangeError, ShapeError
 from ..core.op import Op, Value, Values
+from ..core.sums import total
 from .shapes import Flip, Reshape, check_axis
 
 

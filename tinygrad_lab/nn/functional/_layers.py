@@ -157,16 +157,15 @@ def batch_norm(
             f"batch_norm needs more than 1 value per channel when training, but got shape {input.shape}: "
             "one value has no spread. Call model.eval() to predict, or use drop_last=True when loading."
         )
-    axes = (0, *range(2, input.ndim))
-    if count and (running_mean is not None or running_var is not None):
-        with np.errstate(all="ignore"):
-            mean, variance = Standardize(axes, eps).moments(input._widened()._array)
-            # The running variance estimates the population's, so it divides by count − 1.
-            for running, seen in ((running_mean, mean), (running_var, variance * (count / (count - 1)))):
-                if running is not None:
-                    share = raw(momentum)  # a tensor, when the layer averages over all its batches
-                    mutable(running)[...] = running._array * (1 - share) + seen.reshape(-1) * share
-    return _scale_channels(_standardize(input, axes, eps), weight, bias)
+    op = Standardize((0, *range(2, input.ndim)), eps, keep_moments=True)
+    output = op(input._widened()).to(input.dtype)
+    (mean, variance), share = op.moments, raw(momentum)  # a tensor, when the layer averages all its batches
+    with np.errstate(all="ignore"):
+        # The running variance estimates the population's, so it divides by count − 1.
+        for running, seen in ((running_mean, mean), (running_var, variance * (count / (count - 1)))):
+            if running is not None and count:
+                mutable(running)[...] = running._array * (1 - share) + seen.reshape(-1) * share
+    return _scale_channels(output, weight, bias)
 
 
 @checked

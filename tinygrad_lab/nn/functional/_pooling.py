@@ -148,6 +148,8 @@ def adaptive_avg_pool2d(input: Tensor, output_size: int | Sequence[int | None]) 
     if isinstance(sizes, Sequence) and len(sizes) == 2:
         sizes = [old if new is None else new for old, new in zip(input.shape[-2:], sizes)]
     height, width = per_axis("output_size", sizes, 2)
+    if height == width == 1 and input.numel():
+        return input.mean((-2, -1), keepdim=True)
     return _average_bins(_average_bins(input, input.ndim - 2, height), input.ndim - 1, width)
 
 
