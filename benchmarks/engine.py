@@ -1,6 +1,6 @@
 """Step time and peak tensor memory beside PyTorch eager, taking turns in one run.
 
-python -m benchmarks.engine [NAME ...] [--device cuda] [--rounds N] [--scaling]
+python -m benchmarks.engine [NAME ...] [--device cuda] [--rounds N] [--scaling] [--others]
 """
 
 import argparse
@@ -16,8 +16,10 @@ import torch
 
 import tinygrad_lab as tl
 from benchmarks import peers
+from benchmarks.others import OTHERS
 from benchmarks.workloads import WORKLOADS
 
+STEPS = WORKLOADS | OTHERS
 PEERS = {"autograd": peers.hips_autograd, "mygrad": peers.mygrad}
 
 
@@ -51,11 +53,11 @@ def our_peak(name, device):
 
         pool = cupy.cuda.MemoryPool()  # it never shrinks, so its size is the peak, with fragmentation
         with cupy.cuda.using_allocator(pool.malloc):
-            step = WORKLOADS[name](tl, device)
+            step = STEPS[name](tl, device)
             step(), step()
         return pool.total_bytes()
     trace_arrays_only()
-    step = WORKLOADS[name](tl)
+    step = STEPS[name](tl)
     step()
     tracemalloc.reset_peak()
     step()
@@ -67,11 +69,11 @@ def our_peak(name, device):
 def torch_peak(name, device):
     if device == "cuda":
         torch.cuda.reset_peak_memory_stats()
-        before, step = torch.cuda.memory_allocated(), WORKLOADS[name](torch, device)
+        before, step = torch.cuda.memory_allocated(), STEPS[name](torch, device)
         step(), step()
         return torch.cuda.max_memory_allocated() - before
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as run:
-        step = WORKLOADS[name](torch)
+        step = STEPS[name](torch)
         step(), step()
     events = [event for event in run.profiler.kineto_results.events() if event.name() == "[memory]"]
     return max(itertools.accumulate(event.nbytes() for event in sorted(events, key=lambda e: e.start_ns())))
@@ -79,8 +81,8 @@ def torch_peak(name, device):
 
 def compare(name, device, rounds):
     """Each engine's seconds per step, and its median ratio to PyTorch. The first losses must agree."""
-    steps = {"ours": WORKLOADS[name](tl, device), "torch": WORKLOADS[name](torch, device)}
-    for package, load in PEERS.items() if device == "cpu" else ():
+    steps = {"ours": STEPS[name](tl, device), "torch": STEPS[name](torch, device)}
+    for package, load in PEERS.items() if device == "cpu" and name in WORKLOADS else ():
         if importlib.util.find_spec(package) and name not in (peer := load()).lacks:
             steps[package] = peers.build(peer, name)
     losses = {engine: [step() for _ in range(3)] for engine, step in steps.items()}
@@ -94,7 +96,7 @@ def compare(name, device, rounds):
 def scaling(device):
     """How many times longer a step takes with ten times the batch, or ten times the ops."""
     for name in ("mlp", "cnn", "gpt"):
-        model, _, x, y = WORKLOADS[name](tl, device).parts
+        model, _, x, y = STEPS[name](tl, device).parts
         if name == "gpt":  # its blocks have the batch size built in, so grow the graph
             stacks = [tl.nn.Sequential(model[0], *[model[1]] * n, *model[3:]) for n in (2, 20)]
             cases = [(stack, x, y) for stack in stacks]
@@ -115,17 +117,18 @@ def _pass(loss):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(WORKLOADS)}")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(STEPS)}")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--scaling", action="store_true", help="also time ten times the work")
+    parser.add_argument("--others", action="store_true", help="run the steps of other kinds instead")
     args = parser.parse_args()
-    if unknown := set(args.names) - set(WORKLOADS):
+    if unknown := set(args.names) - set(STEPS):
         parser.error(f"no workload is called {', '.join(unknown)}")
     print("| Step | Ours, ms | PyTorch, ms | Time ratio | HIPS autograd | MyGrad | Ours, MB | Memory ratio |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     ratios = []
-    for name in args.names or WORKLOADS:
+    for name in args.names or (OTHERS if args.others else WORKLOADS):
         seconds, ratio = compare(name, args.device, args.rounds)
         ours, theirs = our_peak(name, args.device), torch_peak(name, args.device)
         others = " | ".join(f"{ratio[peer]:.2f}" if peer in ratio else "–" for peer in PEERS)

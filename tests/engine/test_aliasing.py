@@ -120,3 +120,15 @@ def test_a_view_of_a_detached_tensor_loses_its_history_when_that_is_overwritten(
     first = state[0]
     state.detach_().zero_()
     assert not first.requires_grad
+
+
+@pytest.mark.parametrize("head", [lambda y: y.flatten(1).square(), lambda y: y.mean((2, 3)), lambda y: y])
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_gradient_never_shows_a_convolutions_memory_order(head, create_graph):
+    h = convolved(image())
+    (gradient,) = tl.autograd.grad(head(h.relu()).sum(), h, create_graph=create_graph)
+    assert gradient.is_contiguous() and gradient.view(-1).shape == (h.numel(),)
+
+
+def test_large_gelu_of_an_expanded_tensor_can_be_viewed_flat():
+    assert F.gelu(tl.ones(1, 64).expand(100, 64)).view(-1).shape == (6400,)

@@ -65,14 +65,14 @@ def test_adam_in_several_blocks(torch, transposed):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_gelu_at_and_beside_zero_and_at_infinity(torch, dtype):
-    x = np.tile([0.0, -0.0, 1e-45, -1e-45, 1e-38, 1e-30, -1e-23, 1e-22, -1e-12, 1e-200, 3.0], 100)
+    x = np.tile([0.0, -0.0, 1e-45, -1e-45, 1e-38, 1e-30, -1e-23, 1e-22, -1e-12, 1e-200, 3.0], 400)
     agree(torch, lambda lib, x: lib.nn.functional.gelu(x), x.astype(dtype), order=1)
-    assert numpy(tl.nn.functional.gelu(tensor_of(tl, np.full(2000, np.inf, dtype)))).min() == np.inf
+    assert numpy(tl.nn.functional.gelu(tensor_of(tl, np.full(5000, np.inf, dtype)))).min() == np.inf
 
 
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize(("queries", "keys"), [(70, 70), (33, 100), (100, 33), (300, 300), (5000, 1)])
-@pytest.mark.parametrize("shift", [0, 30, -30, 2000])  # the scores' offset: past 23 they need shifting
+@pytest.mark.parametrize("shift", [0, 30, -30, 2000])  # of the scores: as they are, divided, and shifted
 def test_attention_in_bands(torch, causal, queries, keys, shift):
     def attend(lib, q, k, v):
         y = lib.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal, scale=1)
@@ -134,3 +134,15 @@ def test_sums_along_any_axes_in_any_memory_order(shape):
 def test_a_long_column_of_float32_does_not_drown_its_terms():
     sums = tensor_of(tl, np.full((2_000_000, 2), 0.1, "float32")).sum(0)
     close(sums, np.full(2, 200_000, "float32"), tolerance=2e-6)
+
+
+@pytest.mark.parametrize("score", [18.0, -18.0])
+def test_attention_keeps_the_range_of_float32(score):
+    q, k, v = (tensor_of(tl, np.full((80, 1), x, "float32")).requires_grad_() for x in (1, score, 1e30))
+    y = tl.nn.functional.scaled_dot_product_attention(q, k, v)
+    (y.sum() * 1e-34).backward()
+    np.testing.assert_allclose([numpy(y).mean() / 1e30, numpy(v.grad).mean() / 1e-34], 1, rtol=1e-5)
+
+
+def test_a_large_product_of_a_column_and_a_row(torch):
+    agree(torch, lambda lib, a, b: a @ b, signed(3, 20, 1), signed(1, 30))

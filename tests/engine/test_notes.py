@@ -9,6 +9,7 @@ import tinygrad_lab as tl
 from tests import devices
 from tests.engine.op_examples import signed
 from tests.engine.parity import agree, close, tensor_of
+from tinygrad_lab.ops.fused import Gelu
 from tinygrad_lab.utils.checkpoint import checkpoint
 
 LAYERS = {
@@ -75,3 +76,57 @@ def test_a_write_to_the_operand_is_still_refused(name):
     x += 1
     with pytest.raises(RuntimeError, match="modified by an in-place"):
         y.sum().backward()
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_write_to_the_result_of_a_checkpoints_second_run(torch, name):
+    x, results = tensor_of(tl, X).requires_grad_(), []
+
+    def layer(x):
+        results.append(LAYERS[name](tl.nn.functional, x))
+        return results[-1]
+
+    y = checkpoint(layer, x)
+    loss = (y * tensor_of(tl, np.array(signed(*y.shape) + 0.5))).sum()
+    tl.autograd.grad(loss, x, retain_graph=True)
+    results[1].data.mul_(10)
+    close(tl.autograd.grad(loss, x)[0], gradient(torch, name))
+
+
+def test_an_outer_checkpoint_refills_an_inner_one():
+    def outer(x, run):
+        h = x * 3
+        h += run(lambda h: tl.nn.functional.gelu(h * 2), h)
+        return h.cos()
+
+    x = tensor_of(tl, X).requires_grad_()
+    nested, plain = checkpoint(outer, x, checkpoint), outer(x, lambda layer, h: layer(h))
+    close(tl.autograd.grad(nested.sum(), x)[0], tl.autograd.grad(plain.sum(), x)[0])
+
+
+@pytest.mark.parametrize("after", ["relu", "gelu", "max_pool"])
+def test_flattening_a_convolutions_layout_leaves_one_copy(torch, after):
+    def stage(lib, x, weight):
+        F = lib.nn.functional
+        y = F.conv2d(x, weight)
+        y = F.max_pool2d(y, 2) if after == "max_pool" else getattr(F, after)(y)
+        scrambled = weakref.ref(y._array) if lib is tl else lambda: None
+        flat = y.flatten(1)
+        assert scrambled() is None
+        return flat
+
+    agree(torch, stage, signed(4, 2, 12, 12), signed(3, 2, 3, 3))
+
+
+def test_a_users_subclass_runs_its_own_forward():
+    class Doubled(Gelu):
+        def forward(self, x):
+            return 2 * super().forward(x)
+
+        def gradients(self, wanted, grad, operands, output):
+            return super().gradients(wanted, 2 * grad, operands, output)
+
+    x = tensor_of(tl, X).requires_grad_()
+    y, truth = Doubled()(x).mul_(3), 6 * tl.nn.functional.gelu(x)
+    close(y, truth)
+    close(tl.autograd.grad(y.sum(), x)[0], tl.autograd.grad(truth.sum(), x)[0])

@@ -150,8 +150,8 @@ def select(values: Array, mask: Array, out: np.ndarray | None = None) -> Array:
         return xp(values).where(mask, values, 0)
     # All-zero bits are the float 0, so multiply the bits by 0 or 1: several times faster than where.
     bits = f"i{values.itemsize}"
-    if out is None and mask.ndim > 2 and mask.shape == values.shape:
-        out = np.empty_like(mask, values.dtype)  # a gradient laid out like the values that it meets next
+    if out is None and 0 in values.strides and mask.shape == values.shape:
+        out = np.empty_like(mask, values.dtype)  # a broadcast has no memory order of its own
     return np.multiply(values.view(bits), mask, out=None if out is None else out.view(bits)).view(
         values.dtype
     )

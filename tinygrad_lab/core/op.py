@@ -74,8 +74,7 @@ class Op:
 
     def __init_subclass__(cls) -> None:
         cls._built_in = cls.__module__.startswith("tinygrad_lab.ops.")
-        if not cls._built_in:  # it may override the very methods that these shortcuts skip
-            cls._slices = cls._takes_notes = False
+        cls._slices &= cls._built_in  # a user's subclass may have a rule of its own
         if "infer_shape" in vars(cls) and "check_first" not in vars(cls):
             cls.check_first = True
         if "name" not in vars(cls):

@@ -1,4 +1,4 @@
-"""Attention as one fused op. It never normalizes the table of weights, and skips what causality hides."""
+"""Attention as one fused op. It divides the result, not the weights, and skips what causality hides."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,14 +16,14 @@ class Attention(Noting):
     """softmax(q @ kᵀ) @ v, for operands with the same batch axes. The queries are already scaled."""
 
     reads = ((0, 1, 2),) * 3
-    formula = "p @ {c}, where p = softmax({a} @ {b}ᵀ)"
-    rules = ("s @ {b}, where s = p · (g @ {c}ᵀ − Σ g · {y})", "sᵀ @ {a}", "pᵀ @ g")
-    sentence = "Each value gets g by its weight. A score rises if its value helps more than the mean did."
+    formula = "softmax({a} @ {b}ᵀ) @ {c}"
+    rules = ("∂L/∂scores @ {b}", "∂L/∂scoresᵀ @ {a}", "weightsᵀ @ g")
+    sentence = "∂L/∂scores = weights · (g @ {c}ᵀ − Σ g · {y}): how much more a value helps than the mean did."
 
     def __init__(self, causal: bool) -> None:
         self.causal = causal
         if causal:
-            self.formula += " up to the diagonal"
+            self.formula = f"causal_{self.formula}"
 
     def definition(self, q: Value, k: Value, v: Value) -> Value:
         softmax = (CausalSoftmax if self.causal else Softmax)(q.ndim - 1)
@@ -49,8 +49,11 @@ class Attention(Noting):
             if self.causal:
                 weights *= seen.astype(q.dtype)
             sums = row_sums(weights)
-            if sums.min() > 1e-10 and sums.max() < 1e10:
+            least, most = sums.min(), sums.max()
+            if least > 1e-4 and most < 1e5:
                 return weights, sums
+            if least > 1e-20 and most < 1e30:  # left like this, they could push v or g out of range
+                return np.divide(weights, sums, out=weights), np.ones_like(sums)
             weights = q @ transposed(k)
         scores = arrays.where(seen, weights, -np.inf) if self.causal else weights
         weights = arrays.exp(Softmax(q.ndim - 1).shifted(scores))
@@ -67,7 +70,7 @@ class Attention(Noting):
 
     def fast_gradients(self, wanted: Sequence[int], grad: Array, operands: Values, notes: Values) -> Values:
         (q, k, v), (mixed, sums, *tables), arrays = operands, notes, xp(grad)
-        g = arrays.divide(grad, sums, out=arrays.empty_like(mixed))  # so `weights` can stand for p
+        g = arrays.divide(grad, sums, out=arrays.empty_like(mixed))  # so that `weights` need no dividing
         mean_help = row_sums(g * mixed) / sums
         to_q, to_k, to_v = arrays.empty_like(q), arrays.zeros_like(k), arrays.zeros_like(v)
         for (rows, keys), weights in reversed(list(zip(self._bands(q), tables))):

@@ -45,6 +45,12 @@ class Noting(Fused):
 
     _takes_notes = True
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not cls._built_in:  # a user's subclass may override `forward`, which notes would bypass
+            cls._takes_notes = False
+            cls.reads = tuple(reads and tuple(k for k in reads if k != OUTPUT) for reads in cls.reads)
+
     def forward_with_notes(self, *arrays: Any) -> tuple[Array, Values]:
         raise NotImplementedError
 
@@ -145,9 +151,9 @@ class LayerNorm(Noting):
     """Standardize over the last axes, then scale and shift."""
 
     reads = ((0, 1), (0,), (0,))
-    formula = "z · {b} + {c}, where z is {a} standardized"
-    rules = ("(h − mean(h) − z · mean(h · z)) / σ, where h = g · {b}", "Σ g · z", "Σ g")
-    sentence = "The weight scales g. Shifting or scaling a whole group changes nothing, so those parts go."
+    formula = "standardize({a}) · {b} + {c}"
+    rules = ("g · {b}, back through standardize", "Σ g · standardize({a})", "Σ g")
+    sentence = "Shifting or scaling a whole group of {a} changes nothing, so those parts are taken out."
 
     def __init__(self, axes: Shape, eps: float) -> None:
         self.standardize = Standardize(axes, eps)
@@ -196,8 +202,8 @@ class Gelu(Noting):
 
     def forward_with_notes(self, x: Array) -> tuple[Array, Values]:
         # SciPy's erf is slow, and float32 does not need all of its digits.
-        approximate = type(x) is np.ndarray and x.dtype == np.float32 and x.size > 1024
-        y = self._approximated(x) if approximate else self.definition(x)
+        approximate = type(x) is np.ndarray and x.dtype == np.float32 and x.size > 4096
+        y = self._approximated(np.ascontiguousarray(x)) if approximate else self.definition(x)
         return y, (y,)
 
     def _approximated(self, x: Array) -> Array:

@@ -46,8 +46,8 @@ class Matmul(Op):
         return (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
 
     def forward(self, a: Array, b: Array) -> Array:
-        if b.ndim == 2 <= a.ndim and a.shape[-1] == 1 == len(b):  # nothing to sum, and @ is slow at that
-            return a * b
+        if b.ndim == 2 <= a.ndim and a.shape[-1] == 1 == len(b) and a.size * b.size > 1024:
+            return a * b  # there is nothing to sum, and @ is slow at that
         if a.ndim > 2 and b.ndim == 2:  # one large product beats many small ones
             return (as_rows(a) @ b).reshape(*a.shape[:-1], b.shape[1])
         return a @ b

@@ -268,7 +268,10 @@ class TensorBase(Traced):
         """The array, fit for sharing. Ops order their results' memory for speed, which no view may show."""
         self._mark_shared()
         if self._scrambled:
-            self._array, self._scrambled = self._array.copy(), False
+            old, node = self._array, self._node
+            self._array, self._scrambled = old.copy(), False
+            if node is not None and node.kept.get(OUTPUT) is old:  # so that the old array can go
+                node.kept[OUTPUT], node.notes = self._array, ()
         return self._array
 
     def _view(self, op: Op, array: Array) -> Any:

@@ -14,6 +14,7 @@ from ..core.graph import Node, Unread
 from ..core.modes import Setting, state
 from ..core.op import Value, Values, raw
 from ..core.sweep import sweep
+from ..ops.shapes import Copy
 from .arguments import checked, checked_methods
 from .base import TensorBase, layout_of, revive, wrap
 from .products import Products
@@ -77,7 +78,7 @@ def _own(grad: Value, create_graph: bool = False) -> Any:
         if create_graph and not grad.is_leaf and grad._array.flags.c_contiguous:
             return snapshot(grad)
         with Setting("grad_enabled", create_graph):
-            return grad.clone()
+            return Copy(order="C")(grad)
     return wrap(xp(grad).array(grad, order="C"))
 
 

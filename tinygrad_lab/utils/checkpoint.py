@@ -10,7 +10,7 @@ from typing import Any
 from ..core.backend import Array, Shape
 from ..core.graph import Node, Version
 from ..core.modes import Setting, Tap, composite, enable_grad, state
-from ..core.op import Op
+from ..core.op import OUTPUT, Op
 from ..tensors.random import GENERATORS, Generator
 from ..tensors.tensor import Tensor
 
@@ -96,7 +96,9 @@ class _Refill(Tap):
             raise RuntimeError(
                 _DIFFERENT.format(f"{op.name} of shape {result.shape} in place of {node.name()}")
             )
-        node.kept, node.notes = twin.kept, twin.notes
+        node.kept.update(twin.kept)
+        if OUTPUT not in node.kept:  # or they hold the second run's result, whose writes go unwatched
+            node.notes = twin.notes
 
 
 _DIFFERENT = (
