@@ -110,6 +110,17 @@ def scaling(device):
     yield "scalars", [lambda n=n: _pass(sum((w * k).tanh() for k in range(n))) for n in (1000, 10_000)]
 
 
+def growth(small, large, rounds=20):
+    """By total time. A median would count the cycle collector's rare full passes for `large` alone."""
+    seconds = {small: 0.0, large: 0.0}
+    small(), large()
+    for step in [*[small] * 10, large] * rounds:
+        start = time.perf_counter()
+        step()
+        seconds[step] += time.perf_counter() - start
+    return 10 * seconds[large] / seconds[small]
+
+
 def _pass(loss):
     loss.backward()
     return loss.item()
@@ -119,7 +130,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(STEPS)}")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--scaling", action="store_true", help="also time ten times the work")
     parser.add_argument("--others", action="store_true", help="run the steps of other kinds instead")
     args = parser.parse_args()
@@ -137,8 +148,7 @@ def main():
         ratios.append(ratio["ours"])
     print(f"\nGeometric mean of the time ratios: {statistics.geometric_mean(ratios):.2f}")
     for name, (small, large) in scaling(args.device) if args.scaling else ():
-        growth = statistics.median(seconds_per_step(large) / seconds_per_step(small) for _ in range(3))
-        print(f"Ten times the work in {name}: {growth:.1f} times the time")
+        print(f"Ten times the work in {name}: {growth(small, large):.1f} times the time")
 
 
 if __name__ == "__main__":

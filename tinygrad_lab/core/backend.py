@@ -21,7 +21,7 @@ Array = Any  # a NumPy or CuPy array
 Shape = tuple[int, ...]
 
 BLOCK = 32_768  # cells: see `blocks`
-BUFFER = 1024  # cells: NumPy copies shorter runs into a buffer first. Its default, 8192, copies needlessly
+BUFFER = 2048  # cells: NumPy copies shorter runs into a buffer first. Its default, 8192, copies needlessly
 
 # As in PyTorch, inf and NaN are ordinary values, so ops run where NumPy does not warn of them:
 # `quiet().run(function, ...)`. It is `np.errstate(all="ignore")` at a tenth of the cost.
@@ -176,8 +176,9 @@ def linalg(name: str, *matrices: Array) -> Any:
 
 def overlap(a: Array, b: Array) -> bool:
     """Do the stretches of memory under two arrays meet?"""
-    library = xp(a)
-    return library is xp(b) and bool(library.may_share_memory(a, b))
+    if type(a) is np.ndarray is type(b):
+        return np.may_share_memory(a, b)
+    return xp(a) is xp(b) and bool(xp(a).may_share_memory(a, b))
 
 
 def blocks(*arrays: Array) -> list[Sequence[Array]]:

@@ -91,8 +91,10 @@ class Saved(Unread):
 class Node:
     """One use of an op or, with no op, a leaf: a tensor that the user asked gradients for."""
 
-    note_bytes = 0  # what `notes` took beside the result, for the visualizer
-    refused = False  # did backward stop here, at a changed value? The visualizer marks that step
+    __slots__ = (
+        "__weakref__", "hooks", "inputs", "kept", "note_bytes", "notes", "op", "operands", "order",
+        "output", "owner", "recompute", "refused", "scope",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -108,11 +110,13 @@ class Node:
         self.output = output
         self.kept = kept  # the arrays that the rule reads, by operand number or OUTPUT; None once freed
         self.notes: Values = ()  # what a fused op's forward pass worked out for its rule
+        self.note_bytes = 0  # what those took beside the result, for the visualizer
         self.order = next(_clock)  # always later than its inputs'
         self.scope = state.scope
         self.owner: weakref.ref[Any] | None = None  # the tensor whose .grad is filled from here
         self.hooks: Sequence[Callable[[Value], Value]] = ()  # each may replace the gradient that arrives
         self.recompute: Callable[[], None] | None = None  # brings back what checkpointing dropped
+        self.refused = False  # did backward stop here, at a changed value? The visualizer marks that step
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"

@@ -33,6 +33,8 @@ def total(x: Array, axes: Shape) -> Array:
 
 def _by_products(x: np.ndarray, axes: Shape) -> np.ndarray:
     """Sum over the last stretch of neighbouring axes, and then over the others."""
+    if axes == (0,) and x.ndim == 2 and len(x) <= _RUN // 4:  # the commonest sum: a bias's gradient
+        return _ones(len(x), x.dtype) @ x
     start, end = axes[-1], axes[-1] + 1
     while start - 1 in axes:
         start -= 1

@@ -18,11 +18,9 @@ class Reduction(Op):
     def infer_shape(self, shape: Shape) -> Shape:
         if self.axes and (self.axes[0] < 0 or self.axes[-1] >= len(shape)):
             raise RangeError(f"{self.name} cannot reduce axes {self.axes} of shape {shape}.")
-        return (
-            self._kept(shape)
-            if self.keepdim
-            else tuple([n for k, n in enumerate(shape) if k not in self.axes])
-        )
+        if self.keepdim:
+            return self._kept(shape)
+        return tuple([size for axis, size in enumerate(shape) if axis not in self.axes])
 
     def _kept(self, shape: Shape) -> Shape:
         return tuple([1 if axis in self.axes else size for axis, size in enumerate(shape)])

@@ -57,13 +57,13 @@ class Permute(Move):
     def infer_shape(self, shape: Shape) -> Shape:
         if sorted(self.axes) != list(range(len(shape))):
             raise ShapeError(f"permute must name each axis of shape {shape} once, but got {self.axes}.")
-        return tuple(shape[axis] for axis in self.axes)
+        return tuple([shape[axis] for axis in self.axes])
 
     def forward(self, x: Array) -> Array:
         return x.transpose(self.axes)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        return Permute(tuple(self.axes.index(axis) for axis in range(len(self.axes))))(grad)
+        return Permute(tuple(map(self.axes.index, range(len(self.axes)))))(grad)
 
 
 class Flip(Move):

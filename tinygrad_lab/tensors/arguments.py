@@ -89,7 +89,9 @@ def axis_of(dim: int, shape: Shape, extra: int = 0) -> int:
 
 def axes_of(dims: Dims, shape: Shape) -> Shape:
     """The axes to reduce, in order. None, or an empty list, means all."""
-    listed = () if dims is None else tuple(dims) if isinstance(dims, Sequence) else (dims,)
+    if dims is None:
+        return tuple(range(len(shape)))
+    listed = tuple(dims) if isinstance(dims, Sequence) else (dims,)
     axes = sorted({axis_of(dim, shape) for dim in listed})
     if len(axes) != len(listed):
         raise ArgumentError(f"Axes {dims} name the same axis of shape {shape} twice.")

@@ -30,12 +30,12 @@ def listed(value: Any) -> list[Any]:
 def _node(tensor: Any, role: str) -> Node:
     if not isinstance(tensor, TensorBase):
         raise TypeError(f"{role} must be a Tensor, not {type(tensor).__name__}.")
-    if tensor.node is None:
+    if (node := tensor.node) is None:
         raise RuntimeError(
             f"{role} (shape {tensor.shape}) does not require grad, so it is not in any graph. Give the "
             "inputs requires_grad=True, and check for no_grad, detach(), .item() or argmax on the way."
         )
-    return tensor.node
+    return node
 
 
 def _seed(output: Any, gradient: Any) -> Any:
@@ -64,12 +64,13 @@ def _run(
     if len(outputs) != len(gradients):
         raise ArgumentError(f"There are {len(outputs)} outputs, but {len(gradients)} starting gradients.")
     on_tensors = create_graph or any(tap.needs_tensors for tap in state.taps)
-    seeds = [(_node(y, "The output"), _seed(y, gradient)) for y, gradient in zip(outputs, gradients)]
+    seeds = []
+    for y, gradient in zip(outputs, gradients):
+        node, seed = _node(y, "The output"), _seed(y, gradient)
+        seeds.append((node, seed if on_tensors else seed._array))
     retain = create_graph if retain_graph is None else retain_graph
     with Setting("grad_enabled", create_graph):
-        if on_tensors:
-            return sweep(seeds, targets, retain, revive)
-        return sweep([(node, seed._array) for node, seed in seeds], targets, retain)
+        return sweep(seeds, targets, retain, revive if on_tensors else None)
 
 
 def _own(grad: Value, create_graph: bool = False) -> Any:
