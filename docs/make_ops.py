@@ -18,7 +18,8 @@ Names, argument order, defaults, dtypes and `state_dict` keys are PyTorch's, apa
 
 Every function is one of these ops or a composite of them. `y` is the result and `g` its gradient.
 *Saves* is what backward reads if every operand needs a gradient. A *fused* op also has a plain
-definition in other ops, which the visualizer can open.
+definition in other ops, which the visualizer can open. `gelu`, `max_pool` and `standardize` save `y` only
+for speed, so it may be changed in place.
 
 | Op | Result | Gradients | Saves | Source |
 |---|---|---|---|---|

@@ -32,7 +32,7 @@ def sweep(
     The default targets are the nodes that fill a `.grad`. With `revive`, the rules run on Tensors,
     so the gradients have a history of their own and can be differentiated again.
     """
-    np.setbufsize(BUFFER)  # until errstate exits
+    np.setbufsize(BUFFER)  # for speed, until errstate exits
     oldest = min([node.order for node in targets]) if targets else 0
     nodes = history([node for node, _ in seeds], since=oldest)
     if targets is None:
@@ -55,18 +55,17 @@ def sweep(
         if node in targets:
             found[node] = grad
         if not useful.isdisjoint(node.inputs):
-            if node.op._slices and revive is None and not state.taps and node.operands[0].nbytes > LARGE:
-                _add_to_part(node, grad, pending, owned)
-            else:
-                _step(node, grad, useful, pending, revive)
+            _step(node, grad, useful, pending, owned, revive)
             if node.kept and not retain_graph:
                 node.release()
     return found
 
 
-def _step(node: Node, grad: Value, useful: set[Node], pending: dict, revive: Revive | None) -> None:
+def _step(node: Node, grad: Value, useful: set, pending: dict, owned: set, revive: Revive | None) -> None:
     """Run one node's rule, and add what it returns to the gradients of its inputs."""
     op = node.op
+    if op._slices and revive is None and not state.taps and node.operands[0].nbytes > LARGE:
+        return _add_to_part(node, grad, pending, owned)
     inputs: Sequence[Any] = node.inputs
     wanted = []
     for i, source in enumerate(inputs):
