@@ -112,7 +112,7 @@ def test_flattening_a_convolutions_layout_leaves_one_copy(torch, after):
         y = F.max_pool2d(y, 2) if after == "max_pool" else getattr(F, after)(y)
         scrambled = weakref.ref(y._array) if lib is tl else lambda: None
         flat = y.flatten(1)
-        assert scrambled() is None
+        assert scrambled() is None or scrambled() is y._array  # it was in reading order already
         return flat
 
     agree(torch, stage, signed(4, 2, 12, 12), signed(3, 2, 3, 3))
