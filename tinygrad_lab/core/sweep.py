@@ -111,16 +111,10 @@ def _leading_to(targets: Collection[Node], nodes: Values) -> set[Node]:
 
 def fit(op: Op, grad: Value, operand: Saved) -> Value:
     """Give a rule's result the shape and dtype of its operand."""
-    try:
-        shape, dtype = grad.shape, grad.dtype
-    except AttributeError:
-        raise TypeError(
-            f"The backward rule of {op.name} returned {grad!r}, where an array is needed."
-        ) from None
-    if shape != operand.shape:
+    if not hasattr(grad, "shape"):
+        raise TypeError(f"The backward rule of {op.name} returned {grad!r}, where an array is needed.")
+    if grad.shape != operand.shape:
         grad = unbroadcast(op.name, grad, operand.shape)
-    elif dtype is operand.dtype:
-        return grad
     return grad if grad.dtype == operand.dtype else grad.astype(operand.dtype)
 
 

@@ -9,7 +9,7 @@ from ..core.op import Value, Values
 from ..core.sums import row_sums
 from .fused import Noting
 from .linalg import Matmul, transposed
-from .softmax import CausalSoftmax, Softmax
+from .softmax import CausalSoftmax, Softmax, later
 
 
 class Attention(Noting):
@@ -43,11 +43,10 @@ class Attention(Noting):
     def _weights(self, q: Array, k: Array, first: int) -> tuple[Array, Array]:
         """exp of the scores, for the queries from number `first` on, and each row's sum."""
         arrays, weights = xp(q), q @ transposed(k)
-        seen = arrays.arange(k.shape[-2]) <= arrays.arange(first, first + q.shape[-2])[:, None]
         if arrays is np:  # most scores need no shift, and the sums show it; on a GPU, asking would be a sync
             np.exp(weights, out=weights)
             if self.causal:
-                weights *= seen.astype(q.dtype)
+                weights *= (~later(weights, first)).astype(q.dtype)
             sums = row_sums(weights)
             least, most = sums.min(), sums.max()
             if least > 1e-4 and most < 1e5:
@@ -55,7 +54,7 @@ class Attention(Noting):
             if least > 1e-20 and most < 1e30:  # left like this, they could push v or g out of range
                 return np.divide(weights, sums, out=weights), np.ones_like(sums)
             weights = q @ transposed(k)
-        scores = arrays.where(seen, weights, -np.inf) if self.causal else weights
+        scores = arrays.where(later(weights, first), -np.inf, weights) if self.causal else weights
         weights = arrays.exp(Softmax(q.ndim - 1).shifted(scores))
         return weights, row_sums(weights)
 

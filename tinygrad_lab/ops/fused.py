@@ -119,15 +119,16 @@ class Standardize(Noting):
 
     def _centered(self, x: Array) -> tuple[Array, Array, Array]:
         """x − mean, the mean and the variance. It starts from the first cell only where it must."""
-        if xp(x) is np:  # on a GPU, asking would be a sync
-            mean = self._average(x)
+        on_cpu = xp(x) is np  # on a GPU, asking whether it must would be a sync
+        mean: Array = self._average(x) if on_cpu or self.keep_moments else None
+        if on_cpu:
             y = x - mean
             variance = self._average(y * y)
             if (mean * mean <= 16 * variance).all():
                 return y, mean, variance
         y = self._from_first(x)
         y -= self._average(y)
-        return y, self._average(x), self._average(y * y)
+        return y, mean, self._average(y * y)
 
     def forward_with_notes(self, x: Array) -> tuple[Array, Values]:
         y, mean, variance = self._centered(x)

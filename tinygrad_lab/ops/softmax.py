@@ -18,6 +18,12 @@ def moderate(x: Array) -> bool:
     return type(x) is np.ndarray and x.itemsize > 2 and x.size > 0 and -35 < x.min() <= x.max() < 35
 
 
+def later(scores: Value, first: int = 0) -> Array:
+    """Where a key (column) comes after its query (row), if the top row is query number `first`."""
+    arrays, (rows, columns) = xp(raw(scores)), scores.shape[-2:]
+    return arrays.arange(columns) > arrays.arange(first, first + rows)[:, None]
+
+
 class AlongRow(Scan):
     floating = True
 
@@ -57,22 +63,18 @@ class CausalSoftmax(Softmax):
 
     formula = "softmax of each row of {x}, up to the diagonal"
 
-    def _later(self, x: Value) -> Array:
-        rows, columns = (xp(raw(x)).arange(size) for size in x.shape[-2:])
-        return columns > rows[:, None]
-
     def definition(self, x: Value) -> Value:
-        return super().definition(Where()(self._later(x), -math.inf, x))
+        return super().definition(Where()(later(x), -math.inf, x))
 
     def weights(self, x: Array) -> Array:
         if not moderate(x):
-            return super().weights(Where()(self._later(x), -math.inf, x))
+            return super().weights(Where()(later(x), -math.inf, x))
         weights = np.exp(x)
-        weights *= (~self._later(x)).astype(x.dtype)
+        weights *= (~later(x)).astype(x.dtype)
         return weights
 
     def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
-        return {"masked": xp(output).broadcast_to(self._later(output), output.shape)}
+        return {"masked": xp(output).broadcast_to(later(output), output.shape)}
 
 
 class LogSoftmax(AlongRow):

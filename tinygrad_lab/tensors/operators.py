@@ -10,15 +10,15 @@ from ..core.backend import is_gpu_array, xp
 from ..core.dtypes import Number
 from ..core.errors import ArgumentError, DtypeError
 from ..core.op import Value
-from ..ops.arithmetic import Add, Mul, Sub
+from ..ops.arithmetic import Add, Mul
 from ..ops.logic import Predicate
 from .arguments import checked_methods
 from .base import TensorBase, apply, wrap
 from .creation import as_tensor
-from .pointwise import Pointwise, check_signed, kind_of
+from .pointwise import Pointwise, kind_of
 from .writes import check_fits, update, write
 
-_ADD, _SUB, _MUL = Add(), Sub(), Mul()  # they have no settings, so one of each serves every call
+_ADD, _MUL = Add(), Mul()  # they have no settings, so one of each serves every call
 
 
 def _bitwise(name: str, *values: Value) -> Any:
@@ -33,7 +33,7 @@ def _comparable(other: object) -> bool:
 
 @checked_methods
 class Operators(Pointwise):
-    __truediv__ = Pointwise.div
+    __sub__, __truediv__ = Pointwise.sub, Pointwise.div
     __floordiv__, __mod__, __pow__ = Pointwise.floor_divide, Pointwise.remainder, Pointwise.pow
     __lt__, __le__, __gt__, __ge__ = Pointwise.lt, Pointwise.le, Pointwise.gt, Pointwise.ge
     __neg__, __abs__ = Pointwise.neg, Pointwise.abs
@@ -41,10 +41,6 @@ class Operators(Pointwise):
 
     def __add__(self, other: Value) -> Self:
         return apply(_ADD, self, other)
-
-    def __sub__(self, other: Value) -> Self:
-        check_signed("Subtraction", self, other)
-        return apply(_SUB, self, other)
 
     def __mul__(self, other: Value) -> Self:
         return self.mul(other) if self._array.itemsize == 2 else apply(_MUL, self, other)
@@ -62,14 +58,13 @@ class Operators(Pointwise):
         return self
 
     def __radd__(self, other: Value) -> Self:
-        return apply(_ADD, other, self)
+        return Pointwise.add(other, self)
 
     def __rsub__(self, other: Value) -> Self:
-        check_signed("Subtraction", self, other)
-        return apply(_SUB, other, self)
+        return Pointwise.sub(other, self)
 
     def __rmul__(self, other: Value) -> Self:
-        return Pointwise.mul(other, self) if self._array.itemsize == 2 else apply(_MUL, other, self)
+        return Pointwise.mul(other, self)
 
     def __rtruediv__(self, other: Value) -> Self:
         return Pointwise.div(other, self)

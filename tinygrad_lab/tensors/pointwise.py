@@ -34,10 +34,9 @@ def check_mask(name: str, mask: Value) -> None:
         )
 
 
-def check_signed(name: str, *values: Value) -> None:
-    for x in values:
-        if isinstance(x, TensorBase) and x._array.dtype.kind == "b":
-            raise DtypeError(f"{name} is not defined for bools. Use ~ to invert a mask, or call .float().")
+def _check_signed(name: str, *values: Value) -> None:
+    if any(isinstance(x, TensorBase) and x._array.dtype.kind == "b" for x in values):
+        raise DtypeError(f"{name} is not defined for bool tensors. Use ~ to invert a mask, or call .float().")
 
 
 def _check_divisor(a: Value, b: Value) -> None:
@@ -59,7 +58,7 @@ class Pointwise(Conversions):
         return apply(arithmetic.Add(), self, other if alpha == 1 else other * alpha)
 
     def sub(self, other: Value, *, alpha: Number = 1) -> Self:
-        check_signed("Subtraction", self, other)
+        _check_signed("Subtraction", self, other)
         return apply(arithmetic.Sub(), self, other if alpha == 1 else other * alpha)
 
     def mul(self, other: Value) -> Self:
@@ -84,7 +83,7 @@ class Pointwise(Conversions):
         return apply(arithmetic.Remainder(), self, other)
 
     def neg(self) -> Self:
-        check_signed("Negation", self)
+        _check_signed("Negation", self)
         return apply(arithmetic.Neg(), self)
 
     def pow(self, exponent: Value) -> Self:
@@ -171,11 +170,11 @@ class Pointwise(Conversions):
         return apply(elementary.Sigmoid(), self)
 
     def relu(self) -> Self:
-        check_signed("relu", self)
+        _check_signed("relu", self)
         return apply(kinks.Relu(), self)
 
     def abs(self) -> Self:
-        check_signed("abs", self)
+        _check_signed("abs", self)
         return apply(kinks.Abs(), self)
 
     def sign(self) -> Self:

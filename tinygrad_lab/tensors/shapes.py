@@ -86,9 +86,7 @@ class Shapes(Operators):
 
     def transpose(self, dim0: int, dim1: int) -> Self:
         a, b = axis_of(dim0, self.shape), axis_of(dim1, self.shape)
-        order = list(range(self.ndim or 1))
-        order[a], order[b] = b, a
-        return apply(Permute(tuple(order[: self.ndim])), self)
+        return apply(Permute(tuple({a: b, b: a}.get(axis, axis) for axis in range(self.ndim))), self)
 
     def movedim(self, source: int | Sequence[int], destination: int | Sequence[int]) -> Self:
         moved, places = (

@@ -11,7 +11,7 @@ from ...core.op import raw
 from ...ops.attention import Attention
 from ...ops.fused import LayerNorm, Linear, Standardize
 from ...ops.indexing import Gather, check_range
-from ...ops.softmax import CausalSoftmax
+from ...ops.softmax import CausalSoftmax, later
 from ...tensors.arguments import Dims, checked
 from ...tensors.base import wrap
 from ...tensors.creation import arange
@@ -244,8 +244,7 @@ def attention_weights(
     if is_causal and mask is None:
         return CausalSoftmax(scores.ndim - 1)(scores)
     if is_causal:
-        rows, columns = (xp(scores._array).arange(size) for size in scores.shape[-2:])
-        scores = scores.masked_fill(wrap(columns > rows[:, None]), -math.inf)
+        scores = scores.masked_fill(wrap(later(scores)), -math.inf)
     if mask is None:
         return scores.softmax(-1)
     need_mask("attn_mask", mask)
