@@ -9,7 +9,6 @@ from pathlib import Path
 import nbformat
 
 from tests.course import lessons
-from tinygrad_lab.grading import _workspace
 
 
 def cpu_seconds():
@@ -20,7 +19,7 @@ def cpu_seconds():
 def main():
     with tempfile.TemporaryDirectory() as folder:
         workspace = Path(folder, "course")
-        _workspace.create(workspace)
+        workspace.create(workspace)
         for chapter, path in lessons.PATHS.items():
             notebook, wall, cpu = lessons.read(chapter), time.perf_counter(), cpu_seconds()
             lessons.run(notebook, workspace)

@@ -1,8 +1,8 @@
 import pytest
 
-from tinygrad_lab.grading import _learner
-from tinygrad_lab.grading._course import sandbox
-from tinygrad_lab.grading._runner import Runner
+from tinygrad_lab.grading.check import learner
+from tinygrad_lab.grading.check.runner import Runner
+from tinygrad_lab.grading.classroom import sandbox
 
 
 @pytest.fixture(scope="session")
@@ -14,8 +14,8 @@ def runner():
 @pytest.fixture(autouse=True)
 def _new_learner(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    _learner._passed.clear()
-    _learner._hints_seen.clear()
+    learner._passed.clear()
+    learner._hints_seen.clear()
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import pytest
 
 from tests.grading.helpers import EXP, GATHER, OVERWRITES, defined, notebook, solution
 from tinygrad_lab import grading
-from tinygrad_lab.grading import _catalog
-from tinygrad_lab.grading._sources import cells_of
-from tinygrad_lab.grading._submission import Submission, stands_in
+from tinygrad_lab.grading.check.catalog import load
+from tinygrad_lab.grading.check.sources import cells_of
+from tinygrad_lab.grading.check.submission import Submission, stands_in
 
 HEAD = "import numpy as np\ndef gather_backward(grad, index, size):\n    "
 RIGHT = "return np.bincount(index, grad, size)\n"
@@ -20,7 +20,7 @@ NEEDS_HELPER = HEAD + "return helper(index, grad, size)\n"
 def hand_in(runner):
     def hand_in(files, **seed):
         encoded = {name: text if isinstance(text, bytes) else text.encode() for name, text in files.items()}
-        return Submission({n: cells_of(n, b) for n, b in encoded.items()}, _catalog.load(), runner, **seed)
+        return Submission({n: cells_of(n, b) for n, b in encoded.items()}, load(), runner, **seed)
 
     return hand_in
 

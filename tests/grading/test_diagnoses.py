@@ -5,7 +5,7 @@ import pytest
 
 from tests.grading.helpers import GATHER, OVERWRITES, defined, solution
 from tinygrad_lab import grading
-from tinygrad_lab.grading import _html
+from tinygrad_lab.grading.check import cards
 
 SORT = """
     order, seen, stack = [], set(), [(root, iter(root.parents))]
@@ -193,8 +193,8 @@ def test_an_error_is_to_be_fixed_and_a_wrong_value_worked_through():
 
 def test_a_notebook_offers_a_hint_only_after_a_failure():
     wrong, right = (check("exp_backward(g, x)", f"return {rule}") for rule in ("None", "g * np.exp(x)"))
-    assert "grading.hint(&quot;exp_backward&quot;)" in _html.feedback(wrong)
-    assert "grading.hint" not in _html.feedback(right) + _html.card(wrong)
+    assert "grading.hint(&quot;exp_backward&quot;)" in cards.feedback(wrong)
+    assert "grading.hint" not in cards.feedback(right) + cards.card(wrong)
 
 
 def test_feedback_gives_the_smallest_input_and_both_values():

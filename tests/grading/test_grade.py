@@ -24,7 +24,7 @@ from tests.grading.helpers import (
 )
 from tinygrad_lab import grading
 from tinygrad_lab._paths import data_dir
-from tinygrad_lab.grading._course import marking, sandbox
+from tinygrad_lab.grading.classroom import marking, sandbox
 
 CLASS = {
     "ann.py": GATHER + EXP,

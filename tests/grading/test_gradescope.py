@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from tests.grading.helpers import EXP, OVERWRITES, TWO, cube_exercise, notebook, run, write
-from tinygrad_lab.grading._course import gradescope, sandbox
+from tinygrad_lab.grading.classroom import gradescope, sandbox
 
 
 @pytest.fixture

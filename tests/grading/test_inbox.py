@@ -4,7 +4,7 @@ import pytest
 
 from tests.grading.helpers import EXP, GATHER, notebook, write, zipped
 from tinygrad_lab.grading import GradingError
-from tinygrad_lab.grading._course import inbox
+from tinygrad_lab.grading.classroom import inbox
 
 CLASS = {
     "ann.py": GATHER,

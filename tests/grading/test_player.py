@@ -6,7 +6,7 @@ import pytest
 from tests.browser.conftest import _tab, browser, lab  # noqa: F401
 from tests.grading.helpers import OVERWRITES, defined
 from tinygrad_lab import grading
-from tinygrad_lab.grading import _player, _proof
+from tinygrad_lab.grading.check import _player, proof
 
 UNSUMMED = "def unbroadcast(grad, shape):\n    return grad\n"
 
@@ -36,7 +36,7 @@ def test_a_wrong_shape_is_drawn_as_it_is_and_not_unbroadcast():
 def test_every_known_mistake_is_drawn_with_its_own_numbers(exercise):
     for mistake in exercise._spec.mistakes:
         rule = exercise._rules_of(mistake)[0]
-        evidence = _proof.verdict(exercise, rule, "")._evidence
+        evidence = proof.verdict(exercise, rule, "")._evidence
         shown = _player.views(exercise, rule, evidence)
         if evidence.wrong:
             label, _ = evidence.first_wrong()

@@ -7,7 +7,8 @@ import pytest
 
 from tests.grading.helpers import cube_exercise, run, write
 from tinygrad_lab import grading
-from tinygrad_lab.grading import _catalog, _proof
+from tinygrad_lab.grading.check import proof
+from tinygrad_lab.grading.check.catalog import EXPLANATIONS, Exercise
 
 EXERCISES = grading.exercises()
 every_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
@@ -17,13 +18,13 @@ every_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exerc
 def test_exercise_is_sound(exercise, runner, request):
     if exercise._spec.oracle and "torch" in inspect.getsource(exercise._spec.oracle):
         request.getfixturevalue("torch")
-    assert _proof.faults(exercise, runner, seeds=1) == []
+    assert proof.faults(exercise, runner, seeds=1) == []
 
 
 @pytest.mark.slow
 @every_exercise
 def test_verdicts_do_not_depend_on_the_student(exercise):
-    assert [fault for seed in range(5) for fault in _proof.of_verdicts(exercise, f"student {seed}")] == []
+    assert [fault for seed in range(5) for fault in proof.of_verdicts(exercise, f"student {seed}")] == []
 
 
 def test_the_course_has_twelve_chapters_and_builds_only_on_earlier_work():
@@ -36,7 +37,7 @@ def test_the_course_has_twelve_chapters_and_builds_only_on_earlier_work():
 
 def test_every_catalogued_mistake_is_used():
     used = {mistake.name for exercise in EXERCISES for mistake in exercise._spec.mistakes}
-    assert set(_catalog.EXPLANATIONS) - used == {"returns_none"}  # which every exercise knows
+    assert set(EXPLANATIONS) - used == {"returns_none"}  # which every exercise knows
 
 
 def test_ties_agree_with_pytorch(torch):
@@ -89,9 +90,9 @@ def test_a_faulty_exercise_is_refused(tmp_path, runner, file, old, new, fault):
     files = cube_exercise()
     assert old in files[f"cube_backward/{file}"]
     files[f"cube_backward/{file}"] = files[f"cube_backward/{file}"].replace(old, new)
-    exercise = _catalog.Exercise(write(tmp_path, files) / "cube_backward", {})
+    exercise = Exercise(write(tmp_path, files) / "cube_backward", {})
     exercise._catalog["cube_backward"] = exercise
-    assert fault in "\n".join(_proof.faults(exercise, runner, seeds=1))
+    assert fault in "\n".join(proof.faults(exercise, runner, seeds=1))
 
 
 @pytest.mark.parametrize(

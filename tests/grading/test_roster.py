@@ -3,7 +3,7 @@
 import pytest
 
 from tinygrad_lab.grading import GradingError
-from tinygrad_lab.grading._course import roster
+from tinygrad_lab.grading.classroom import roster
 
 PLAIN = "Student ID,Name,Email\n00412,José Núñez,jnunez@example.edu\n977,Ann Lee,alee@example.edu\n"
 SAVED = {

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import typer
 
-from tinygrad_lab.cli import _lab, _learn, _teach
-from tinygrad_lab.grading._errors import GradingError
+from tinygrad_lab.cli import _grade, _gradescope, _lab, _learn, _validate
+from tinygrad_lab.grading.errors import GradingError
 
 __all__ = ["main"]
 
@@ -18,9 +18,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "init": _lab.init,
     "check": _learn.check,
     "hint": _learn.hint,
-    "grade": _teach.grade,
-    "validate": _teach.validate,
-    "gradescope": _teach.gradescope,
+    "grade": _grade.grade,
+    "validate": _validate.validate,
+    "gradescope": _gradescope.gradescope,
 }
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

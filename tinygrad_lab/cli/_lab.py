@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from tinygrad_lab.cli._teach import Extra, resolved
-from tinygrad_lab.grading import _workspace
+from tinygrad_lab.cli._options import Extra, resolved
+from tinygrad_lab.grading.check import workspace
 
 DEFAULT_FOLDER = "my-course"
 FIRST_NOTEBOOK = "notebooks/00_tour.ipynb"
@@ -21,7 +21,7 @@ def init(
     exercises: Extra = None,
 ) -> None:
     """Copy the notebooks and exercises to DIR. Files already there are never changed."""
-    added, kept = _workspace.create(folder.expanduser(), resolved(exercises))
+    added, kept = workspace.create(folder.expanduser(), resolved(exercises))
     typer.echo(f"The course is in {folder}: {len(added)} files added, {len(kept)} left as they were.")
 
 

@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from tinygrad_lab import grading
-from tinygrad_lab.grading import _catalog, _learner, _workspace
-from tinygrad_lab.grading._result import MARKS
+from tinygrad_lab.grading.check import learner, workspace
+from tinygrad_lab.grading.check.catalog import select
+from tinygrad_lab.grading.check.result import MARKS
 
 _COLOURS = {"passed": "green", "failed": "red", "todo": "dim"}
 
@@ -22,8 +23,8 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as a JSON list.")] = False,
 ) -> None:
     """Check the answers in this workspace, in .py files and notebooks. Exits with 1 unless all pass."""
-    root = _workspace.require()
-    results = _workspace.check(root, _catalog.select(_workspace.catalog(root), names or []))
+    root = workspace.require()
+    results = workspace.check_all(root, select(workspace.catalog(root), names or []))
     if as_json:
         keys = ("exercise", "passed", "diagnosis", "message")
         typer.echo(json.dumps([{key: getattr(r, key) for key in keys} for r in results.values()], indent=2))
@@ -63,6 +64,6 @@ def hint(
 ) -> None:
     """Show an exercise's hints. Later hints give more away."""
     exercise = grading.exercise(name)
-    typer.echo(_learner.hints_up_to(exercise, stage))
+    typer.echo(learner.hints_up_to(exercise, stage))
     if stage < len(exercise._spec.hints):
         typer.echo(f"For more: tinygrad-lab hint {name} {stage + 1}")

@@ -8,10 +8,10 @@ grading.progress()                # every exercise at a glance
 Value = grading.answer("Value")   # yours if it passes, else the reference, with a notice
 """
 
-from tinygrad_lab.grading._catalog import Exercise
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._learner import answer, check, exercise, exercises, hint, progress
-from tinygrad_lab.grading._result import Progress, Result
+from tinygrad_lab.grading.check.catalog import Exercise
+from tinygrad_lab.grading.check.learner import answer, check, exercise, exercises, hint, progress
+from tinygrad_lab.grading.check.result import Progress, Result
+from tinygrad_lab.grading.errors import GradingError
 
 __all__ = [
     "Exercise",

@@ -5,7 +5,6 @@ import io
 import json
 import os
 import re
-import shutil
 import zipfile
 import zlib
 from collections import OrderedDict
@@ -15,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from .._writing import write_whole
 from ..core.backend import CPU, DeviceLike, library_for, to_device
 from ..core.dtypes import as_dtype
 from ..core.errors import ArgumentError, UnsupportedError
@@ -139,23 +139,6 @@ def _decode(data: bytes) -> tuple[Arrays, str | None]:
     return _read_npz(data) if data.startswith((b"PK\x03\x04", b"PK\x05\x06")) else _read_safetensors(data)
 
 
-def _write_atomically(path: Path, data: bytes) -> None:
-    """Write beside the target, then rename: a crash leaves the old file or the new, never half of one."""
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save {path.name}: the folder {path.parent} does not exist.")
-    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 @checked
 def save(obj: Any, f: Any) -> None:
     """Write tensors, or dicts, lists and tuples of tensors and plain values, to a path or a binary file.
@@ -170,7 +153,7 @@ def save(obj: Any, f: Any) -> None:
     if hasattr(f, "write"):
         f.write(data)
     else:
-        _write_atomically(Path(f).resolve(), data)
+        write_whole(Path(f), data)
 
 
 @checked

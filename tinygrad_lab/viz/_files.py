@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import tempfile
 from pathlib import Path
 
 import graphviz
@@ -12,19 +10,6 @@ from ._brush import NOT_XML
 from ._numbers import Json, short
 from ._steps import moments
 from ._trace import FORMAT, VERSION
-
-
-def write(path: Path, content: bytes) -> None:
-    """Write beside the target and rename, so a failure leaves the old file whole."""
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save {path}: there is no folder {path.parent}.")
-    if path.is_dir():
-        raise IsADirectoryError(f"Cannot save {path}: a folder has that name. Choose another.")
-    path = path.resolve()  # through a link, not over it
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(content)
-        os.replace(draft, path)
 
 
 def sealed(trace: Json) -> Json:

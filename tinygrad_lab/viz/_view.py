@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from .._writing import write_whole
 from ..core.op import Traced
 from . import _files, _html, _svg
 from ._brush import THEMES
@@ -164,7 +165,7 @@ class View:
             content = _html.dumps(_files.sealed(self._trace)).encode()
         else:
             content = _files.dot(self._trace, 0).encode()
-        _files.write(path, content)
+        write_whole(path, content)
         return path
 
     def widget(self, controls: bool = True) -> PlayerWidget:
@@ -230,5 +231,5 @@ class Comparison:
             raise ValueError(
                 f"A comparison is saved as .html, not as {path.name!r}. Save each view for other formats."
             )
-        _files.write(path, _html.page(self._repr_html_(), path.stem).encode())
+        write_whole(path, _html.page(self._repr_html_(), path.stem).encode())
         return path

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from tinygrad_lab._paths import data_dir
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._runner import LIBRARY_PATH, Runner
+from tinygrad_lab.grading.check.runner import LIBRARY_PATH, Runner
+from tinygrad_lab.grading.errors import GradingError
 
 PROTECTED = "Sandbox: bubblewrap. Learners' code had no network, and no access to the course's files."
 UNPROTECTED = (

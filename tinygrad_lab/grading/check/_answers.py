@@ -8,8 +8,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from tinygrad_lab.grading._catalog import Catalog, Exercise
-from tinygrad_lab.grading._sources import Statement
+from tinygrad_lab.grading.check.catalog import Catalog, Exercise
+from tinygrad_lab.grading.check.sources import Statement
 
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)

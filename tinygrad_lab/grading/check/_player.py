@@ -13,10 +13,10 @@ import numpy as np
 import tinygrad_lab as tl
 from tinygrad_lab import viz
 from tinygrad_lab.core.op import OUTPUT, Op
-from tinygrad_lab.grading._catalog import Case, Exercise
-from tinygrad_lab.grading._child.calls import Arrays
-from tinygrad_lab.grading._child.guards import time_limit
-from tinygrad_lab.grading._result import Evidence
+from tinygrad_lab.grading.check._child.calls import Arrays
+from tinygrad_lab.grading.check._child.guards import time_limit
+from tinygrad_lab.grading.check.catalog import Case, Exercise
+from tinygrad_lab.grading.check.result import Evidence
 
 MAX_CELLS = 64
 

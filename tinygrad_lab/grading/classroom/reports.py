@@ -13,12 +13,13 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from tinygrad_lab.grading import _html
-from tinygrad_lab.grading._catalog import Exercise
-from tinygrad_lab.grading._course import sandbox
-from tinygrad_lab.grading._course.marking import Marks
-from tinygrad_lab.grading._workspace import FORMAT, write_whole
+from tinygrad_lab.grading.check import cards
+from tinygrad_lab.grading.check.catalog import Exercise
+from tinygrad_lab.grading.classroom import sandbox
+from tinygrad_lab.grading.classroom.marking import Marks
+from tinygrad_lab.grading.files import write_text
 
+FORMAT = 1
 _STYLE = Path(__file__).with_name("report.css").read_text("utf-8")
 _STATUSES = ("passed", "failed", "todo")
 
@@ -69,7 +70,7 @@ def write(out: Path, exercises: list[Exercise], marks: dict[str, Marks], problem
     problems.sort()
 
     grades = _grades(exercises, scores)
-    write_whole(out / "grades.csv", grades)
+    write_text(out / "grades.csv", grades)
     stems, full = _file_stems(list(marks)), sum(exercise.points for exercise in exercises)
     for stem in set(before.get("feedback", [])) - set(stems.values()):
         for suffix in ("txt", "html"):
@@ -79,7 +80,7 @@ def write(out: Path, exercises: list[Exercise], marks: dict[str, Marks], problem
         "grades": hashlib.sha256(grades.encode()).hexdigest(),
         "feedback": list(stems.values()),
     }
-    write_whole(marker, json.dumps(state))
+    write_text(marker, json.dumps(state))
     for student, mark in marks.items():
         notes = [
             p.text
@@ -98,8 +99,8 @@ def write(out: Path, exercises: list[Exercise], marks: dict[str, Marks], problem
     tallies = {
         e.name: Counter(mark["results"][e.name]["status"] for mark in marks.values()) for e in exercises
     }
-    write_whole(out / "report.txt", _report_text(summary, tallies))
-    write_whole(out / "report.html", _report_html(summary, tallies))
+    write_text(out / "report.txt", _report_text(summary, tallies))
+    write_text(out / "report.html", _report_html(summary, tallies))
     return summary
 
 
@@ -142,7 +143,7 @@ def _page(title: str, body: str) -> str:
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width">'
-        f"<title>{escape(title)}</title>{_html.STYLE}<style>{_STYLE}</style>"
+        f"<title>{escape(title)}</title>{cards.STYLE}<style>{_STYLE}</style>"
         f"<body><h1>{escape(title)}</h1>{body}</body></html>\n"
     )
 
@@ -152,9 +153,9 @@ def _feedback(folder: Path, stem: str, title: str, mark: Marks, notes: list[str]
     shown = [row for status in ("failed", "passed") for row in rows.values() if row["status"] == status]
     if missing := [name for name, row in rows.items() if row["status"] == "todo"]:
         notes = [*notes, f"No answer found for: {', '.join(missing)}."]
-    write_whole(folder / f"{stem}.txt", "\n\n".join([title, *notes, *(row["text"] for row in shown)]) + "\n")
-    notices = "".join(_html.box("notice", f"<p>{escape(note)}</p>") for note in notes)
-    write_whole(folder / f"{stem}.html", _page(title, notices + "".join(row["html"] for row in shown)))
+    write_text(folder / f"{stem}.txt", "\n\n".join([title, *notes, *(row["text"] for row in shown)]) + "\n")
+    notices = "".join(cards.box("notice", f"<p>{escape(note)}</p>") for note in notes)
+    write_text(folder / f"{stem}.html", _page(title, notices + "".join(row["html"] for row in shown)))
 
 
 def _commonest(marks: dict[str, Marks]) -> list[Common]:
@@ -200,7 +201,7 @@ def _section(title: str, headings: list[str], rows: list[list[str]]) -> str:
     head = "".join(f"<th>{heading}</th>" for heading in headings)
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
     table = f'<table class="list"><tr>{head}</tr>{body}</table>' if rows else "<p>None.</p>"
-    return f"<h2>{title}</h2>{_html.box('plain', table)}"
+    return f"<h2>{title}</h2>{cards.box('plain', table)}"
 
 
 def _report_html(summary: Summary, tallies: dict[str, Counter[str]]) -> str:
@@ -211,7 +212,7 @@ def _report_html(summary: Summary, tallies: dict[str, Counter[str]]) -> str:
         return f'<div class="tlg-bar">{parts}</div>'
 
     def mistake_row(m: Common) -> list[str]:
-        about = f'{_html.prose(m.why)}<br><span class="tlg-dim">{escape(_places(m))}</span>'
+        about = f'{cards.prose(m.why)}<br><span class="tlg-dim">{escape(_places(m))}</span>'
         return [str(m.students), f'<b class="tlg-chip">{escape(m.name.replace("_", " "))}</b>', about]
 
     tone = "passed" if summary.protection == sandbox.PROTECTED else "notice"
@@ -220,7 +221,7 @@ def _report_html(summary: Summary, tallies: dict[str, Counter[str]]) -> str:
         for name, t in tallies.items()
     ]
     sections = [
-        f"<p>{escape(summary.headline)}</p>{_html.box(tone, f'<p>{escape(summary.protection)}</p>')}",
+        f"<p>{escape(summary.headline)}</p>{cards.box(tone, f'<p>{escape(summary.protection)}</p>')}",
         _section(
             "To look at", ["What", "Student", "Details"], [list(map(escape, p)) for p in summary.problems]
         ),

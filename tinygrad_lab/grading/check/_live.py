@@ -8,10 +8,10 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tinygrad_lab.grading._catalog import Exercise
-from tinygrad_lab.grading._child import calls, guards
-from tinygrad_lab.grading._judge import judge
-from tinygrad_lab.grading._result import Result
+from tinygrad_lab.grading.check._child import calls, guards
+from tinygrad_lab.grading.check._judge import judge
+from tinygrad_lab.grading.check.catalog import Exercise
+from tinygrad_lab.grading.check.result import Result
 
 _SLOTS = (types.MemberDescriptorType, types.GetSetDescriptorType)
 

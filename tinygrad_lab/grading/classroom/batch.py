@@ -13,14 +13,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from tinygrad_lab.grading import _catalog
-from tinygrad_lab.grading._course import inbox, marking, reports, roster
-from tinygrad_lab.grading._course.marking import Assignment, Marks
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._submission import Cells
-from tinygrad_lab.grading._workspace import FORMAT, require_format, write_whole
+from tinygrad_lab.grading.check.catalog import Exercise, load, select
+from tinygrad_lab.grading.check.submission import Cells
+from tinygrad_lab.grading.classroom import inbox, marking, reports, roster
+from tinygrad_lab.grading.classroom.marking import Assignment, Marks
+from tinygrad_lab.grading.errors import GradingError
+from tinygrad_lab.grading.files import read_versioned, write_text
 
 Work = dict[str, dict[str, Cells]]  # each student's files
+FORMAT = reports.FORMAT
 STATE = ".grading"
 
 
@@ -29,7 +30,7 @@ class Batch:
     """A class that has been read and matched. Nothing is written until `run`."""
 
     out: Path
-    exercises: list[_catalog.Exercise]
+    exercises: list[Exercise]
     work: Work = field(default_factory=dict)
     problems: list[reports.Problem] = field(default_factory=list)
 
@@ -88,7 +89,7 @@ class Batch:
         for student, result in (
             _on_dask(assignment, left, scheduler) if scheduler else _here(assignment, left, jobs)
         ):
-            write_whole(stored[student], json.dumps(result))
+            write_text(stored[student], json.dumps(result))
             marks[student] = result
             tell(len(marks), reused)
         return reports.write(self.out, self.exercises, {s: marks[s] for s in self.work}, self.problems)
@@ -105,8 +106,8 @@ def prepare(
     extra: tuple[Path, ...] = (),
     sandbox: bool | None = None,
 ) -> tuple[Batch, Assignment]:
-    catalog, out = _catalog.load(extra), out.resolve()
-    batch = Batch(out, _catalog.select(catalog, only))
+    catalog, out = load(extra), out.resolve()
+    batch = Batch(out, select(catalog, only))
     if out == source.resolve() or out.is_file():
         raise GradingError(
             f"--out needs a folder of its own, and {out} is {'a file' if out.is_file() else 'the input'}."
@@ -117,7 +118,7 @@ def prepare(
         raise GradingError("--id-column names a column of the roster, so it needs --roster.")
     marker = out / STATE / "state.json"
     if marker.exists():
-        require_format(marker)
+        read_versioned(marker, FORMAT, "Delete it, and grade again.")
     own = (out, *(path.resolve() for path in (roster_file, *extra) if path))
     students = roster.read(roster_file, id_column) if roster_file else None
     handins = inbox.read(source, catalog, skip=own)
@@ -125,7 +126,7 @@ def prepare(
         raise GradingError(f"{source} holds no submissions: no .py files, notebooks, zips or folders.")
     batch.add(handins, students)
     if not marker.exists():
-        write_whole(marker, json.dumps({"format": FORMAT}))
+        write_text(marker, json.dumps({"format": FORMAT}))
     names, added = tuple(e.name for e in batch.exercises), marking.added_files(extra)
     private = (source.resolve(), *own)
     return batch, Assignment(

@@ -5,14 +5,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from tinygrad_lab.grading import _catalog, _live, _workspace
-from tinygrad_lab.grading._answers import File
-from tinygrad_lab.grading._catalog import REFERENCE, Catalog, Exercise
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._result import Progress, Result
-from tinygrad_lab.grading._runner import Runner
-from tinygrad_lab.grading._sources import statements_of
-from tinygrad_lab.grading._submission import is_clearer, stands_in
+from tinygrad_lab.grading.check import _live
+from tinygrad_lab.grading.check._answers import File
+from tinygrad_lab.grading.check.catalog import REFERENCE, Catalog, Exercise, pick, select
+from tinygrad_lab.grading.check.result import Progress, Result
+from tinygrad_lab.grading.check.runner import Runner
+from tinygrad_lab.grading.check.sources import statements_of
+from tinygrad_lab.grading.check.submission import is_clearer, stands_in
+from tinygrad_lab.grading.check.workspace import Saved, catalog, check_all, find, record, require
+from tinygrad_lab.grading.errors import GradingError
 
 _passed: dict[str, Any] = {}  # the answers that passed in this process
 _stand_ins: dict[Any, list[str]] = {}  # for each answer handed out, a note on every reference inside it
@@ -20,12 +21,12 @@ _hints_seen: Counter[str] = Counter()
 
 
 def _course() -> Catalog:
-    return _workspace.catalog(_workspace.find())
+    return catalog(find())
 
 
 def exercise(name: str) -> Exercise:
     """An exercise, with its `title`, `chapter`, `statement`, and the source of its `stub` and `solution`."""
-    return _catalog.pick(_course(), name)
+    return pick(_course(), name)
 
 
 def exercises(chapter: int | None = None) -> list[Exercise]:
@@ -57,7 +58,7 @@ def check(fn: Any, name: str | None = None) -> Result:
 
 def _check_saved(task: Exercise) -> Result:
     with Runner() as runner:
-        saved = _workspace.Saved(_workspace.require(), runner)
+        saved = Saved(require(), runner)
         result = saved.result(task.name)
     if not result:
         result.notes += saved.unreadable
@@ -94,7 +95,7 @@ def _check_live(task: Exercise, fn: Any) -> Result:
 
 def _record(task: Exercise, fn: Any, result: Result) -> None:
     """Keep an answer typed in a notebook, so that it counts before the notebook is saved."""
-    shell, root = _shell(), _workspace.find()
+    shell, root = _shell(), find()
     if shell is None or root is None or getattr(fn, "__module__", "") != "__main__":
         return
     cells = [("notebook", text) for text in shell.history_manager.input_hist_raw]
@@ -104,7 +105,7 @@ def _record(task: Exercise, fn: Any, result: Result) -> None:
     statements = [statement for statement in statements_of(cells) if statement.node]
     if found := File("notebook", statements, _course()).answer(task):
         try:
-            _workspace.record(root, task.name, found.source())
+            record(root, task.name, found.source())
         except OSError as error:
             result.notes.append(f"This answer counts once you save the notebook; no copy was kept ({error}).")
 
@@ -114,9 +115,9 @@ def _borrow(name: str) -> Any:
     task, job = exercise(name), None
     if name in _passed:
         return _passed[name]
-    if root := _workspace.find():
+    if root := find():
         with Runner() as runner:
-            job = _workspace.Saved(root, runner).passing_job(name)
+            job = Saved(root, runner).passing_job(name)
     found = _live.build_job(job) if job else task._run(task._source)[name]
     _stand_ins[found] = job["stand_ins"] if job else [stands_in(name)]
     return found
@@ -147,9 +148,9 @@ def hints_up_to(task: Exercise, stage: int) -> str:
 
 def progress(chapter: int | None = None, *, workspace: str | Path | None = None) -> Progress:
     """Check every answer in the workspace, or one chapter's, from files and notebooks alike."""
-    root = _workspace.require(workspace)
-    tasks = _catalog.select(_workspace.catalog(root), [] if chapter is None else [str(chapter)])
-    return _workspace.check(root, tasks)
+    root = require(workspace)
+    tasks = select(catalog(root), [] if chapter is None else [str(chapter)])
+    return check_all(root, tasks)
 
 
 def _shell() -> Any:
@@ -160,6 +161,6 @@ def _say(text: str, tone: str) -> None:
     if _shell() is None:
         print(text)
     else:
-        from tinygrad_lab.grading import _html
+        from tinygrad_lab.grading.check import cards
 
-        _html.display(text, _html.notice(text, tone))
+        cards.display(text, cards.notice(text, tone))

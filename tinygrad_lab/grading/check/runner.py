@@ -13,12 +13,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from tinygrad_lab.grading._child.calls import MAX_CELLS, Outcome
-from tinygrad_lab.grading._errors import GradingError
+from tinygrad_lab.grading.check._child.calls import MAX_CELLS, Outcome
+from tinygrad_lab.grading.errors import GradingError
 
 _HERE = Path(__file__).resolve().parent
 # Where the worker finds NumPy and, if an exercise allows it, tinygrad_lab.
-LIBRARY_PATH = [str(Path(np.__file__).parent.parent), str(_HERE.parent.parent)]
+LIBRARY_PATH = [str(Path(np.__file__).parent.parent), str(_HERE.parents[2])]
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); sys.path += sys.argv[2:]; "
     "import _child.worker as worker; del sys.path[0]; worker.main()"

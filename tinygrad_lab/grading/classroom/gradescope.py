@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_lab._paths import data_dir
-from tinygrad_lab.grading import _catalog
-from tinygrad_lab.grading._course import inbox, marking, sandbox
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._runner import LIBRARY_PATH, Runner
-from tinygrad_lab.grading._submission import Submission, require_working
-from tinygrad_lab.grading._workspace import FORMAT, require_format, write_whole
+from tinygrad_lab.grading.check.catalog import load, select
+from tinygrad_lab.grading.check.runner import LIBRARY_PATH, Runner
+from tinygrad_lab.grading.check.submission import Submission, require_working
+from tinygrad_lab.grading.classroom import inbox, marking, sandbox
+from tinygrad_lab.grading.errors import GradingError
+from tinygrad_lab.grading.files import read_versioned, write_text
 
+FORMAT = 1
 DEADLINE = 8 * 60  # Gradescope scores zero for a run that passes 10 minutes
 NOBODY = 65534
 
@@ -45,13 +46,13 @@ root="${AUTOGRADER_ROOT:-$root}"
 python=/opt/tinygrad-lab/bin/python
 [ -x "$python" ] || python="${PYTHON:-python3}"
 cd "$root/source"
-OPENBLAS_NUM_THREADS=1 exec "$python" -m tinygrad_lab.grading._course.gradescope "$root"
+OPENBLAS_NUM_THREADS=1 exec "$python" -m tinygrad_lab.grading.classroom.gradescope "$root"
 """
 
 
 def build(path: Path, only: Sequence[str], secret: str | None, extra: tuple[Path, ...]) -> int:
     """Write the zip, and return how many exercises it grades."""
-    names = [exercise.name for exercise in _catalog.select(_catalog.load(extra), only)]
+    names = [exercise.name for exercise in select(load(extra), only)]
     if path.exists() and not _is_ours(path):
         raise GradingError(f"{path} exists and is not an autograder from this command. Choose another name.")
     if not secret and path.exists():  # a rebuilt autograder gives every student the same cases as before
@@ -117,9 +118,8 @@ def _runner(root: Path) -> Runner:
 
 def run(root: Path, deadline: float = DEADLINE) -> None:
     started, source = time.monotonic(), root / "source"
-    require_format(source / "assignment.json")
-    settings = json.loads((source / "assignment.json").read_text("utf-8"))
-    catalog = _catalog.load((source / "added",) if (source / "added").is_dir() else ())
+    settings = read_versioned(source / "assignment.json", FORMAT, "Build the autograder again.")
+    catalog = load((source / "added",) if (source / "added").is_dir() else ())
     handin = inbox.read_one(root / "submission")
     late = "Not run: the time for the whole submission ran out. Fix the answers that pass their time limit."
     tests: list[dict[str, Any]] = [
@@ -134,7 +134,7 @@ def run(root: Path, deadline: float = DEADLINE) -> None:
             "execution_time": round(time.monotonic() - started),
         }
         results = {**totals, "output": "\n".join(handin.problems), "output_format": "text", "tests": tests}
-        write_whole(root / "results" / "results.json", json.dumps(results, indent=1))
+        write_text(root / "results" / "results.json", json.dumps(results, indent=1))
 
     with _runner(root) as runner:
         require_working(runner, catalog)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lab.grading._child.calls import Stop
-from tinygrad_lab.grading._result import MARKS, Evidence, Progress, Result, as_text, number
+from tinygrad_lab.grading.check._child.calls import Stop
+from tinygrad_lab.grading.check.result import MARKS, Evidence, Progress, Result, as_text, number
 
 STYLE = f"<style>{Path(__file__).with_name('feedback.css').read_text('utf-8')}</style>"
 _MAX_DRAWN = 96
@@ -106,7 +106,7 @@ def _players(result: Result) -> str:
     if result._replay is None or result._evidence is None:
         return ""
     from tinygrad_lab import viz
-    from tinygrad_lab.grading import _player
+    from tinygrad_lab.grading.check import _player
 
     try:
         views = _player.views(*result._replay, result._evidence)

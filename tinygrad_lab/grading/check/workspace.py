@@ -1,22 +1,22 @@
 """A learner's copy of the course. Nothing here ever replaces a file that the learner can edit."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tinygrad_lab._paths import data_dir
-from tinygrad_lab.grading import _catalog
-from tinygrad_lab.grading._answers import Answer, File
-from tinygrad_lab.grading._catalog import Catalog, Exercise
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._result import Progress
-from tinygrad_lab.grading._runner import Runner
-from tinygrad_lab.grading._sources import cells_of, code_files
-from tinygrad_lab.grading._submission import RECORDED, Submission
+from tinygrad_lab.grading.check._answers import Answer, File
+from tinygrad_lab.grading.check.catalog import Catalog, Exercise, folders_in, load
+from tinygrad_lab.grading.check.result import Progress
+from tinygrad_lab.grading.check.runner import Runner
+from tinygrad_lab.grading.check.sources import cells_of, code_files
+from tinygrad_lab.grading.check.submission import RECORDED, Submission
+from tinygrad_lab.grading.errors import GradingError
+from tinygrad_lab.grading.files import read_versioned, write_text
 
 FORMAT = 1
 STATE = ".tinygrad-lab"
+_IF_DAMAGED = "Delete it and run `tinygrad-lab init` again."
 _TESTS = '''"""Run `pytest` in this folder to check every exercise, or `pytest -k NAME` for one."""
 
 from pathlib import Path
@@ -35,28 +35,15 @@ def test_exercise(name):
 '''
 
 
-def require_format(marker: Path) -> None:
-    try:
-        version = json.loads(marker.read_text(encoding="utf-8"))["format"]
-        newer = version > FORMAT
-    except (ValueError, KeyError, TypeError):
-        raise GradingError(f"{marker} is damaged. Delete it and run `tinygrad-lab init` again.") from None
-    if newer:
-        raise GradingError(
-            f"{marker} has format {version}, and this tinygrad-lab reads up to {FORMAT}. "
-            "Upgrade tinygrad-lab; nothing was changed."
-        )
-
-
 def _course_files(extra: Sequence[Path]) -> Iterator[tuple[str, bytes]]:
     notebooks = data_dir("notebooks")
     for path in sorted(notebooks.rglob("*")):
         parts = path.relative_to(notebooks).parts
         if path.is_file() and not any(part.startswith((".", "__")) for part in parts):
             yield "/".join(("notebooks", *parts)), path.read_bytes()
-    for exercise in _catalog.load(tuple(extra)).values():
+    for exercise in load(tuple(extra)).values():
         yield f"exercises/{exercise.name}.py", exercise.stub.encode()
-    for folder in (folder for root in extra for folder in _catalog.folders_in(root)):
+    for folder in (folder for root in extra for folder in folders_in(root)):
         yield from (
             (f"{STATE}/exercises/{folder.name}/{p.name}", p.read_bytes()) for p in folder.glob("*.py")
         )
@@ -72,7 +59,7 @@ def create(root: Path, extra: Sequence[Path] = ()) -> tuple[list[str], list[str]
     if (root / "tinygrad_lab" / "_paths.py").exists():
         raise GradingError(f"{root} is tinygrad-lab's own source. Name another folder, such as my-course.")
     if (marker := root / STATE / "workspace.json").exists():
-        require_format(marker)
+        read_versioned(marker, FORMAT, _IF_DAMAGED)
     added: list[str] = []
     kept: list[str] = []
     for name, content in list(_course_files(extra)):
@@ -91,7 +78,7 @@ def find(start: str | Path | None = None) -> Path | None:
     here = Path(start or ".").resolve()
     for folder in (here, *here.parents):
         if (marker := folder / STATE / "workspace.json").is_file():
-            require_format(marker)
+            read_versioned(marker, FORMAT, _IF_DAMAGED)
             return folder
     return None
 
@@ -109,20 +96,12 @@ def require(start: str | Path | None = None) -> Path:
 def catalog(root: Path | None) -> Catalog:
     """The bundled exercises, and those that an instructor added to this workspace."""
     added = root / STATE / "exercises" if root else None
-    return _catalog.load((added,) if added and added.is_dir() else ())
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Replace one of our own files in one step, so that an interruption leaves the old or the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}.draft")
-    draft.write_text(text, encoding="utf-8", errors="replace", newline="")
-    draft.replace(path)
+    return load((added,) if added and added.is_dir() else ())
 
 
 def record(root: Path, name: str, source: str) -> None:
     header = "# A copy of what check() last saw in a notebook. Edit the notebook, not this file.\n"
-    write_whole(root / RECORDED / f"{name}.py", header + source)
+    write_text(root / RECORDED / f"{name}.py", header + source)
 
 
 class Saved(Submission):
@@ -148,7 +127,7 @@ class Saved(Submission):
         return [pair for pair in found if RECORDED not in pair[0].name]
 
 
-def check(root: Path, exercises: Sequence[Exercise]) -> Progress:
+def check_all(root: Path, exercises: Sequence[Exercise]) -> Progress:
     with Runner() as runner:
         saved = Saved(root, runner)
         return Progress([(exercise, saved.result(exercise.name)) for exercise in exercises], saved.unreadable)

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from tinygrad_lab._paths import data_dir
-from tinygrad_lab.grading._child import calls
-from tinygrad_lab.grading._errors import GradingError
 from tinygrad_lab.grading.authoring import Code, Mistake, Spec, uneven
+from tinygrad_lab.grading.check._child import calls
+from tinygrad_lab.grading.errors import GradingError
 
 Case = dict[str, Any]
 Catalog = dict[str, "Exercise"]
@@ -38,7 +38,7 @@ CHAPTERS = {
     11: "Convolution, pooling, layer norm",
     12: "Second order, memory, attention",
 }
-EXPLANATIONS: dict[str, str] = tomllib.loads(Path(__file__).with_name("mistakes.toml").read_text("utf-8"))
+EXPLANATIONS: dict[str, str] = tomllib.loads((Path(__file__).parents[1] / "mistakes.toml").read_text("utf-8"))
 BORROWS = re.compile(r"^(from tinygrad_lab\.grading import answer|\w+ = answer\().*\n", re.MULTILINE)
 
 

@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._sources import cells_of, is_clutter, is_code
-from tinygrad_lab.grading._submission import Cells
+from tinygrad_lab.grading.check.sources import cells_of, is_clutter, is_code
+from tinygrad_lab.grading.check.submission import Cells
+from tinygrad_lab.grading.errors import GradingError
 
 MB = 1 << 20
 MAX_FILE = 50 * MB  # one notebook with its pictures, or one student's zip

@@ -3,14 +3,14 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from tinygrad_lab.grading._answers import Answer, File, own_modules
-from tinygrad_lab.grading._catalog import Catalog, Exercise
-from tinygrad_lab.grading._child.guards import not_allowed
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._judge import judge, not_started
-from tinygrad_lab.grading._result import Result
-from tinygrad_lab.grading._runner import Runner
-from tinygrad_lab.grading._sources import statements_of
+from tinygrad_lab.grading.check._answers import Answer, File, own_modules
+from tinygrad_lab.grading.check._child.guards import not_allowed
+from tinygrad_lab.grading.check._judge import judge, not_started
+from tinygrad_lab.grading.check.catalog import Catalog, Exercise
+from tinygrad_lab.grading.check.result import Result
+from tinygrad_lab.grading.check.runner import Runner
+from tinygrad_lab.grading.check.sources import statements_of
+from tinygrad_lab.grading.errors import GradingError
 
 Cells = list[tuple[str, str]]
 RECORDED = ".tinygrad-lab/answers"  # where check(fn) keeps what was typed in a notebook

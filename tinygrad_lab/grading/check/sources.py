@@ -1,19 +1,18 @@
 """Read .py files and notebooks into top-level statements, without running anything."""
 
 import ast
-import io
 import json
 import os
 import re
 import symtable
-import tokenize
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tinygrad_lab.grading._errors import GradingError
+from tinygrad_lab.grading.errors import GradingError
+from tinygrad_lab.grading.files import decode
 
 MAX_CODE = 1 << 20
 _MAGIC = re.compile(
@@ -137,10 +136,10 @@ def code_files(root: Path) -> Iterator[tuple[str, Path]]:
 def cells_of(name: str, content: bytes) -> list[tuple[str, str]]:
     """The code in a file, as (place, text) pairs."""
     if not name.lower().endswith(".ipynb"):
-        cells = [(name, _decode(content))]
+        cells = [(name, decode(content).rstrip("\0\x1a"))]
     else:
         try:
-            notebook = json.loads(_decode(content))
+            notebook = json.loads(decode(content).rstrip("\0\x1a"))
             listed = notebook["cells"] if "cells" in notebook else notebook["worksheets"][0]["cells"]
             cells = [
                 (f"{name}, cell {number}", "".join(cell.get("source", cell.get("input", ""))))
@@ -156,17 +155,6 @@ def cells_of(name: str, content: bytes) -> list[tuple[str, str]]:
     if any("\0" in text for _, text in cells):
         raise GradingError(f"{name} is not a text file.")
     return cells
-
-
-def _decode(content: bytes) -> str:
-    if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        text = content.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = content.decode(tokenize.detect_encoding(io.BytesIO(content).readline)[0])
-        except (SyntaxError, ValueError, LookupError):
-            text = content.decode("cp1252", errors="replace")
-    return text.rstrip("\0\x1a")
 
 
 def statements_of(cells: list[tuple[str, str]]) -> list[Statement]:

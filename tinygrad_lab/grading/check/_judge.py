@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lab.grading._catalog import EXPLANATIONS, Case, Exercise, by_name
-from tinygrad_lab.grading._child.calls import Arrays, Outcome, as_arrays
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._result import Evidence, Result
 from tinygrad_lab.grading.authoring import Mistake
+from tinygrad_lab.grading.check._child.calls import Arrays, Outcome, as_arrays
+from tinygrad_lab.grading.check.catalog import EXPLANATIONS, Case, Exercise, by_name
+from tinygrad_lab.grading.check.result import Evidence, Result
+from tinygrad_lab.grading.errors import GradingError
 
 NO_MATCH = "This matches none of the known mistakes. Work the input below through by hand."
 NO_MATCH_RAISED = "This matches none of the known mistakes. Fix the error, which the input below sets off."
@@ -57,7 +57,7 @@ def _nearest_right(exercise: Exercise, case: Case, want: Arrays, outcome: Outcom
     return as_arrays(nearest, list(want))
 
 
-def _is_right(exercise: Exercise, case: Case, want: Arrays, outcome: Outcome) -> bool:
+def is_right(exercise: Exercise, case: Case, want: Arrays, outcome: Outcome) -> bool:
     if outcome.values is None:
         return False
     return not differences(exercise, outcome.values, _nearest_right(exercise, case, want, outcome))
@@ -71,17 +71,17 @@ def judge(exercise: Exercise, cases: list[Case], outcomes: list[Outcome], stop: 
     if all(outcome.error == "NotImplementedError" for outcome in outcomes):
         return not_started(exercise)
     wants = [right_values(exercise, case) for case in cases]
-    failing = [i for i, row in enumerate(zip(cases, wants, outcomes)) if not _is_right(exercise, *row)]
+    failing = [i for i, row in enumerate(zip(cases, wants, outcomes)) if not is_right(exercise, *row)]
     changing = [i for i, outcome in enumerate(outcomes) if outcome.changed]
     if not failing and not changing:
-        return Result(name, "passed", f"All {len(cases)} cases pass.")
+        return Result(name, "passed", f"All {len(cases)} cases pass.", share=1.0)
 
     smallest = (failing or changing)[0]
     case, outcome = cases[smallest], outcomes[smallest]
     got, want = outcome.values or {}, _nearest_right(exercise, case, wants[smallest], outcome)
     wrong = differences(exercise, got, want) if got else {}
     evidence = Evidence({key: case[key] for key in exercise._inputs}, case, got, want, wrong)
-    result = Result(name, "failed", "", _evidence=evidence)
+    result = Result(name, "failed", "", share=1 - len({*failing, *changing}) / len(cases), _evidence=evidence)
     changes = f"It changes its input `{outcomes[changing[0]].changed[0]}` in place." if changing else ""
     if not failing:
         result.summary = f"{changes} The values that it returns are right."
@@ -181,7 +181,7 @@ def _fit(
     fit = _Fit(mistake)
     for i, (case, want, theirs) in enumerate(rows):
         known = exercise._call(rule, case)
-        if _is_right(exercise, case, want, known):
+        if is_right(exercise, case, want, known):
             fit.only_theirs.update([i] * (i in failing))
         elif i not in failing:
             fit.only_known.add(i)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tinygrad_lab.grading._catalog import CHAPTERS, Exercise
-from tinygrad_lab.grading._child.calls import Arrays
+from tinygrad_lab.grading.check._child.calls import Arrays
+from tinygrad_lab.grading.check.catalog import CHAPTERS, Exercise
 
 
 @dataclass
@@ -42,6 +42,7 @@ class Result:
     """The verdict on one exercise. It is true when the answer passed.
 
     `diagnosis` is the name of a known mistake, or None; `message` is the whole feedback as text.
+    For a failure, `pattern` says which inputs fail and how. `share` is the part of the cases that pass.
     """
 
     exercise: str
@@ -49,6 +50,8 @@ class Result:
     summary: str
     diagnosis: str | None = None
     notes: list[str] = field(default_factory=list)
+    pattern: str | None = None
+    share: float = 0.0
     _why: str = ""
     _evidence: Evidence | None = None
     _job: dict[str, Any] | None = None  # what a child process was given, if one ran the answer
@@ -82,10 +85,10 @@ class Result:
         return f"{MARKS[self.status]} {self.exercise}: {self.message}"
 
     def _ipython_display_(self) -> None:
-        from tinygrad_lab.grading import _html
+        from tinygrad_lab.grading.check import cards
 
         if self._shown_in != sys.modules["IPython"].get_ipython().execution_count:
-            _html.display(repr(self), _html.feedback(self))
+            cards.display(repr(self), cards.feedback(self))
 
 
 class Progress(Mapping[str, Result]):
@@ -121,9 +124,9 @@ class Progress(Mapping[str, Result]):
         return "\n".join([*lines, self._summary(), *self._notes])
 
     def _repr_html_(self) -> str:
-        from tinygrad_lab.grading import _html
+        from tinygrad_lab.grading.check import cards
 
-        return _html.progress(self)
+        return cards.progress(self)
 
 
 MARKS = {"passed": "✓", "failed": "✗", "todo": "·"}

@@ -7,7 +7,8 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from tinygrad_lab.grading._errors import GradingError
+from tinygrad_lab.grading.errors import GradingError
+from tinygrad_lab.grading.files import decode
 
 MAX_BYTES = 10 << 20
 # Headings, as `_plain` leaves them. The first that a roster has gives `student` in grades.csv.
@@ -82,11 +83,7 @@ def _text(path: Path) -> str:
     content = path.read_bytes()
     if content.startswith((b"PK\3\4", b"\xd0\xcf")):
         raise GradingError(f"The roster {path} is a workbook. Save it as CSV.")
-    wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    try:
-        text = content.decode("utf-16" if wide else "utf-8")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
+    text = decode(content)
     if "\0" in text.rstrip("\0"):
         raise GradingError(f"The roster {path} is not text. Save it as CSV in UTF-8.")
     return re.sub("[\ufeff\u200b\0\x1a]", "", text).replace("\r\n", "\n").replace("\r", "\n")

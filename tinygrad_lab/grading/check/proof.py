@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lab.grading._catalog import BORROWS, EXPLANATIONS, Case, Exercise, by_name
-from tinygrad_lab.grading._child.calls import Arrays, as_arrays
-from tinygrad_lab.grading._judge import judge, right_values
-from tinygrad_lab.grading._result import Result
-from tinygrad_lab.grading._runner import Runner
-from tinygrad_lab.grading._submission import Submission
 from tinygrad_lab.grading.authoring import slopes
+from tinygrad_lab.grading.check._child.calls import Arrays, as_arrays
+from tinygrad_lab.grading.check._judge import judge, right_values
+from tinygrad_lab.grading.check.catalog import BORROWS, EXPLANATIONS, Case, Exercise, by_name
+from tinygrad_lab.grading.check.result import Result
+from tinygrad_lab.grading.check.runner import Runner
+from tinygrad_lab.grading.check.submission import Submission
 
 
 def faults(exercise: Exercise, runner: Runner, seeds: int = 3) -> list[str]:

@@ -9,12 +9,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tinygrad_lab.grading import _catalog, _html
-from tinygrad_lab.grading._child.calls import Outcome
-from tinygrad_lab.grading._course import sandbox
-from tinygrad_lab.grading._errors import GradingError
-from tinygrad_lab.grading._runner import Runner
-from tinygrad_lab.grading._submission import Cells, Submission, require_working
+from tinygrad_lab.grading.check import cards
+from tinygrad_lab.grading.check._child.calls import Outcome
+from tinygrad_lab.grading.check.catalog import EXPLANATIONS, Catalog, fingerprint, folders_in, load
+from tinygrad_lab.grading.check.runner import Runner
+from tinygrad_lab.grading.check.submission import Cells, Submission, require_working
+from tinygrad_lab.grading.classroom import sandbox
+from tinygrad_lab.grading.errors import GradingError
 
 Marks = dict[
     str, Any
@@ -41,21 +42,21 @@ class Assignment:
 
 
 def added_files(extra: tuple[Path, ...]) -> tuple[tuple[str, bytes], ...]:
-    folders = [folder for root in extra for folder in _catalog.folders_in(root)]
+    folders = [folder for root in extra for folder in folders_in(root)]
     return tuple(
         (f"{f.name}/{path.name}", path.read_bytes()) for f in folders for path in sorted(f.glob("*.py"))
     )
 
 
-def version_of(catalog: _catalog.Catalog) -> str:
+def version_of(catalog: Catalog) -> str:
     """Changes with the exercises and with the grader's own code."""
-    grader = [path.read_bytes() for path in sorted(Path(_catalog.__file__).parent.rglob("*.py"))]
-    words = [_catalog.fingerprint(catalog.values()), _catalog.EXPLANATIONS]
+    grader = [path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py"))]
+    words = [fingerprint(catalog.values()), EXPLANATIONS]
     return hashlib.sha256(b"".join(grader) + json.dumps(words).encode()).hexdigest()
 
 
 @cache
-def _load(added: tuple[tuple[str, bytes], ...]) -> tuple[_catalog.Catalog, str]:
+def _load(added: tuple[tuple[str, bytes], ...]) -> tuple[Catalog, str]:
     extra: tuple[Path, ...] = ()
     if added:
         _unpacked.append(
@@ -65,7 +66,7 @@ def _load(added: tuple[tuple[str, bytes], ...]) -> tuple[_catalog.Catalog, str]:
     for name, content in added:
         (extra[0] / name).parent.mkdir(exist_ok=True)
         (extra[0] / name).write_bytes(content)
-    catalog = _catalog.load(extra)
+    catalog = load(extra)
     return catalog, version_of(catalog)
 
 
@@ -109,7 +110,7 @@ def _mark(assignment: Assignment, student: str, files: dict[str, Cells]) -> Mark
             "diagnosis": r.diagnosis,
             "why": r._why,
             "text": repr(r),
-            "html": _html.card(r),
+            "html": cards.card(r),
         }
         for r in results
     }

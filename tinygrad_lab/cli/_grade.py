@@ -1,4 +1,4 @@
-"""An instructor's commands: grade, validate and gradescope."""
+"""`tinygrad-lab grade`: mark a class."""
 
 import sys
 from pathlib import Path
@@ -8,30 +8,9 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from tinygrad_lab.grading import _catalog, _proof
-from tinygrad_lab.grading._course import batch, marking
-from tinygrad_lab.grading._course import gradescope as autograder
-from tinygrad_lab.grading._course.sandbox import PROTECTED, UNPROTECTED
-from tinygrad_lab.grading._runner import Runner
-
-Only = Annotated[
-    list[str] | None,
-    typer.Option("--only", metavar="NAME", help="An exercise or a chapter number. Repeatable."),
-]
-Extra = Annotated[
-    list[Path] | None,
-    typer.Option("--exercises", metavar="DIR", help="A folder of your own exercises. Repeatable."),
-]
-Secret = Annotated[
-    str | None,
-    typer.Option(
-        metavar="TEXT", envvar="TINYGRAD_LAB_SECRET", help="Seeds the cases. Default: made and kept."
-    ),
-]
-
-
-def resolved(folders: list[Path] | None) -> tuple[Path, ...]:
-    return tuple(folder.resolve() for folder in folders or [])
+from tinygrad_lab.cli._options import Extra, Only, Secret, resolved
+from tinygrad_lab.grading.classroom import batch, marking
+from tinygrad_lab.grading.classroom.sandbox import PROTECTED, UNPROTECTED
 
 
 def grade(
@@ -94,38 +73,3 @@ def grade(
     typer.echo(
         "\n".join([*lines, f"Wrote {out / 'grades.csv'}, {out / 'report.html'} and {out / 'feedback'}"])
     )
-
-
-def validate(
-    folders: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="[DIR]...", help="An exercise, or a folder of them. Default: the bundled ones."
-        ),
-    ] = None,
-    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many students' cases to try.")] = 5,
-) -> None:
-    """Prove that exercises work: right answers pass, and each known mistake fails under its own name."""
-    extra = resolved(folders)
-    names = [folder.name for root in extra for folder in _catalog.folders_in(root)]
-    failed = False
-    with Runner() as runner:
-        for exercise in _catalog.select(_catalog.load(extra), names):
-            faults = _proof.faults(exercise, runner, seeds)
-            failed |= bool(faults)
-            counts = f"{len(exercise._spec.mistakes)} known mistakes caught and named"
-            typer.echo(f"✗ {exercise.name}" if faults else f"✓ {exercise.name}: {counts}")
-            for fault in faults:
-                typer.echo("    " + fault.strip().replace("\n", "\n    "))
-    raise typer.Exit(int(failed))
-
-
-def gradescope(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The zip to write.")] = Path("autograder.zip"),
-    only: Only = None,
-    secret: Secret = None,
-    exercises: Extra = None,
-) -> None:
-    """Build an autograder zip to upload to Gradescope."""
-    count = autograder.build(out, only or [], secret, resolved(exercises))
-    typer.echo(f"Wrote {out}, which grades {count} exercises. It holds the solutions and the secret.")

@@ -1,0 +1,35 @@
+"""Reading people's text files, and reading and writing our own."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tinygrad_lab._writing import write_whole
+from tinygrad_lab.grading.errors import GradingError
+
+
+def decode(content: bytes) -> str:
+    """Text as editors and spreadsheets save it: UTF-8, UTF-16 with its mark, or Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, text.encode(errors="replace"))
+
+
+def read_versioned(path: Path, newest: int, if_damaged: str) -> dict[str, Any]:
+    """One of our JSON files, whose `format` is at most `newest`."""
+    try:
+        content = json.loads(path.read_text("utf-8"))
+        is_newer = content["format"] > newest
+    except (ValueError, KeyError, TypeError):
+        raise GradingError(f"{path} is damaged. {if_damaged}") from None
+    if is_newer:
+        raise GradingError(
+            f"{path} has format {content['format']}, and this tinygrad-lab reads up to {newest}. "
+            "Upgrade tinygrad-lab; nothing was changed."
+        )
+    return content
