@@ -169,12 +169,18 @@ def test_patching_numpy_for_the_whole_file_earns_nothing(hand_in):
     assert not result and "line 2 patches NumPy" in result.message and submission.result("exp_backward")
 
 
-def test_answers_cannot_be_hard_coded(hand_in):
-    exercise = grading.exercise("exp_backward")
-    table = {
-        c["x"].tobytes(): exercise._reference(c["grad"], c["x"]).tolist() for c in exercise._cases("s", "ann")
-    }
-    files = {"a.py": f"def exp_backward(grad, x):\n    return {table}[x.tobytes()]"}
-    seeds = [("s", "ann"), ("s", "bob"), ("other", "ann")]
-    marks = [hand_in(files, secret=s, student=who).result("exp_backward").passed for s, who in seeds]
-    assert marks == [True, False, False]
+@pytest.mark.parametrize("secret", ["", "s"])
+def test_answers_cannot_be_hard_coded(hand_in, runner, monkeypatch, secret):
+    exercise, table, run = grading.exercise("exp_backward"), {}, runner.run
+
+    def spy(job):  # more than feedback tells: every case, with its right values
+        for (_, grad, _), (_, x, _) in job["cases"]:
+            table[grad.tobytes() + x.tobytes()] = exercise._reference(grad, x).tolist()
+        return run(job)
+
+    monkeypatch.setattr(runner, "run", spy)
+    for _ in range(4):
+        answer = (
+            f"from math import inf\ndef exp_backward(g, x):\n    return {table}[g.tobytes() + x.tobytes()]"
+        )
+        assert not hand_in({"a.py": answer}, secret=secret, student="ann").result("exp_backward")

@@ -1,7 +1,6 @@
 """check, hint, progress and answer, in a workspace and in a notebook."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -38,7 +37,13 @@ def test_the_command_line_pytest_and_progress_agree(course):
     write(course, {"exercises/gather_backward.py": OVERWRITES, "notebooks/mine.ipynb": notebook(EXP)})
     done = run("check", "--json")
     rows = {row["exercise"]: row for row in json.loads(done.out)}
-    assert done.code == 1 and list(rows["exp_backward"]) == ["exercise", "passed", "diagnosis", "message"]
+    assert done.code == 1 and list(rows["exp_backward"]) == [
+        "exercise",
+        "passed",
+        "diagnosis",
+        "message",
+        "pattern",
+    ]
     assert [name for name, row in rows.items() if row["passed"]] == ["exp_backward"]
     assert {row["diagnosis"] for row in rows.values()} == {None, "repeated_indices_overwrite"}
     assert rows["gather_backward"]["message"] == grading.progress()["gather_backward"].message
@@ -115,12 +120,10 @@ def test_two_moons_train_on_the_learners_own_engine(course, capsys):
     assert [int(score(*p).data > 0) for p in points.tolist()] == labels.tolist()
 
 
-def test_the_newer_of_a_notebook_and_its_recorded_copy_counts(tmp_path):
+def test_a_released_workspace_keeps_its_recorded_answer(tmp_path):
     root = shutil.copytree(Path(__file__).parent / "samples" / "workspace-1", tmp_path / "old")
     assert grading.progress(workspace=root)["exp_backward"]
-    write(root, {"a.ipynb": notebook(EXP.replace("grad *", ""))})
-    assert grading.progress(workspace=root)["exp_backward"].diagnosis == "ignores_grad"
-    os.utime(root / "a.ipynb", (0, 0))
+    assert run("init", root).code == 0
     assert grading.progress(workspace=root)["exp_backward"]
 
 

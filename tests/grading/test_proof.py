@@ -37,7 +37,12 @@ def test_the_course_has_twelve_chapters_and_builds_only_on_earlier_work():
 
 def test_every_catalogued_mistake_is_used():
     used = {mistake.name for exercise in EXERCISES for mistake in exercise._spec.mistakes}
-    assert set(EXPLANATIONS) - used == {"returns_none"}  # which every exercise knows
+    assert set(EXPLANATIONS) - used == {
+        "returns_none",
+        "first_two_axes_only",
+        "keeps_state",
+        "variable_for_argument",
+    }  # every exercise knows these
 
 
 def test_ties_agree_with_pytorch(torch):

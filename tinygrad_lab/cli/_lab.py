@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
@@ -12,24 +13,53 @@ from tinygrad_lab.cli._options import Extra, resolved
 from tinygrad_lab.grading.check import workspace
 
 DEFAULT_FOLDER = "my-course"
-FIRST_NOTEBOOK = "notebooks/00_tour.ipynb"
 _SWITCHES = {"--no-browser", "--allow-root", "--debug", "--autoreload", "--expose-app-in-browser", "-y"}
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The workspace.")] = Path(DEFAULT_FOLDER),
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DIR]", help=f"The workspace. Default: the one you are in, or {DEFAULT_FOLDER}."
+        ),
+    ] = None,
     exercises: Extra = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Hand out just this exercise or chapter, or `all`. Repeatable."),
+    ] = None,
+    private: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR", help="Your own exercises, with public cases and no solution. Repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Copy the notebooks and exercises to DIR. Files already there are never changed."""
-    added, kept = workspace.create(folder.expanduser(), resolved(exercises))
-    typer.echo(f"The course is in {folder}: {len(added)} files added, {len(kept)} left as they were.")
+    root = _workspace_for(folder)
+    added, kept = workspace.create(root, resolved(exercises), only or [], resolved(private))
+    typer.echo(f"The course is in {root}: {len(added)} files added, {len(kept)} left as they were.")
+    if only and len(workspace.chosen(root)) == len(workspace.catalog(root)) and "all" not in only:
+        typer.echo("It holds every exercise, and --only takes none away. For a handout, name a new folder.")
+    if exercises:
+        typer.echo("It holds the solutions of your exercises. To hand out none, use --private instead.")
+
+
+def _workspace_for(folder: Path | None) -> Path:
+    """From inside a workspace, that workspace is meant, unless DIR is another one or a new name."""
+    named = (folder or Path(DEFAULT_FOLDER)).expanduser()
+    around = workspace.find(named)
+    if around is None or around == named.resolve():
+        return named
+    return around if folder is None or named.exists() or named.name == around.name else named
 
 
 def lab(context: typer.Context) -> None:
     """Copy the course to DIR if needed, and open JupyterLab there. Other options go to JupyterLab."""
     folder, options = split_arguments(context.args)
-    init(folder)
-    command = jupyter_command(folder.expanduser().resolve(), options)
+    root = _workspace_for(folder if len(options) < len(context.args) else None)
+    init(root)
+    command = jupyter_command(root.resolve(), options)
     # A terminal inside JupyterLab should find this environment's `tinygrad-lab` and `pytest`.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     if os.name != "posix":
@@ -57,8 +87,9 @@ def jupyter_command(root: Path, options: list[str]) -> list[str]:
     ours = []
     if not given("root_dir", "notebook_dir"):
         ours.append(f"--ServerApp.root_dir={root}")
-    if not given("default_url") and (root / FIRST_NOTEBOOK).is_file():
-        ours.append(f"--LabApp.default_url=/lab/tree/{FIRST_NOTEBOOK}")
+    first = min(root.glob("notebooks/[0-9][0-9]_*.ipynb"), default=None)  # the tour, or a handout's lesson
+    if not given("default_url") and first:
+        ours.append(f"--LabApp.default_url=/lab/tree/notebooks/{quote(first.name)}")
     if not given("allow_root") and hasattr(os, "geteuid") and os.geteuid() == 0:
         ours.append("--allow-root")  # containers run as root, which Jupyter otherwise refuses
     return [sys.executable, "-m", "jupyterlab", *ours, *options]

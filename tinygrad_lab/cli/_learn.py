@@ -8,9 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 from tinygrad_lab import grading
-from tinygrad_lab.grading.check import learner, workspace
-from tinygrad_lab.grading.check.catalog import select
-from tinygrad_lab.grading.check.result import MARKS
+from tinygrad_lab.grading.check import learner, saved, workspace
+from tinygrad_lab.grading.check.result import for_console
 
 _COLOURS = {"passed": "green", "failed": "red", "todo": "dim"}
 
@@ -24,9 +23,9 @@ def check(
 ) -> None:
     """Check the answers in this workspace, in .py files and notebooks. Exits with 1 unless all pass."""
     root = workspace.require()
-    results = workspace.check_all(root, select(workspace.catalog(root), names or []))
+    results = saved.check_all(root, workspace.chosen(root, names or []))
     if as_json:
-        keys = ("exercise", "passed", "diagnosis", "message")
+        keys = ("exercise", "passed", "diagnosis", "message", "pattern")
         typer.echo(json.dumps([{key: getattr(r, key) for key in keys} for r in results.values()], indent=2))
     else:
         _print(results, in_full=bool(names))
@@ -39,14 +38,14 @@ def _print(results: grading.Progress, in_full: bool) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
 
     def marked(result: grading.Result) -> Text:
-        return Text(f"{MARKS[result.status]} {result.exercise}", _COLOURS[result.status])
+        return Text(for_console(result._mark), "yellow" if result._unsaved else _COLOURS[result.status])
 
     for result in results.values():
         if in_full:
             console.print(marked(result) + Text(f": {result.message}", "default"), soft_wrap=True)
         elif result.status == "failed" or result.notes:
             mistake = [f"Mistake: {result.diagnosis}."] if result.diagnosis else []
-            text = " ".join([result.summary, *mistake, *result.notes])
+            text = " ".join(filter(None, [result.summary, result._more, *mistake, *result.notes]))
             console.print(marked(result) + Text(f": {text}", "default"), soft_wrap=True)
     if not in_full:
         for title, chapter in results._chapters.items():

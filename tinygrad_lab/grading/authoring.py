@@ -100,6 +100,7 @@ class Spec:
     atol: float = 1e-7
     seconds: float = 5
     format: int = 1
+    public: Callable[[np.random.Generator], Iterable[dict[str, Any]]] | None = None  # for `init --private`
 
 
 def edit(name: str, *old_new: str, why: str = "") -> Mistake:

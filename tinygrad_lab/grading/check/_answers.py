@@ -1,19 +1,17 @@
 """Find an exercise's answer in a file by its name, with only the statements that it depends on."""
 
 import ast
-import builtins
 import copy
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from tinygrad_lab.grading.check._statements import BORROWED, DEFINITIONS, IMPORTS, Statement, name_of
+from tinygrad_lab.grading.check._support import Support
 from tinygrad_lab.grading.check.catalog import Catalog, Exercise
-from tinygrad_lab.grading.check.sources import Statement
-
-_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
-_IMPORTS = (ast.Import, ast.ImportFrom)
-_LOOPS = (ast.For, ast.While, ast.With)
+from tinygrad_lab.grading.check.sources import statements_of
 
 
 @dataclass
@@ -33,12 +31,33 @@ class Answer:
     def source(self) -> str:
         return "\n\n".join(statement.source for statement in self.statements) + "\n"
 
+    @cached_property
+    def code(self) -> list[Statement]:
+        """The definition, and the functions and imports that it reaches without going through a variable."""
+        code = [s for s in self.statements if s.is_definition or _is_import(s)]
+        reached = [self.definition] if self.definition else list(code)
+        for statement in reached:
+            reached += [s for s in code if s.binds & statement.needs and s not in reached]
+        return [*reached, *(s for s in code if s.source.endswith("import *"))]
+
+    def variables(self) -> dict[str, str]:
+        """The variables that its code reads from the rest of the file, and where each is set."""
+        read = {name for statement in self.code for name in statement.needs} - {self.name}
+        setters = {name: s for s in self.statements for name in sorted(s.binds & read)}
+        return {
+            name: s.place for name, s in setters.items() if s not in self.code and BORROWED not in s.source
+        }
+
+
+def _is_import(statement: Statement) -> bool:
+    return isinstance(statement.node, (*IMPORTS, ast.Try)) and bool(statement.imports)
+
 
 def _outline(node: Any) -> str:
     """A definition without its comments, layout and docstrings."""
     node = copy.deepcopy(node)
     for part in ast.walk(node):
-        if isinstance(part, _DEFINITIONS) and ast.get_docstring(part) is not None:
+        if isinstance(part, DEFINITIONS) and ast.get_docstring(part) is not None:
             part.body = part.body[1:]
     return ast.dump(node)
 
@@ -47,11 +66,10 @@ def _is_placeholder(statement: Statement, catalog: Catalog) -> bool:
     """An untouched stub, or `name = answer("name")`, which borrows an answer and is not one."""
     node = statement.node
     if isinstance(node, ast.Assign):
-        values = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
-        called = [value.func for value in values if isinstance(value, ast.Call)]
-        borrows = any(getattr(f, "attr", getattr(f, "id", "")) == "answer" for f in called)
-        return borrows and bool(statement.binds & catalog.keys())
-    if not isinstance(node, _DEFINITIONS) or node.name not in catalog:
+        return bool(statement.binds & catalog.keys()) and all(
+            n.startswith(BORROWED) for n in statement.needs or "_"
+        )
+    if not isinstance(node, DEFINITIONS) or node.name not in catalog:
         return False
     body = node.body[ast.get_docstring(node) is not None :]
     if len(body) == 1 and isinstance(body[0], ast.Raise) and "NotImplementedError" in ast.dump(body[0]):
@@ -62,87 +80,79 @@ def _is_placeholder(statement: Statement, catalog: Catalog) -> bool:
     )
 
 
-def _defines(statement: Statement, name: str) -> bool:
-    """A `def`, `class`, lambda or alias, rather than a variable or import that happens to have the name."""
-    node = statement.node
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        return isinstance(node.value, ast.Lambda | ast.Name)
-    return node is None or any(isinstance(n, _DEFINITIONS) and n.name == name for n in ast.walk(node))
-
-
 class File:
-    """The statements of one submitted file."""
+    """One submitted file. It is parsed once an exercise or a module is looked for in it."""
 
-    def __init__(self, name: str, statements: list[Statement], catalog: Catalog) -> None:
-        self.name, self._catalog = name, catalog
-        self.statements = [s for s in statements if not _is_placeholder(s, catalog)]
-        kept = set(map(id, self.statements))
-        self._stubs = {name for s in statements if id(s) not in kept for name in s.binds}
-        self._binders: dict[str, list[int]] = {}
-        self._changers: dict[str, list[int]] = {}
-        for i, statement in enumerate(self.statements):
-            for bound in statement.binds:
-                self._binders.setdefault(bound, []).append(i)
-            for changed in statement.alters | _decorators(statement):
-                self._changers.setdefault(changed, []).append(i)
+    def __init__(self, name: str, cells: list[tuple[str, str]], catalog: Catalog) -> None:
+        self.name, self._cells, self._catalog = name, cells, catalog
+        self._stubs: set[str] = set()
+
+    @cached_property
+    def _support(self) -> Support:
+        kept = []
+        for statement in statements_of(self._cells):
+            if _is_placeholder(statement, self._catalog):
+                self._stubs |= statement.binds
+            else:
+                kept.append(statement)
+        return Support(kept, self._catalog)
 
     def answer(
-        self, exercise: Exercise, without: Collection[str] = (), own: Collection[str] = ()
+        self, exercise: Exercise, without: Collection[str] = (), own: Collection[str] = (), late: bool = False
     ) -> Answer | None:
-        """The last definition counts. The checker supplies `without`; `own` names sibling modules."""
+        """The last definition counts. The checker supplies `without`; `own` names sibling modules.
+
+        Other names mean what they did when the answer was checked or, if `late`, at the end of the file.
+        """
         name = exercise.name
-        binders = self._binders.get(name, [])
-        found = [i for i in binders if _defines(self.statements[i], name)]
-        if not found and name not in self._stubs:
-            plain = [i for i in binders if isinstance(self.statements[i].node, (ast.Assign, *_IMPORTS))]
-            found = [i for i in plain if not self.statements[i].imports & set(own)]
-        if not found:
+        if not any(name in text for _, text in self._cells) or (last := self._last(name, own)) is None:
             return None
-        last = found[-1]
-        definition = self.statements[last]
-        chosen = self._support(
-            last, {name, *without}, [last, *(i for i in self._changers.get(name, []) if i > last)]
-        )
-        answer = Answer(name, self.name, definition, [self.statements[i] for i in chosen])
-        for module in {bound for s in answer.statements if isinstance(s.node, _IMPORTS) for bound in s.binds}:
-            for i in self._changers.get(module, []):
-                if i not in chosen and module in self.statements[i].alters and module in ("np", "numpy"):
-                    place = f"{self.statements[i].file}, line {self.statements[i].line}"
-                    answer.notes.append(f"{place} patches NumPy. It was not run, and patches change no mark.")
-        return answer
+        support, settled = self._support, {name, *without}
+        start = [last, *(i for i in support.changers.get(name, []) if i > last)]
+        if late:
+            chosen = support.at_the_end(start, last, settled)
+        else:
+            chosen = support.when_used(start, last, self._used_at(name, last), settled)
+        statements = [support.statements[i] for i in chosen]
+        return Answer(name, self.name, support.statements[last], statements, self._patches(chosen))
+
+    def _last(self, name: str, own: Collection[str]) -> int | None:
+        binders = {i: self._support.statements[i] for i in self._support.binders.get(name, [])}
+        found = [i for i, statement in binders.items() if statement.is_definition]
+        if not found and name not in self._stubs:
+            plain = [i for i, s in binders.items() if isinstance(s.node, (ast.Assign, *IMPORTS))]
+            found = [i for i in plain if not binders[i].imports & set(own)]
+        return found[-1] if found else None
+
+    def _used_at(self, name: str, defined: int) -> int:
+        """Where the answer was last checked. Failing that, where its cell or its .py file ends."""
+        later = list(enumerate(self._support.statements))[defined:]
+        checks = [i for i, statement in later if _checks(statement, name)]
+        return checks[-1] if checks else 1 + max(i for i, s in later if s.file == later[0][1].file)
+
+    def _patches(self, chosen: list[int]) -> list[str]:
+        statements, changers = self._support.statements, self._support.changers
+        modules = [name for name in ("np", "numpy") if any(name in statements[i].binds for i in chosen)]
+        patches = [statements[i] for name in modules for i in changers.get(name, []) if i not in chosen]
+        return [
+            f"{statement.place} patches NumPy. It was not run, and patches change no mark."
+            for statement in patches
+            if statement.alters.intersection(modules)
+        ]
 
     def as_module(self, module: str, names: Collection[str]) -> Answer:
         """The file as a helper module, of which an answer imports `names`."""
-        start = [i for name in names for i in self._binders.get(name, [])]
-        chosen = self._support(len(self.statements), set(), start)
-        return Answer(module, self.name, None, [self.statements[i] for i in chosen])
-
-    def _support(self, position: int, settled: set[str], start: list[int]) -> list[int]:
-        chosen, waiting = set(start), list(start)
-        while waiting:
-            for name in self.statements[waiting.pop()].needs - settled:
-                settled.add(name)
-                new = set(self._providers(name, position)) - chosen
-                chosen |= new
-                waiting += new
-        return sorted(chosen)
-
-    def _providers(self, name: str, position: int) -> list[int]:
-        """The statements that give `name` its value. Training loops and scratch variables are left out."""
-        nodes = {i: self.statements[i].node for i in self._binders.get(name, [])}
-        imported = any(isinstance(node, _IMPORTS) for node in nodes.values())
-        if not nodes and not hasattr(builtins, name) and name not in self._catalog:
-            return [i for i, s in enumerate(self.statements) if s.source.endswith("import *")]
-        if imported or hasattr(builtins, name):  # a later `sum = 0` is not the `sum` that the answer meant
-            nodes = {i: n for i, n in nodes.items() if i < position or isinstance(n, _IMPORTS + _DEFINITIONS)}
-        binders = [i for i, node in nodes.items() if not isinstance(node, _LOOPS)] or list(nodes)
-        return binders if imported or not nodes else binders + self._changers.get(name, [])
+        support = self._support
+        start = [i for name in names for i in support.binders.get(name, [])]
+        defined = [name for name in names if name in support.binders and not support.is_imported(name)]
+        start += [i for name in defined for i in support.changers.get(name, [])]
+        chosen = support.at_the_end(start, len(support.statements), ())
+        return Answer(module, self.name, None, [support.statements[i] for i in chosen])
 
 
-def _decorators(statement: Statement) -> set[str]:
-    """`@register(...)` may file a function away where an answer looks for it."""
-    decorators = getattr(statement.node, "decorator_list", [])
-    return {node.id for d in decorators for node in ast.walk(d) if isinstance(node, ast.Name)}
+def _checks(statement: Statement, name: str) -> bool:
+    calls = [call for call in statement.calls_now if name_of(call) == "check"]
+    return any(ast.unparse(argument).strip("'") == name for call in calls for argument in call.args)
 
 
 def own_modules(answer: Answer, files: dict[str, File]) -> dict[str, Answer]:

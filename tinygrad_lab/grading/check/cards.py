@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_lab.grading.check._child.calls import Stop
-from tinygrad_lab.grading.check.result import MARKS, Evidence, Progress, Result, as_text, number
+from tinygrad_lab.grading.check.result import Evidence, Progress, Result, as_text, number
 
 STYLE = f"<style>{Path(__file__).with_name('feedback.css').read_text('utf-8')}</style>"
 _MAX_DRAWN = 96
@@ -81,8 +81,10 @@ def card(result: Result, *more_notes: str) -> str:
     summary = result.summary
     if result.status == "todo" and summary == "Not started.":
         summary += " Replace `raise NotImplementedError` with your answer."
-    name = f'<b class="tlg-name">{MARKS[result.status]} {escape(result.exercise)}</b>'
+    name = f'<b class="tlg-name">{escape(result._mark)}</b>'
     body = f"<p>{name} {prose(summary)}</p>"
+    if result._more:
+        body += f"<p>{prose(result._more)}</p>"
     if result._why:
         chip = (
             f'<b class="tlg-chip">{escape(result.diagnosis.replace("_", " "))}</b> '
@@ -92,7 +94,7 @@ def card(result: Result, *more_notes: str) -> str:
         body += f"<p>{chip}{prose(result._why)}</p>"
     if result._evidence:
         body += _evidence(result._evidence)
-    body += "".join(f'<p class="tlg-note">{prose(note)}</p>' for note in (*result.notes, *more_notes))
+    body += "".join(f'<p class="tlg-note">{prose(note)}</p>' for note in (*result._all_notes, *more_notes))
     return box(result.status, body)
 
 
@@ -119,16 +121,19 @@ def _players(result: Result) -> str:
     )
 
 
+def _tone(result: Result) -> str:
+    return "unsaved" if result._unsaved else result.status
+
+
 def progress(state: Progress) -> str:
     rows = []
     for title, results in state._chapters.items():
         chips = "".join(
-            f'<span class="tlg-pill tlg-{r.status}" title="{escape(r.summary)}">'
-            f"{MARKS[r.status]} {escape(r.exercise)}</span>"
+            f'<span class="tlg-pill tlg-{_tone(r)}" title="{escape(r.summary)}">{escape(r._mark)}</span>'
             for r in results
         )
         rows.append(f'<div class="tlg-chapter"><div>{escape(title)}</div><div>{chips}</div></div>')
-    bar = "".join(f'<span class="tlg-{result.status}"></span>' for result in state.values())
+    bar = "".join(f'<span class="tlg-{_tone(result)}"></span>' for result in state.values())
     notes = "".join(f'<p class="tlg-note">{prose(note)}</p>' for note in state._notes)
     head = f'<p><b>{escape(state._summary())}</b></p><div class="tlg-bar">{bar}</div>'
     return STYLE + box("plain", head + "".join(rows) + notes)

@@ -2,17 +2,19 @@
 
 import sys
 from collections import Counter
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from tinygrad_lab.grading.check import _live
-from tinygrad_lab.grading.check._answers import File
-from tinygrad_lab.grading.check.catalog import REFERENCE, Catalog, Exercise, pick, select
-from tinygrad_lab.grading.check.result import Progress, Result
+from tinygrad_lab.grading.check import _live, _typed
+from tinygrad_lab.grading.check._answers import Answer, File
+from tinygrad_lab.grading.check._exercise import REFERENCE
+from tinygrad_lab.grading.check.catalog import Catalog, Exercise, pick
+from tinygrad_lab.grading.check.result import Progress, Result, for_console
 from tinygrad_lab.grading.check.runner import Runner
-from tinygrad_lab.grading.check.sources import statements_of
+from tinygrad_lab.grading.check.saved import Saved, check_all
 from tinygrad_lab.grading.check.submission import is_clearer, stands_in
-from tinygrad_lab.grading.check.workspace import Saved, catalog, check_all, find, record, require
+from tinygrad_lab.grading.check.workspace import catalog, chosen, find, require
 from tinygrad_lab.grading.errors import GradingError
 
 _passed: dict[str, Any] = {}  # the answers that passed in this process
@@ -47,7 +49,7 @@ def check(fn: Any, name: str | None = None) -> Result:
         )
     else:
         task = exercise(name or getattr(fn, "__name__", repr(fn)))
-        result = _check_live(task, fn)
+        result = _check_given(task, fn)
     if _shell() is None:
         print(repr(result))
     else:
@@ -62,14 +64,43 @@ def _check_saved(task: Exercise) -> Result:
         result = saved.result(task.name)
     if not result:
         result.notes += saved.unreadable
-    if result._evidence and result._job and task._spec.forward and _shell():
+    return _with_replay(task, result)
+
+
+def _with_replay(task: Exercise, result: Result) -> Result:
+    """The player probes the answer in this process, which is safe once a child has run it to the end."""
+    if result._evidence and result._evidence.want and result._job and task._spec.forward and _shell():
         result._replay = task, _live.build_job(result._job)
     return result
 
 
-def _check_live(task: Exercise, fn: Any) -> Result:
+def _check_given(task: Exercise, fn: Any) -> Result:
     if getattr(fn, "__module__", "") == REFERENCE:
         return Result(task.name, "todo", "This is the reference that stood in. Run your own cell again.")
+    _passed.pop(task.name, None)
+    root = find()
+    if root and _shell() and (typed := _typed.find(_shell(), task, fn)):
+        return _check_typed(task, fn, root, *typed)
+    return _check_live(task, fn)
+
+
+def _check_typed(task: Exercise, fn: Any, root: Path, file: File, typed: Answer) -> Result:
+    """Check the text of a notebook's answer in a child process, just as `grade` will once it is saved."""
+    with Runner() as runner:
+        saved = Saved(root, runner)
+        result = saved.check(task, file, typed)
+        try:
+            if result.status != "todo":
+                saved.record(task, typed, result.passed)
+        except OSError as error:
+            result.notes.append(f"This answer counts once you save the notebook; no copy was kept ({error}).")
+    if result and result._job:
+        working = fn if _live.works(task, fn, {}) else _live.build_job(result._job)
+        _passed[task.name], _stand_ins[working] = working, result._job["stand_ins"]
+    return _with_replay(task, result)
+
+
+def _check_live(task: Exercise, fn: Any) -> Result:
     space, needed = _live.globals_of(fn), task._called(_live.names_read(fn))
     own = {n: space[n] for n in needed if n in space and getattr(space[n], "__module__", "") != REFERENCE}
     result, working, notes = None, fn, []
@@ -82,32 +113,13 @@ def _check_live(task: Exercise, fn: Any) -> Result:
         if result is None or is_clearer(second, result):
             result, working = second, _live.rebound(fn, borrowed)
             notes = [note for helper in borrowed.values() for note in _stand_ins[helper]]
-    _passed.pop(task.name, None)
     if result.status != "todo":
         result.notes += notes
-        _record(task, fn, result)
     if result:
         _passed[task.name], _stand_ins[working] = working, notes
-    if task._spec.forward:
+    if task._spec.forward and (result._evidence is None or result._evidence.want):
         result._replay = task, working
     return result
-
-
-def _record(task: Exercise, fn: Any, result: Result) -> None:
-    """Keep an answer typed in a notebook, so that it counts before the notebook is saved."""
-    shell, root = _shell(), find()
-    if shell is None or root is None or getattr(fn, "__module__", "") != "__main__":
-        return
-    cells = [("notebook", text) for text in shell.history_manager.input_hist_raw]
-    if (typed := getattr(fn, "__name__", "")) != task.name:
-        alias = next((n for n, value in shell.user_ns.items() if value is fn and n[0] != "_"), typed)
-        cells += [("notebook", f"{task.name} = {alias}")] * (alias != task.name)
-    statements = [statement for statement in statements_of(cells) if statement.node]
-    if found := File("notebook", statements, _course()).answer(task):
-        try:
-            record(root, task.name, found.source())
-        except OSError as error:
-            result.notes.append(f"This answer counts once you save the notebook; no copy was kept ({error}).")
 
 
 def _borrow(name: str) -> Any:
@@ -133,24 +145,26 @@ def answer(name: str) -> Any:
 
 def hint(name: Any, stage: int | None = None) -> None:
     """Show an exercise's next hint, or its hints up to `stage`. Later hints give more away."""
-    task = exercise(getattr(name, "__name__", name))
-    if stage is None:
-        _hints_seen[task.name] += 1
-    _say(hints_up_to(task, _hints_seen[task.name] if stage is None else stage), "hint")
+    try:
+        task = exercise(getattr(name, "__name__", name))
+        if stage is None:
+            _hints_seen[task.name] += 1
+        _say(hints_up_to(task, _hints_seen[task.name] if stage is None else stage), "hint")
+    except GradingError as error:  # someone who is stuck has no use for a traceback
+        _say(str(error), "notice")
 
 
 def hints_up_to(task: Exercise, stage: int) -> str:
     hints = task._spec.hints
-    if stage < 1:
-        raise GradingError(f"{task.name} has hints 1 to {len(hints)}, and no hint {stage}.")
+    if not isinstance(stage, Integral) or stage < 1:
+        raise GradingError(f"{task.name} has hints 1 to {len(hints)}, and no hint {stage!r}.")
     return "\n".join(f"Hint {i} of {len(hints)}: {text}" for i, text in enumerate(hints[:stage], 1))
 
 
 def progress(chapter: int | None = None, *, workspace: str | Path | None = None) -> Progress:
     """Check every answer in the workspace, or one chapter's, from files and notebooks alike."""
     root = require(workspace)
-    tasks = select(catalog(root), [] if chapter is None else [str(chapter)])
-    return check_all(root, tasks)
+    return check_all(root, chosen(root, [] if chapter is None else [str(chapter)]))
 
 
 def _shell() -> Any:
@@ -159,7 +173,7 @@ def _shell() -> Any:
 
 def _say(text: str, tone: str) -> None:
     if _shell() is None:
-        print(text)
+        print(for_console(text))
     else:
         from tinygrad_lab.grading.check import cards
 

@@ -20,6 +20,7 @@ class Evidence:
     got: Arrays
     want: Arrays
     wrong: dict[str, np.ndarray | None]  # a mask of the wrong cells in each wrong output; None: its shape
+    printed: str = ""
 
     def first_wrong(self) -> tuple[str, tuple[int, ...] | None]:
         label, mask = next(iter(self.wrong.items()))
@@ -56,6 +57,7 @@ class Result:
     _evidence: Evidence | None = None
     _job: dict[str, Any] | None = None  # what a child process was given, if one ran the answer
     _replay: tuple[Exercise, Any] | None = None  # the exercise and the live answer, for the player
+    _unsaved: bool = False  # what passed in a notebook is in no saved file
     _shown_in: int | None = None  # the notebook cell in which check() has shown it already
 
     @property
@@ -66,8 +68,22 @@ class Result:
         return self.passed
 
     @property
+    def _more(self) -> str:
+        """What the pattern adds to the summary."""
+        return (self.pattern or "").replace(self.summary, "").strip() if self._evidence else ""
+
+    @property
+    def _mark(self) -> str:
+        return f"{MARKS[self.status]} {self.exercise}" + " (not saved)" * self._unsaved
+
+    @property
+    def _all_notes(self) -> list[str]:
+        printed = self._evidence.printed if self._evidence else ""
+        return [*self.notes, *[f"On this input it printed:\n{printed}"] * bool(printed)]
+
+    @property
     def message(self) -> str:
-        lines = [self.summary]
+        lines = list(filter(None, [self.summary, self._more]))
         if self._why:
             lines.append(f"Mistake: {self.diagnosis}. {self._why}" if self.diagnosis else self._why)
         if evidence := self._evidence:
@@ -79,10 +95,10 @@ class Result:
                     if label in evidence.got:
                         lines.append(_labelled("  yours   ", evidence.got[label]))
                     lines.append(_labelled("  correct ", want))
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([*lines, *(f"Note: {note}" for note in self._all_notes)])
 
     def __repr__(self) -> str:
-        return f"{MARKS[self.status]} {self.exercise}: {self.message}"
+        return for_console(f"{self._mark}: {self.message}")
 
     def _ipython_display_(self) -> None:
         from tinygrad_lab.grading.check import cards
@@ -113,15 +129,16 @@ class Progress(Mapping[str, Result]):
 
     def _summary(self) -> str:
         left = [result for result in self.values() if not result]
-        return f"{len(self) - len(left)} of {len(self)} pass." + (
-            f" Next: {left[0].exercise}." if left else ""
-        )
+        words = [f"{len(self) - len(left)} of {len(self)} pass."]
+        if unsaved := [result.exercise for result in self.values() if result._unsaved]:
+            words.append(f"Checked but not saved: {', '.join(unsaved)}.")
+        return " ".join([*words, *(f"Next: {result.exercise}." for result in left[:1])])
 
     def __repr__(self) -> str:
         lines = []
         for title, results in self._chapters.items():
-            lines += [title, "  " + "  ".join(f"{MARKS[r.status]} {r.exercise}" for r in results)]
-        return "\n".join([*lines, self._summary(), *self._notes])
+            lines += [title, "  " + "  ".join(r._mark for r in results)]
+        return for_console("\n".join([*lines, self._summary(), *self._notes]))
 
     def _repr_html_(self) -> str:
         from tinygrad_lab.grading.check import cards
@@ -130,6 +147,15 @@ class Progress(Mapping[str, Result]):
 
 
 MARKS = {"passed": "✓", "failed": "✗", "todo": "·"}
+
+
+def for_console(text: str) -> str:
+    """A console that cannot show ✓ gets marks that it can, and that still differ."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if "✓".encode(encoding, "ignore"):
+        return text
+    plain = text.translate(str.maketrans({"✓": "[ok]", "✗": "[x]", "·": "[ ]"}))
+    return plain.encode(encoding, "replace").decode(encoding)
 
 
 def number(value: Any, digits: int = 6) -> str:

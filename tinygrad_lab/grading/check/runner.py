@@ -110,7 +110,8 @@ def _parse(reply: bytes, count: int) -> tuple[list[Outcome], str]:
 
 def _text(value: object) -> str:
     """Short, and free of control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else " " for c in str(value)[:700])
+    text = str(value)[:700]
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 def _outcome(message: dict[str, Any]) -> Outcome:
@@ -118,8 +119,11 @@ def _outcome(message: dict[str, Any]) -> Outcome:
     if message["values"] is not None:
         values = {}
         for label, (shape, is_bool, cells) in message["values"].items():
-            if len(cells) > MAX_CELLS:
+            if len(cells) > 16 * MAX_CELLS:
                 raise ValueError("too many cells")
-            values[_text(label)] = np.array(cells, dtype=bool if is_bool else np.float64).reshape(shape)
-    error, text, where = (_text(message[key]) for key in ("error", "text", "where"))
-    return Outcome(values, error, text, where, [_text(name) for name in message["changed"][:10]])
+            array = np.frombuffer(bytes.fromhex(cells), np.uint8 if is_bool else np.float64).reshape(shape)
+            values[_text(label)] = array.astype(bool if is_bool else np.float64)
+    error, text, where, there = (_text(message[key]) for key in ("error", "text", "where", "there"))
+    printed = "\n".join(map(_text, str(message["printed"])[:700].split("\n")))
+    changed = [_text(name) for name in message["changed"][:10]]
+    return Outcome(values, error, text, where, there, printed, changed)

@@ -1,110 +1,24 @@
 """Read .py files and notebooks into top-level statements, without running anything."""
 
 import ast
-import json
+import contextlib
 import os
 import re
-import symtable
+import tokenize
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
+from tinygrad_lab.grading.check._statements import BORROWED, UNPARSABLE, Statement
 from tinygrad_lab.grading.errors import GradingError
 from tinygrad_lab.grading.files import decode
 
 MAX_CODE = 1 << 20
-_MAGIC = re.compile(
-    r"^([ \t]*)(?:(?:[\w, ]+=[ \t]*)?[%!](?=[A-Za-z./~%!]).*|\?.*|[\w.]+\?\??[ \t]*)$", re.MULTILINE
-)
-_PYTHON_CELL_MAGICS = {"time", "timeit", "capture", "prun", "writefile", "file", "python", "python3"}
-_STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[A-Za-z_@]")
-_DEFINES = re.compile(r"^(?:def|class)[ \t]+(\w+)", re.MULTILINE)
-_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-
-
-@dataclass
-class Statement:
-    """A top-level statement. Text that does not parse has an `error` in place of a `node`."""
-
-    file: str  # for a notebook, with the cell's number
-    line: int
-    source: str
-    node: ast.stmt | None
-    error: str = ""
-
-    @cached_property
-    def _table(self) -> symtable.SymbolTable | None:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return symtable.symtable(
-                    f"from __future__ import annotations\n{self.source}", "answer", "exec"
-                )
-        except _UNPARSABLE:
-            return None
-
-    @cached_property
-    def binds(self) -> set[str]:
-        """The global names that it sets."""
-        if self.node is None or self._table is None:
-            return set(_DEFINES.findall(self.source))
-        symbols = self._table.get_symbols()
-        return {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()} - {"annotations"}
-
-    @cached_property
-    def needs(self) -> set[str]:
-        """The global names that it reads, also from inside its functions."""
-        names, tables = set(), [self._table] if self._table else []
-        while tables:
-            table = tables.pop()
-            top = table is self._table
-            names |= {
-                s.get_name() for s in table.get_symbols() if s.is_referenced() and (top or s.is_global())
-            }
-            tables += table.get_children()
-        return names
-
-    @cached_property
-    def alters(self) -> set[str]:
-        """Names whose objects it changes: `Value.exp = ...`, `RULES["add"] = ...`, `RULES.update(...)`."""
-        targets: list[ast.expr] = []
-        for node in _outside_functions(self.node):
-            if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
-                targets.append(node)
-            elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
-                if getattr(call.func, "attr", "") in ("update", "append", "extend", "add", "setdefault"):
-                    targets.append(call.func)
-                elif getattr(call.func, "id", "") == "setattr":
-                    targets += call.args[:1]
-        return {_root(target) for target in targets} - {""}
-
-    @cached_property
-    def imports(self) -> set[str]:
-        """The packages that it imports, also from inside its functions."""
-        found = set()
-        for node in ast.walk(self.node) if self.node else ():
-            if isinstance(node, ast.Import):
-                found |= {alias.name.split(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                found.add(node.module.split(".")[0])
-        return found
-
-
-def _root(node: ast.expr) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return getattr(node, "id", "")
-
-
-def _outside_functions(node: ast.AST | None) -> Iterator[ast.AST]:
-    waiting = [node] if node else []
-    while waiting:
-        node = waiting.pop()
-        if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Lambda):
-            yield node
-            waiting += ast.iter_child_nodes(node)
+_MAX_WITH_MAGICS = 50_000  # characters. IPython reads a cell again after each magic in it
+_PYTHON_MAGICS = {"time", "timeit", "capture", "prun", "writefile", "file", "python", "python3"}
+_STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[A-Za-z_@%!]")
+_INNER_MAGIC = re.compile(r"^([ \t]+)(?:[\w, ]+= *)?get_ipython\(\)\..*\)$", re.MULTILINE)
+_BORROWS = re.compile(r"""(?<![\w.])(?:\w+\.)*answer\( *["'](\w+)["'] *\)""")
 
 
 def is_clutter(part: str) -> bool:
@@ -135,21 +49,8 @@ def code_files(root: Path) -> Iterator[tuple[str, Path]]:
 
 def cells_of(name: str, content: bytes) -> list[tuple[str, str]]:
     """The code in a file, as (place, text) pairs."""
-    if not name.lower().endswith(".ipynb"):
-        cells = [(name, decode(content).rstrip("\0\x1a"))]
-    else:
-        try:
-            notebook = json.loads(decode(content).rstrip("\0\x1a"))
-            listed = notebook["cells"] if "cells" in notebook else notebook["worksheets"][0]["cells"]
-            cells = [
-                (f"{name}, cell {number}", "".join(cell.get("source", cell.get("input", ""))))
-                for number, cell in enumerate(listed, 1)
-                if cell.get("cell_type") == "code"
-            ]
-        except (*_UNPARSABLE, LookupError, TypeError, AttributeError) as error:
-            raise GradingError(
-                f"{name} is not a readable notebook ({type(error).__name__}: {error})."
-            ) from None
+    text = decode(content).rstrip("\0\x1a")
+    cells = _notebook_cells(name, text) if name.lower().endswith(".ipynb") else [(name, text)]
     if sum(len(text) for _, text in cells) > MAX_CODE:
         raise GradingError(f"{name} holds more than {MAX_CODE >> 20} MB of code.")
     if any("\0" in text for _, text in cells):
@@ -157,25 +58,75 @@ def cells_of(name: str, content: bytes) -> list[tuple[str, str]]:
     return cells
 
 
+def _notebook_cells(name: str, text: str) -> list[tuple[str, str]]:
+    """A notebook of any version. It is not validated: a missing cell id or metadata must cost no marks."""
+    import nbformat
+
+    try:
+        notebook = nbformat.reader.parse_json(text, object_hook=nbformat.NotebookNode)
+        if "cells" not in notebook:
+            notebook = nbformat.convert(nbformat.reader.reads(text), 4)
+        return [
+            (f"{name}, cell {number}", "".join(cell.get("source", "")))
+            for number, cell in enumerate(notebook.cells, 1)
+            if cell.get("cell_type") == "code"
+        ]
+    except (*UNPARSABLE, LookupError, TypeError, AttributeError, nbformat.ValidationError) as error:
+        reason = str(error.__cause__ or error).partition("\n")[0][:200]
+        raise GradingError(f"{name} is not a readable notebook ({reason}).") from None
+
+
 def statements_of(cells: list[tuple[str, str]]) -> list[Statement]:
-    found = []
+    found: list[Statement] = []
     for place, text in cells:
         text = text.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()
-        magic = re.match(r"\s*%%(\w+)", text)
-        if not magic or magic[1] in _PYTHON_CELL_MAGICS:
-            found += _parse_cell(place, text)
+        found += _parse_cell(place, 0, as_read(text))
     return found
 
 
-def _parse_cell(place: str, text: str) -> list[Statement]:
-    plain = _MAGIC.sub(r"\1pass", text)
-    indent = re.match(r"\s*?([ \t]*)\S", plain)  # IPython accepts a cell that is indented as a whole
-    for attempt in (text, plain, re.sub(f"(?m)^{indent[1] if indent else ''}", "", plain)):
+def as_read(text: str) -> str:
+    """`grading.answer("Value")` becomes a plain name, since the child process cannot import the grader."""
+    return _BORROWS.sub(rf"{BORROWED}\1", text)
+
+
+def _parse_cell(place: str, offset: int, text: str, depth: int = 0) -> Iterator[Statement]:
+    try:
+        statements = _parse(place, offset, text)
+    except UNPARSABLE:
+        offset, text = _without_magics(offset, text)
         try:
-            return _parse(place, 0, attempt)
-        except _UNPARSABLE:
-            continue
-    return list(_salvage(place, plain.split("\n")))
+            statements = _parse(place, offset, text)
+        except UNPARSABLE:
+            statements = list(_salvage(place, offset, text.split("\n")))
+    for statement in statements:
+        if not (statement.source.startswith("get_ipython().") and isinstance(statement.node, ast.Expr)):
+            yield statement
+        elif depth < 3:
+            yield from _parse_cell(place, *_code_in_magic(statement), depth + 1)
+
+
+def _without_magics(offset: int, text: str) -> tuple[int, str]:
+    """The Python that IPython makes of a cell, and the number of lines above it."""
+    from IPython.core.inputtransformer2 import TransformerManager, leading_empty_lines
+
+    lines = text.splitlines(keepends=True)
+    if len(text) <= _MAX_WITH_MAGICS:
+        with contextlib.suppress(*UNPARSABLE, RuntimeError, tokenize.TokenError, IndexError):
+            plain = _INNER_MAGIC.sub(r"\1pass", TransformerManager().transform_cell(text))
+            return offset + len(lines) - len(leading_empty_lines(lines)), plain
+    return offset, text
+
+
+def _code_in_magic(statement: Statement) -> tuple[int, str]:
+    """The Python that a magic such as `%%time` or `%run` runs, and the number of lines above it."""
+    match [getattr(argument, "value", None) for argument in statement.calls_now[0].args]:
+        case [str(magic), _, str(body)] if magic in _PYTHON_MAGICS:
+            return statement.line, body
+        case ["time", str(code)]:
+            return statement.line - 1, code
+        case ["run", str(words)] if script := re.search(r"(\w+)\.py\b", words):
+            return statement.line - 1, f"from {script[1]} import *"
+    return 0, ""
 
 
 def _parse(place: str, offset: int, text: str) -> list[Statement]:
@@ -197,7 +148,7 @@ def _parse(place: str, offset: int, text: str) -> list[Statement]:
     return found
 
 
-def _salvage(place: str, lines: list[str]) -> Iterator[Statement]:
+def _salvage(place: str, offset: int, lines: list[str]) -> Iterator[Statement]:
     """Parse a broken text block by block, so that one syntax error spoils one statement."""
     starts = sorted({0, len(lines), *(i for i, line in enumerate(lines) if _STARTS_STATEMENT.match(line))})
     k = 0
@@ -205,17 +156,18 @@ def _salvage(place: str, lines: list[str]) -> Iterator[Statement]:
         start, problem = starts[k], ""
         for j in range(k + 1, min(k + 40, len(starts))):
             try:
-                yield from _parse(place, start, "\n".join(lines[start : starts[j]]))
+                yield from _parse(place, offset + start, "\n".join(lines[start : starts[j]]))
                 k = j
                 break
-            except _UNPARSABLE as error:
+            except UNPARSABLE as error:
                 reason = getattr(error, "msg", type(error).__name__)
-                problem = problem or f"{place}, line {start + (getattr(error, 'lineno', 1) or 1)}: {reason}"
+                line = offset + start + (getattr(error, "lineno", 1) or 1)
+                problem = problem or f"{place}, line {line}: {reason}"
                 # A string, a bracket or a decorator may be completed by the next block.
                 if not (
                     "triple-quoted" in reason or "never closed" in reason or lines[start].startswith("@")
                 ):
                     break
         if starts[k] == start:
-            yield Statement(place, start + 1, "\n".join(lines[start : starts[k + 1]]), None, problem)
+            yield Statement(place, offset + start + 1, "\n".join(lines[start : starts[k + 1]]), None, problem)
             k += 1

@@ -1,22 +1,21 @@
 """A learner's copy of the course. Nothing here ever replaces a file that the learner can edit."""
 
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from tinygrad_lab._paths import data_dir
-from tinygrad_lab.grading.check._answers import Answer, File
-from tinygrad_lab.grading.check.catalog import Catalog, Exercise, folders_in, load
-from tinygrad_lab.grading.check.result import Progress
-from tinygrad_lab.grading.check.runner import Runner
-from tinygrad_lab.grading.check.sources import cells_of, code_files
-from tinygrad_lab.grading.check.submission import RECORDED, Submission
+from tinygrad_lab.grading.check import _sealed
+from tinygrad_lab.grading.check.catalog import Catalog, Exercise, folders_in, load, select
+from tinygrad_lab.grading.check.submission import RECORDED
 from tinygrad_lab.grading.errors import GradingError
 from tinygrad_lab.grading.files import read_versioned, write_text
 
 FORMAT = 1
 STATE = ".tinygrad-lab"
-_IF_DAMAGED = "Delete it and run `tinygrad-lab init` again."
+_MARKER, _ADDED = f"{STATE}/workspace.json", f"{STATE}/exercises"
 _TESTS = '''"""Run `pytest` in this folder to check every exercise, or `pytest -k NAME` for one."""
 
 from pathlib import Path
@@ -35,52 +34,17 @@ def test_exercise(name):
 '''
 
 
-def _course_files(extra: Sequence[Path]) -> Iterator[tuple[str, bytes]]:
-    notebooks = data_dir("notebooks")
-    for path in sorted(notebooks.rglob("*")):
-        parts = path.relative_to(notebooks).parts
-        if path.is_file() and not any(part.startswith((".", "__")) for part in parts):
-            yield "/".join(("notebooks", *parts)), path.read_bytes()
-    for exercise in load(tuple(extra)).values():
-        yield f"exercises/{exercise.name}.py", exercise.stub.encode()
-    for folder in (folder for root in extra for folder in folders_in(root)):
-        yield from (
-            (f"{STATE}/exercises/{folder.name}/{p.name}", p.read_bytes()) for p in folder.glob("*.py")
-        )
-    yield "test_exercises.py", _TESTS.encode()
-    yield "pytest.ini", b"[pytest]\ntestpaths = test_exercises.py\n"
-    yield f"{STATE}/workspace.json", json.dumps({"format": FORMAT}).encode()
-
-
-def create(root: Path, extra: Sequence[Path] = ()) -> tuple[list[str], list[str]]:
-    """Copy into `root` whatever it lacks. Returns the names that were added, and those that were kept."""
-    if root.exists() and not root.is_dir():
-        raise GradingError(f"{root} is a file. Name a folder for the course.")
-    if (root / "tinygrad_lab" / "_paths.py").exists():
-        raise GradingError(f"{root} is tinygrad-lab's own source. Name another folder, such as my-course.")
-    if (marker := root / STATE / "workspace.json").exists():
-        read_versioned(marker, FORMAT, _IF_DAMAGED)
-    added: list[str] = []
-    kept: list[str] = []
-    for name, content in list(_course_files(extra)):
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with open(root / name, "xb") as file:  # "x" fails on any existing entry, even a broken link
-                file.write(content)
-            added.append(name)
-        except FileExistsError:
-            kept.append(name)
-    return added, kept
+def _settings(root: Path) -> dict[str, Any]:
+    """`only`, if it is there, lists a handout's exercises."""
+    if not (root / _MARKER).exists():
+        return {}
+    return read_versioned(root / _MARKER, FORMAT, "Delete it and run `tinygrad-lab init` again.")
 
 
 def find(start: str | Path | None = None) -> Path | None:
     """The workspace that holds `start`, or the current folder."""
     here = Path(start or ".").resolve()
-    for folder in (here, *here.parents):
-        if (marker := folder / STATE / "workspace.json").is_file():
-            read_versioned(marker, FORMAT, _IF_DAMAGED)
-            return folder
-    return None
+    return next((folder for folder in (here, *here.parents) if _settings(folder)), None)
 
 
 def require(start: str | Path | None = None) -> Path:
@@ -93,41 +57,119 @@ def require(start: str | Path | None = None) -> Path:
     return root
 
 
+def _added(root: Path | None) -> tuple[Path, ...]:
+    return (root / _ADDED,) if root and (root / _ADDED).is_dir() else ()
+
+
 def catalog(root: Path | None) -> Catalog:
     """The bundled exercises, and those that an instructor added to this workspace."""
-    added = root / STATE / "exercises" if root else None
-    return load((added,) if added and added.is_dir() else ())
+    return load(_added(root))
 
 
-def record(root: Path, name: str, source: str) -> None:
-    header = "# A copy of what check() last saw in a notebook. Edit the notebook, not this file.\n"
-    write_text(root / RECORDED / f"{name}.py", header + source)
+def chosen(root: Path, words: Sequence[str] = ()) -> list[Exercise]:
+    """The exercises that `words` name, or all. Of a chapter, or of all, a handout has only its own."""
+    named, only = select(catalog(root), words), _settings(root).get("only")
+    return [e for e in named if only is None or e.name in (*only, *words)] or named
 
 
-class Saved(Submission):
-    """The answers on disk in a workspace."""
+def create(
+    root: Path, extra: Sequence[Path] = (), only: Sequence[str] = (), private: Sequence[Path] = ()
+) -> tuple[list[str], list[str]]:
+    """Copy into `root` whatever it lacks. Returns the names that were added, and those that were kept."""
+    _refuse_unfit(root, private)
+    settings, everything = _settings(root), load((*_added(root), *extra, *private))
+    own = {folder.name: folder for source in (*extra, *private) for folder in folders_in(source)}
+    names = _handed_out(settings, everything, only, list(own))
+    exercises = [exercise for exercise in everything.values() if names is None or exercise.name in names]
+    files = [*_lessons(exercises, is_handout=names is not None), *_stubs(exercises)]
+    hidden = [folder.name for source in private for folder in folders_in(source)]
+    for name, content in list(_own_files([everything[name] for name in own], exercises, hidden)):
+        write_text(
+            root / name, content.decode()
+        )  # these are the checker's, and follow the instructor's edits
 
-    def __init__(self, root: Path, runner: Runner) -> None:
-        self.unreadable: list[str] = []
-        files, self._saved_at = {}, {}
-        for name, path in code_files(root):
-            try:
-                files[name] = cells_of(name, path.read_bytes())
-                self._saved_at[name] = path.stat().st_mtime_ns
-            except (GradingError, OSError) as error:
-                self.unreadable.append(str(error))
-        super().__init__(files, catalog(root), runner)
-
-    def _current(self, found: list[tuple[File, Answer]]) -> list[tuple[File, Answer]]:
-        """A recorded answer and the notebook it was typed in are one answer: the newer counts."""
-        notebooks = [self._saved_at[file.name] for file, _ in found if file.name.endswith(".ipynb")]
-        recorded = [self._saved_at[file.name] for file, _ in found if RECORDED in file.name]
-        if recorded and max(recorded) > max(notebooks, default=0):
-            return [pair for pair in found if not pair[0].name.endswith(".ipynb")]
-        return [pair for pair in found if RECORDED not in pair[0].name]
+    was_set_up = (root / "test_exercises.py").exists()
+    added: list[str] = []
+    kept: list[str] = []
+    for name, content, holds in files:
+        if was_set_up and not (root / name).exists():
+            _start_afresh(root, [n for n in holds if n in settings.get("only", everything)])
+        (added if _add(root / name, content) else kept).append(name)
+    (kept if settings else added).append(_MARKER)
+    if (new := {"format": FORMAT} | ({} if names is None else {"only": names})) != settings:
+        write_text(root / _MARKER, json.dumps(new))
+    return added, kept
 
 
-def check_all(root: Path, exercises: Sequence[Exercise]) -> Progress:
-    with Runner() as runner:
-        saved = Saved(root, runner)
-        return Progress([(exercise, saved.result(exercise.name)) for exercise in exercises], saved.unreadable)
+def _refuse_unfit(root: Path, private: Sequence[Path]) -> None:
+    if root.exists() and not root.is_dir():
+        raise GradingError(f"{root} is a file. Name a folder for the course.")
+    if (root / "tinygrad_lab" / "_paths.py").exists():
+        raise GradingError(f"{root} is tinygrad-lab's own source. Name another folder, such as my-course.")
+    for folder in (folder for source in private for folder in folders_in(source)):
+        for solution in (folder / "solution.py", root / _ADDED / folder.name / "solution.py"):
+            if solution.exists() and solution.resolve().is_relative_to(root.resolve()):
+                raise GradingError(f"{solution} would be handed out with {root}. Use a new folder.")
+
+
+def _handed_out(
+    settings: dict[str, Any], everything: Catalog, only: Sequence[str], own: list[str]
+) -> list[str] | None:
+    """A handout's exercises, or None for the whole course. A later `init` can only add to them."""
+    asked = [exercise.name for exercise in select(everything, only)] if only and "all" not in only else own
+    if "all" in only or ("only" not in settings and (settings or not only)):
+        return None
+    return [name for name in everything if name in (*settings.get("only", ()), *asked)]
+
+
+File = tuple[str, bytes, list[str]]  # its name, its content, and the exercises that are answered in it
+
+
+def _lessons(exercises: list[Exercise], is_handout: bool) -> Iterator[File]:
+    """A lesson's name starts with the number of its chapter. The tour belongs to none."""
+    notebooks = data_dir("notebooks")
+    for path in sorted(notebooks.rglob("*")):
+        parts = path.relative_to(notebooks).parts
+        if path.is_file() and not any(part.startswith((".", "__")) for part in parts):
+            holds = [e.name for e in exercises if parts[0].startswith(f"{e.chapter:02}_")]
+            if holds or not is_handout or path.suffix != ".ipynb":
+                yield "/".join(("notebooks", *parts)), path.read_bytes(), holds
+
+
+def _stubs(exercises: list[Exercise]) -> Iterator[File]:
+    for exercise in exercises:
+        yield f"exercises/{exercise.name}.py", exercise.stub.encode(), [exercise.name]
+    yield "test_exercises.py", _TESTS.encode(), []
+    yield "pytest.ini", b"[pytest]\ntestpaths = test_exercises.py\n", []
+
+
+def _own_files(
+    own: list[Exercise], handed_out: list[Exercise], private: list[str]
+) -> Iterator[tuple[str, bytes]]:
+    """An instructor's exercises that are handed out, and those that they build on."""
+    wanted = list(handed_out)
+    for exercise in wanted:
+        wanted += [exercise._catalog[name] for name in exercise._spec.uses]
+    for exercise in (exercise for exercise in own if exercise.name in {e.name for e in wanted}):
+        if exercise.name in private:
+            parts = _sealed.files_of(exercise)
+        else:
+            parts = {path.name: path.read_bytes() for path in exercise._folder.glob("*.py")}
+        yield from ((f"{_ADDED}/{exercise.name}/{name}", content) for name, content in parts.items())
+
+
+def _add(path: Path, content: bytes) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with open(path, "xb") as file:  # "x" fails on any existing entry, even a broken link
+            file.write(content)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _start_afresh(root: Path, names: list[str]) -> None:
+    """The learner has moved a file away, so the copies of its answers stop counting too. They are kept."""
+    for copy in filter(Path.exists, (root / RECORDED / f"{name}.py" for name in names)):
+        old = (copy.with_suffix(f".old-{number}.txt") for number in itertools.count(1))
+        copy.rename(next(path for path in old if not path.exists()))

@@ -2,20 +2,25 @@
 
 import __future__
 
+import functools
+import io
 import linecache
 import pickle
+import re
 import sys
 import traceback
 import types
 import warnings
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 MAX_CELLS = 200_000
+MAX_PRINTED = 1 << 20
+TOO_LOUD = f"It printed past the output limit of {MAX_PRINTED >> 20} MB."
 Arrays = dict[str, np.ndarray]
 Argument = tuple[str, Any, bool]  # name, value, and whether the value is the source of a function
 Limit = Callable[[], AbstractContextManager[Any]]
@@ -37,6 +42,8 @@ class Outcome:
     error: str = ""
     text: str = ""
     where: str = ""
+    there: str = ""  # the shapes and values of the variables on that line
+    printed: str = ""
     changed: list[str] = field(default_factory=list)
 
 
@@ -50,7 +57,7 @@ def build(program: dict[str, Any], limit: Limit = nullcontext) -> dict[str, Any]
     space = vars(module)
     space.update(np=np, __skipped__=[])
     for name, helper in program["helpers"].items():
-        space[name] = build(helper, limit)[name]
+        space[name] = space["_answer_" + name] = build(helper, limit)[name]
     for file, line, source, essential in program["statements"]:
         _remember(file, line, source)
         try:
@@ -83,11 +90,47 @@ def with_driver(answer: Any, driver: str | None, helpers: dict[str, Any]) -> Cal
     return lambda *arguments: space["run"](answer, *arguments)
 
 
+def with_argument_as(answer: Any, variable: str, position: int) -> Callable[..., Any]:
+    """The answer as it would be if a global variable that it reads were one of its arguments."""
+
+    def amended(*arguments: Any) -> Any:
+        answer.__globals__[variable] = arguments[position]
+        return answer(*arguments)
+
+    return amended
+
+
+class _Printed(io.StringIO):
+    """Keeps the start of what an answer prints, so that thirty cases do not flood the page."""
+
+    count = 0
+
+    def write(self, text: str) -> int:
+        self.count += len(text)
+        if self.count > MAX_PRINTED:
+            raise Stop(TOO_LOUD)
+        super().write(text[: max(0, 600 - self.tell())])
+        return len(text)
+
+
+def call_each(
+    function: Callable[..., Any], cases: Iterable[list[Argument]], returns: list[str]
+) -> Iterator[Outcome]:
+    """Call a learner's answer on each case, and keep what it prints."""
+    printed = _Printed()
+    for arguments in cases:
+        with redirect_stdout(printed):
+            outcome = call(function, arguments, returns)
+        outcome.printed = printed.getvalue().strip()
+        printed.seek(0)
+        printed.truncate()
+        yield outcome
+
+
 def call(function: Callable[..., Any], arguments: list[Argument], returns: list[str]) -> Outcome:
     """Call `function` on its own copy of the arguments."""
     given = [
-        eval(compile(value, "<driver>", "eval"), {"np": np}) if is_code else _copy(value)
-        for _, value, is_code in arguments
+        eval(_compiled(value), {"np": np}) if is_code else _copy(value) for _, value, is_code in arguments
     ]
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings():
@@ -101,11 +144,20 @@ def call(function: Callable[..., Any], arguments: list[Argument], returns: list[
     return outcome
 
 
+@functools.lru_cache(256)
+def _compiled(source: str) -> types.CodeType:
+    return compile(source, "<driver>", "eval")
+
+
 def _copy(value: Any) -> Any:
+    if type(value) in (int, float, bool, str):
+        return value
     return value.copy() if type(value) is np.ndarray else pickle.loads(pickle.dumps(value))
 
 
 def _same(value: Any, original: Any) -> bool:
+    if value is original:
+        return True
     if isinstance(value, np.ndarray):
         return (value.shape, value.tobytes()) == (original.shape, original.tobytes())
     return pickle.dumps(value) == pickle.dumps(original) or repr(value) == repr(original)
@@ -113,13 +165,32 @@ def _same(value: Any, original: Any) -> bool:
 
 def failure(error: BaseException) -> Outcome:
     """Describe an exception, with the last line of the learner's own code that it passed through."""
-    where = ""
-    for frame, line in traceback.walk_tb(error.__traceback__):
+    outcome = Outcome(error=type(error).__name__, text=str(error)[:500])
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         package = str(frame.f_globals.get("__name__")).split(".")[0]
-        file, ours = frame.f_code.co_filename, ("numpy", "_child", "tinygrad_lab")
-        if package not in ours and package not in sys.stdlib_module_names and linecache.getline(file, line):
-            where = f"in {frame.f_code.co_name}, line {line}: {linecache.getline(file, line).strip()}"
-    return Outcome(error=type(error).__name__, text=str(error)[:500], where=where[:300].rstrip(": "))
+        ours = package in ("numpy", "_child", "tinygrad_lab") or package in sys.stdlib_module_names
+        if not ours and (text := linecache.getline(frame.f_code.co_filename, line).strip()):
+            outcome.where = f"in {frame.f_code.co_name}, line {line}: {text}"[:300]
+            outcome.there = _variables(text, frame.f_locals)
+            break
+    return outcome
+
+
+def _variables(line: str, values: dict[str, Any]) -> str:
+    facts = []
+    for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", line)):
+        value = values.get(name, ...)
+        if type(value) is np.ndarray:
+            facts.append(f"`{name}` has shape {value.shape}")
+        elif _is_short(value) or (
+            type(value) in (tuple, list) and len(value) < 7 and all(map(_is_short, value))
+        ):
+            facts.append(f"`{name}` is {value}")
+    return ", ".join(facts[:5])
+
+
+def _is_short(value: Any) -> bool:
+    return value is None or (type(value) in (int, float, bool, np.int64, np.float64) and abs(value) < 1e15)
 
 
 def as_arrays(result: Any, returns: list[str]) -> Arrays:

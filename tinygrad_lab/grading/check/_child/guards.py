@@ -3,6 +3,7 @@
 import builtins
 import importlib.abc
 import importlib.util
+import operator
 import signal
 import sys
 import threading
@@ -109,6 +110,8 @@ class Watch(OwnModules):
         """Raise Stop if the answer has broken a rule so far."""
         for module, before in self.numpy:
             now = vars(module)
+            if all(map(operator.is_, now.values(), before.values())):  # the usual case, checked quickly
+                continue
             for name, value in before.items():
                 if now.get(name) is not value and not name.startswith("_"):
                     self.refuse(f"It replaces {module.__name__}.{name}. Answers may not change NumPy.")

@@ -23,7 +23,6 @@ import numpy.testing  # loaded before the fork, so that Watch sees it unchanged
 
 from . import calls, guards
 
-MAX_PRINTED = 1 << 20
 MAX_REPLY = 16 << 20
 PATIENCE = 4  # the clock may run this many times longer than the limit on computing time
 
@@ -38,17 +37,19 @@ def run(job: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
         space = calls.build(program, lambda: guards.time_limit(1))
         watch.offence = ""  # a statement that broke a rule was skipped, and the answer may not need it
         helpers = {name: space[name] for name in job["uses"] if name in space}
-        function = calls.with_driver(space[program["name"]], job["driver"], helpers)
+        answer = space[program["name"]]
+        if job["amend"]:
+            answer = calls.with_argument_as(answer, *job["amend"])
+        function = calls.with_driver(answer, job["driver"], helpers)
         with guards.time_limit(job["seconds"]):
-            for arguments in job["cases"]:
-                outcome = calls.call(function, arguments, job["returns"])
+            for outcome in calls.call_each(function, job["cases"], job["returns"]):
                 watch.check()
                 if outcome.error == "MemoryError":
                     raise calls.Stop(f"It ran past the memory limit of {job['megabytes']} MB.")
                 if outcome.error in ("NameError", "AttributeError") and space["__skipped__"]:
                     outcome.text += ". Earlier, " + space["__skipped__"][0]
                 values = {
-                    label: [array.shape, array.dtype == bool, array.ravel().tolist()]
+                    label: [array.shape, array.dtype == bool, array.tobytes().hex()]
                     for label, array in (outcome.values or {}).items()
                 }
                 send({**vars(outcome), "values": values or None})
@@ -77,7 +78,7 @@ def _be_the_child(job: dict[str, Any], folder: str, results: int, printed: int) 
 
         def send(message: dict[str, Any]) -> None:
             stream.write(_line(message))
-            stream.flush()
+            stream.flush()  # if the next case hangs or crashes, the parent can tell which it was
 
         run(job, send)
 
@@ -98,8 +99,8 @@ def _collect(results: int, printed: int, seconds: float) -> tuple[bytes, str]:
                 reply += chunk
             else:
                 count += len(chunk)
-        if count > MAX_PRINTED:
-            return bytes(reply), f"It printed past the output limit of {MAX_PRINTED >> 20} MB."
+        if count > calls.MAX_PRINTED:
+            return bytes(reply), calls.TOO_LOUD
         if len(reply) > MAX_REPLY:
             return b"", f"It returned more than {MAX_REPLY >> 20} MB of results."
     return bytes(reply), ""

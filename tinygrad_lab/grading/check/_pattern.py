@@ -1,0 +1,174 @@
+"""Describe a failure with no list of known mistakes: vary the input, and say which inputs fail and how."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from tinygrad_lab.grading.check import _symptoms
+from tinygrad_lab.grading.check._child.calls import Outcome
+from tinygrad_lab.grading.check._facts import POSITION, Facts, facts_of
+from tinygrad_lab.grading.check._separate import bits, conditions, separate
+from tinygrad_lab.grading.check._trials import Attempt, Trial, alike
+from tinygrad_lab.grading.check._vary import Domain, smaller, variations
+from tinygrad_lab.grading.check.catalog import Case
+
+_READABLE = 12  # a case with more cells than this is shrunk
+_PROBES = 12  # new cases in one round
+_ROUNDS = 4
+_SECOND_CALL = (
+    "It fails on the second call: an input that it gets right at first goes wrong when it is repeated."
+)
+_LATER_CALL = (
+    "The input below is right on a first call, and fails on a second call that follows other inputs."
+)
+_STATE = "Something lasts from one call to the next, such as a global or a list as a default argument."
+
+
+class Pattern(NamedTuple):
+    text: str
+    smallest: Trial
+    keeps_state: bool = False
+    fails_past_axis_1: bool = False
+
+
+def find(trials: list[Trial], attempt: Attempt | None) -> Pattern:
+    """`trials` go from small to large, and one at least is wrong. With an `attempt`, more are made."""
+    search = _Search(trials)
+    if attempt is not None and (state := search.vary(attempt)):
+        return Pattern(f"{state} {_STATE}", search.smallest, keeps_state=True)
+    with np.errstate(all="ignore"):
+        return Pattern(search.describe(), search.smallest, fails_past_axis_1=search.fails_past_axis_1())
+
+
+def when(trials: list[Trial], chosen: list[bool], verb: str) -> str:
+    """A sentence on the inputs where something happens, as in "It changes its input only when ..."."""
+    return _Search(trials).when(verb, bits(chosen), bits(not flag for flag in chosen))
+
+
+def _cells(trial: Trial) -> int:
+    return sum(getattr(trial.case[name], "size", 0) for name in trial.exercise._inputs)
+
+
+class _Search:
+    def __init__(self, trials: list[Trial]) -> None:
+        self.exercise, self.trials = trials[0].exercise, list(trials)
+        self.table: list[Facts] = [facts_of({n: t.case[n] for n in self.exercise._inputs}) for t in trials]
+        self.smallest = next((trial for trial in trials if not trial.is_right), trials[0])
+
+    def vary(self, attempt: Attempt) -> str:
+        """Try inputs near the failing one, and smaller ones. Returns words if calls affect each other."""
+        domain, first, shown = Domain(self.exercise, self.table), self.trials[0], self.smallest
+        repeats = [shown, shown, first]
+        cases = variations(self.exercise, shown.case, [trial.case for trial in self.trials])
+        mixed = any(trial.is_right for trial in self.trials)
+        again = self._try(domain, cases if mixed else (), attempt, repeats)
+        right = [Trial(self.exercise, t.case, t.solution, o).is_right for t, o in zip(repeats, again)]
+        if right[:1] == [True]:
+            return _LATER_CALL if right[1:2] == [True] else _SECOND_CALL
+        if first.is_right and right[2:] == [False]:
+            return _SECOND_CALL
+        if len(again) > 1 and not alike(self.exercise, again[0], again[1]):
+            return "It fails, and on the second call with the same input it gives another result."
+        for _ in range(_ROUNDS):
+            before = self.smallest
+            if _cells(before) > _READABLE:
+                self._try(domain, smaller(before.case), attempt, [])
+                same = [
+                    t
+                    for t in self.trials
+                    if t.kind == before.kind and t.outcome.where == before.outcome.where
+                ]
+                self.smallest = min([before, *same], key=_cells)
+            if self.smallest is before:
+                break
+        return ""
+
+    def _try(
+        self, domain: Domain, cases: Iterable[Case], attempt: Attempt, first: list[Trial]
+    ) -> list[Outcome]:
+        """Add the fair ones among `cases` to the trials. Returns the outcomes of `first`, run before them."""
+        probes = list(itertools.islice(filter(None, map(domain.probe, itertools.islice(cases, 60))), _PROBES))
+        if not first and not probes:
+            return []
+        outcomes, _ = attempt([trial.case for trial in first] + [case for case, _, _ in probes])
+        for (case, want, facts), outcome in zip(probes, outcomes[len(first) :]):
+            self.trials.append(Trial(self.exercise, case, want, outcome))
+            self.table.append(facts)
+        return outcomes[: len(first)]
+
+    def describe(self) -> str:
+        """Which inputs fail, and then how, for the two kinds of failure that come first."""
+        failing, passing = bits(not t.is_right for t in self.trials), bits(t.is_right for t in self.trials)
+        kinds = list(dict.fromkeys([self.smallest.kind, *(t.kind for t in self.trials if t.kind)]))
+        sentences = [self.when("fails", failing, passing)]
+        for kind in kinds[:2]:
+            trials = sorted((t for t in self.trials if t.kind == kind), key=lambda t: t is not self.smallest)
+            how = self._how(kind, trials)
+            if len(kinds) > 1:
+                how = f"On {len(trials)} of them{' its values are wrong.' if kind == 'values' else ':'} {how}"
+            sentences.append(how)
+        return " ".join(" ".join(sentences).split())
+
+    def when(self, verb: str, failing: int, passing: int) -> str:
+        fails, total = failing.bit_count(), (failing | passing).bit_count()
+        if not passing:
+            return f"It {verb} on all {total} inputs tried."
+        if condition := separate(conditions(self.table), failing, passing):
+            such = (condition.holds & (failing | passing)).bit_count()
+            share = f"{fails} of {such}" if fails < such else f"all {such}" if such > 1 else "the 1"
+            counts = f"{share} such input{'s' * (such > 1)} tried, and none of the other {total - such}"
+            return f"It {verb} only when {condition.text} ({counts})."
+        return (
+            f"It {verb} on {fails} of the {total} inputs tried, which no simple rule tells from the others."
+        )
+
+    def _how(self, kind: str, trials: list[Trial]) -> str:
+        if kind == "values":
+            return _symptoms.of_values(trials)
+        if kind == "shape":
+            return _symptoms.of_shapes(trials)
+        outcome = trials[0].outcome
+        there = f" There, {outcome.there}." if outcome.there else ""
+        return f"{raised(outcome).rstrip('.')}.{there} {self._cause(outcome)}"
+
+    def _cause(self, outcome: Outcome) -> str:
+        arguments = ", ".join(self.exercise._parameters)
+        if outcome.error == "NameError" and (name := re.search(r"'(\w+)'", outcome.text)):
+            return (
+                f"Nothing sets `{name[1]}`: is it a typing slip, a missing import, or meant as an argument?"
+            )
+        if outcome.error == "TypeError" and "argument" in outcome.text and not outcome.where and arguments:
+            return f"It is called as `{self.exercise.name}({arguments})`."
+        return _CAUSES.get(outcome.error, "")
+
+    def fails_past_axis_1(self) -> bool:
+        """Is it right along axes 0 and 1 of arrays with more, and wrong along the others?"""
+        far: list[bool] = []
+        near: list[bool] = []
+        for trial, facts in zip(self.trials, self.table):
+            position = next((value for fact, value in facts.items() if fact.yes == POSITION), None)
+            if position is not None and trial.case.get("axis", 0) >= 0:
+                (far if position > 1 else near).append(trial.is_right)
+            elif position is None and not trial.is_right and not isinstance(trial.case.get("axis"), tuple):
+                return False
+        return len(far) >= 2 and sum(far) <= len(far) / 4 and all(near)
+
+
+_CAUSES = {
+    "RecursionError": "Calls nest deeper than Python allows.",
+    "OverflowError": "A number grew too large for a float, as exp does above 709.",
+    "NotImplementedError": "A part of the stub is still to be written.",
+    "UnboundLocalError": "On this input, no branch sets that variable before it is read.",
+}
+
+
+def raised(outcome: Outcome, in_full: bool = True) -> str:
+    if outcome.error == "Unusable":
+        return outcome.text
+    if not in_full:
+        return f"It raised {outcome.error}."
+    text = f": {outcome.text.strip()}" if outcome.text else ""
+    return f"It raised {outcome.error}{text}" + (f" ({outcome.where})" if outcome.where else "")
