@@ -2,23 +2,32 @@ import cmath
 
 from tinygrad_lab.grading.authoring import Code, Spec, edit, numbers, slopes
 
+BODIES = [
+    "x + x", "x * x", "x + 5", "0.5 + x", "3 * x", "x * -0.5", "x**3", "x**-2", "x.exp()", "x.sin()",
+    "(2 * x) ** 2", "(x * x).sin()", "(x * 0.5).exp()", "(x * x + 1) ** 0.5", "(1 + x) * (x * x + 2) + x",
+    "(x.sin() * x).exp() * x**-1",
+]  # fmt: skip
+
+
+ONCE = [  # the last three use x again after each operation
+    "x * 0 + x", "(3 * x) ** 1", "(3 * x) ** 0", "2 * (x * x) + -1.5", "(x * 20).exp()",
+    "(x * 0 + 2) ** 3 * x", "(x + 5) * x + (x + x) * x", "x * 3 * x + x * x * x",
+    "x**2 + x.exp() + x.sin() + x",
+]  # fmt: skip
+
+
+AT_ZERO = ["x**0 + x**1 + x**2", "x**0.0 + x**1.0", "(x + 2) * x + x.exp() + x.sin()"]
+
 
 def cases(rng):
-    bodies = [
-        "x + x",
-        "x * x",
-        "x + 5",
-        "3 * x",
-        "x**3",
-        "x.exp()",
-        "x.sin()",
-        "(2 * x) ** 2",
-        "(x * x).sin()",
-    ]
-    for body in [*bodies, "(x * 0.5).exp()", "(1 + x) * (x * x + 2) + x", "(x.sin() * x).exp() * x**-1"]:
-        for x in numbers(rng, (2,)).tolist():
-            yield {"f": Code(f"lambda x: {body}"), "x": x}
-    yield {"f": Code("lambda x: x**0 + x**1 + x**2"), "x": 0.0}
+    def case(body, x):
+        return {"f": Code(f"lambda x: {body}"), "x": float(x)}
+
+    yield from (case(body, x) for body in BODIES for x in numbers(rng, (2,)))
+    yield from (case(body, numbers(rng, (), positive=True)) for body in ONCE)
+    yield from (case(body, 0) for body in AT_ZERO)
+    x = numbers(rng, (), positive=True)
+    yield from (case("x**-1", x * 1e-9), case("x**2 + x.sin()", x * 1000), case("x.exp() + x", -800 - x))
 
 
 class Complex:

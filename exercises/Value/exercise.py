@@ -1,33 +1,47 @@
 import math
+import re
 from functools import partialmethod
 
+import numpy as np
 from tinygrad_lab.grading.authoring import Spec, edit, numbers, slopes
 
-SMOOTH = ["x + x", "x * x", "x * w", "x**3", "x.exp()", "x.tanh()", "3 * (2 - x)", "x / w", "2 * x.exp()"]
-SMOOTH += [
-    "3 * x.relu() + w.relu()",
-    "3 * x.max(w)",
-    "w.max(x) * 2 + x.max(0.25)",
-    "(x * w + 1).tanh() * w - x",
-]
+SMOOTH = [  # x is positive and w negative
+    "x + x", "x * x", "x * w", "x**3", "w**2", "w**-1", "x**0.5", "x.exp()", "w.exp()", "x.tanh()",
+    "w.tanh()", "3 * (2 - x)", "x / w", "x * 0.5 + -1.5", "0.5 + w / 4", "2 * x.exp()",
+    "3 * x.relu() + w.relu()", "3 * x.max(w)", "3 * w.max(x)", "w.max(w - 1) * 2",
+    "x.max(0.25) + 2 * w.max(4)", "3 * x.max(x)", "(x * w / 4 + 1).tanh() * w - x", "3 * w**1 + x**0",
+]  # fmt: skip
 SPECIAL = [
     "x = Value(0.0)\nloss = {a} * x.relu()",
     "x = Value(0.0)\nloss = x**0 + {a} * x",
+    "x = Value(0.0)\nloss = x**1 + x**2 + x**0.0 + x.exp() + x.tanh() + x * (x + {a})",
     "x, w = Value({a}), Value({a})\nloss = 3 * x.max(w)",
+    "x = Value({a})\nloss = 3 * x.max({a}) + x * 0",
+    "x, w = Value({a}), Value({a} + 1e-12)\nloss = 3 * x.max(w)",
+    "x, w = Value({a}e-12), Value({a}e3)\nloss = 3 * x.relu() + 2 * w.relu()",
+    "x = Value({a}e-9)\nloss = x**-1",
+    "x = Value(1000 + {a})\nloss = x.tanh()",
+    "x = Value(-1000 - {a})\nloss = x.tanh() + x.exp()",
+    "x = Value(80 + {a})\nloss = x.exp()",
     "x = Value({a})\ny = 2 * x\nloss = 3 * y + y * y",
     "x = Value({a})\ny = 2 * x\nloss = y + 5 * y",
     "x = Value({a})\ny = 2 * x\nloss = 5 * y + y",
+    "x = Value({a})\ny = 2 * x\nloss = 3 * y + 4 * (5 * y)",
+    "x = Value({a})\ny = 2 * x\nloss = 4 * (5 * y) + 3 * y",
     "x = Value({a})\nloss = (2 * x) * 3\nloss.backward()",
     "x = Value({a})\nloss = x * x\nx.data += 1",
-    "x = loss = Value({a})\nfor _ in range(3100): loss = loss + 1",
+    "x = Value({a})\nloss = x**3 + x.exp() + x.tanh() + x.relu() + x.max(0)\nx.data -= 5",
+    "x = Value({a})\nloss = x.relu()\nx.data += 1",
+    "x = Value({a})\nloss = x.max(0)\nx.data += 1",
+    "x = loss = Value({a})\nfor _ in range(3100): loss = loss + x",
 ]
 
 
 def cases(rng):
     for text in SMOOTH:
-        start = "x, w = Value({a}), Value({b})" if "w" in text else "x = Value({a})"
-        a, b = numbers(rng, (2,))
-        yield {"program": f"{start.format(a=a, b=b)}\nloss = {text}\nloss.backward()"}
+        values = zip("xw", numbers(rng, (2,), positive=True) * [1, -1])
+        start = "".join(f"{name} = Value({a})\n" for name, a in values if re.search(rf"\b{name}\b", text))
+        yield {"program": f"{start}loss = {text}\nloss.backward()"}
     for text in SPECIAL:
         yield {"program": text.format(a=numbers(rng, (), positive=True)) + "\nloss.backward()"}
 
@@ -53,7 +67,7 @@ class Forward:
     __truediv__ = partialmethod(apply, lambda a, b: (a / b, 1 / b, -a / b**2))
     __pow__ = partialmethod(apply, lambda a, n: (a**n, n and n * a ** (n - 1), 0))
     exp = partialmethod(apply, lambda a, _: (math.exp(a), math.exp(a), 0))
-    tanh = partialmethod(apply, lambda a, _: (math.tanh(a), math.cosh(a) ** -2, 0))
+    tanh = partialmethod(apply, lambda a, _: (math.tanh(a), np.cosh(a) ** -2, 0))
     relu = partialmethod(apply, lambda a, _: (max(a, 0), a > 0, 0))
     max = partialmethod(apply, lambda a, b: (max(a, b), a >= b, a < b))
 
@@ -69,10 +83,21 @@ def oracle(program):
         exec(program, names)
         return names["loss"].data * program.count("backward")
 
-    leaves = ["x.grad", "w.grad"][: program.count("Value")]
-    return dict(zip(leaves, slopes(loss, [0.0] * len(leaves))))
+    leaves = [f"{name}.grad" for name in "xw" if re.search(rf"\b{name}\b", program)]
+    coarse, fine = (slopes(loss, [0.0] * len(leaves), h) for h in (1e-6, 1e-7))
+    return dict(zip(leaves, np.where(np.isclose(coarse, fine, 1e-5, 1e-6), coarse, np.nan)))
 
 
+OVERFLOWS = (
+    "A tanh that is built from exponentials overflows on a large input. Use math.tanh, and 1 - out ** 2."
+)
+ON_PUSH = (
+    "elif node not in seen:",
+    "else:",
+    "stack.extend((parent, False) for parent in node.parents)",
+    "stack.extend((seen.add(parent) or parent, False) for parent in node.parents if parent not in seen)",
+)
+EDGES = "zip(node.parents, node.slopes)"
 WINNER = "(winner,), (1.0,)"
 SAVED = "(self, other), (other.data, self.data))"
 LATE = "(self, other), type('Late', (), {'__iter__': lambda _: iter((other.data, self.data))})())"
@@ -122,5 +147,26 @@ SPEC = Spec(
         edit("resets_leaves", "if node.parents:", "if True:"),
         edit("finished_at_first_visit", "stack.append((node, True))", "order.insert(0, node)"),
         edit("recursive_sort", "order = topological_sort(root)", RECURSIVE),
+        edit(
+            "unstable_exponentials",
+            "math.tanh(self.data)",
+            "(math.exp(2 * self.data) - 1) / (math.exp(2 * self.data) + 1)",
+            why=OVERFLOWS,
+        ),
+        edit(
+            "unstable_exponentials",
+            "math.tanh(self.data)",
+            "math.sinh(self.data) / math.cosh(self.data)",
+            why=OVERFLOWS,
+        ),
+        edit("marked_when_pushed", *ON_PUSH),
+        edit("marked_when_pushed", *ON_PUSH, "parents if", "parents[::-1] if"),
+        edit("one_slope_for_repeated_parent", EDGES, f"dict({EDGES}).items()"),
+        edit(
+            "approximate_tie",
+            "self.data >= other.data",
+            "self.data >= other.data - 1e-9",
+            why="Nearly equal values are treated as tied. Compare exactly.",
+        ),
     ],
 )

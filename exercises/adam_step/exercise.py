@@ -1,12 +1,17 @@
-from tinygrad_lab.grading.authoring import Spec, edit, ignores, numbers, uneven
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, numbers, uneven
 
 
 def cases(rng):
-    for shape in ((1,), (2, 2)):
-        for t, scale in ((1, 1), (2, 1), (10, 1), (1, 1e-7), (1, 0)):
-            m, v = numbers(rng, shape) * (t > 1), numbers(rng, shape, positive=True) * (t > 1)
-            grad = uneven(rng, shape) * scale
-            yield {"param": numbers(rng, shape), "grad": grad, "m": m + 0.0, "v": v, "t": t, "lr": 0.5 / t}
+    def case(shape, t, lr, scale=1):
+        m, v = numbers(rng, shape) * (t > 1), numbers(rng, shape, positive=True) * (t > 1)
+        grad = (uneven if shape == (1,) else numbers)(rng, shape) * scale
+        return {"param": numbers(rng, shape), "grad": grad, "m": m + 0.0, "v": v, "t": t, "lr": lr}
+
+    for shape, lr in (((1,), 0.5), ((2, 2), 0.1)):
+        for t, scale in ((1, 1), (2, 1), (10, 1), (1, 1e-7), (1, 0), (3, 0)):
+            yield case(shape, t, lr, scale)
+    yield from (case((2, 1, 2), 1500, 0.5), case((1, 2, 5, 1), 100, 2.0), case((2,), 2, 0.001))
+    yield from extremes(case((2,), 2, 0.5), "param", "grad", "m", "v")
 
 
 def pytorch(param, grad, m, v, t, lr):
@@ -31,6 +36,7 @@ SPEC = Spec(
     order=2,
     returns=["new_param", "new_m", "new_v"],
     cases=cases,
+    domain=lambda param, t: param.ndim > 0 and t >= 1,
     oracle=pytorch,
     alternatives=[with_one_step_size],
     hints=[
@@ -65,5 +71,6 @@ SPEC = Spec(
         ),
         edit("wrong_sign", "param - lr", "param + lr"),
         edit("changes_input", "m = 0.9 * m + 0.1 * grad", "m *= 0.9; m += 0.1 * grad"),
+        edit("missing_brackets", "(1 - 0.9**t)", "1 - 0.9**t", "(1 - 0.999**t)", "1 - 0.999**t"),
     ],
 )

@@ -1,22 +1,28 @@
 from functools import partial
 
 import numpy as np
-from tinygrad_lab.grading.authoring import REDUCTIONS, Spec, edit, ignores, ignores_grad, numbers, tied
+from tinygrad_lab.grading.authoring import AXES, Spec, edit, extremes, ignores, ignores_grad, numbers, uneven
+
+OFFSETS = [
+    [[0, 0], [-1, 0]], [0, 0.005], [0, 1e-9], [1e-14, 0], [[1e-9, 0], [0, 1e-9]], [[0, 0, 0], [1, 0, 1]],
+]  # fmt: skip
 
 
 def cases(rng):
-    for shape, axis in REDUCTIONS:
-        if isinstance(axis, int):
-            yield from ({"x": make(rng, shape), "axis": axis} for make in (numbers, tied))
-    for offsets in (
-        [0, 0],
-        [[0, 0], [-1, 0]],
-        [0, 0.005],
-        [0, 1e-9],
-        [[1e-9, 0], [0, 1e-9]],
-        [[0, 0, 0], [1, 0, 1]],
-    ):
+    for shape, axis in AXES:
+        x = numbers(rng, shape)
+        if len(shape) < 3:
+            yield {"x": x, "axis": axis}
+        if shape[axis] > 1:
+            x = x.copy()
+            row = np.moveaxis(x, axis, -1)[(0,) * (len(shape) - 1)]
+            row[[0, -1]] = row.max()  # a tie in one row, and in no other
+            yield {"x": x, "axis": axis}
+    for offsets in OFFSETS:
         yield {"x": numbers(rng, ()) + offsets, "axis": -1}
+    yield {"x": np.array([[0.0, -2], [0, 0]]), "axis": 1, "grad": -uneven(rng, (2,))}
+    case = {"x": -numbers(rng, (2, 2), positive=True), "axis": 1, "grad": numbers(rng, (2,))}
+    yield from extremes(case, "x", "grad")
 
 
 def closest(got, want, grad, x, axis):

@@ -1,20 +1,27 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers
+
+SIZES = [  # queries, keys, d, width
+    (1, 2, 1, 1), (1, 2, 4, 1), (2, 2, 2, 2), (2, 3, 2, 1), (3, 3, 3, 3), (2, 4, 3, 5), (3, 2, 1, 2),
+    (2, 1, 2, 2),
+]  # fmt: skip
 
 
 def cases(rng):
-    for queries, keys, d, width in (
-        (1, 2, 1, 1),
-        (1, 2, 4, 1),
-        (2, 2, 2, 2),
-        (2, 3, 2, 1),
-        (3, 3, 3, 3),
-        (2, 4, 3, 5),
-    ):
+    def case(queries, keys, d, width):
         q, k = numbers(rng, (queries, d)) / 2, numbers(rng, (keys, d)) / 2
-        yield {"q": q, "k": k, "v": numbers(rng, (keys, width))}
+        return {"q": q, "k": k, "v": numbers(rng, (keys, width))}
+
+    yield from (case(*sizes) for sizes in SIZES)
     for q in ([[2.0]], [[2.0], [-2.0]]):
-        yield {"q": np.array(q), "k": 500 + numbers(rng, (2, 1)) / 2, "v": numbers(rng, (2, 1))}
+        yield {"q": np.array(q), "k": 498 + numbers(rng, (2, 1)) / 2, "v": numbers(rng, (2, 1))}
+    yield {
+        "q": np.array([[2.0]]),
+        "k": numbers(rng, (3, 1)) / 2 + [[498], [-498], [498]],
+        "v": numbers(rng, (3, 1)),
+    }
+    plain = case(2, 2, 1, 1) | {"grad": numbers(rng, (2, 1))}
+    yield from extremes(plain, "q", "k", "v", "grad", huge=400)
 
 
 def weights(q, k):
@@ -35,6 +42,7 @@ SPEC = Spec(
     order=4,
     returns=["grad_q", "grad_k", "grad_v"],
     cases=cases,
+    domain=lambda q, k, v: q.ndim == k.ndim == v.ndim == 2,
     forward=lambda q, k, v: weights(q, k - k.mean(axis=0)) @ v,  # a shift of all keys changes no weight
     alternatives=[from_the_output],
     hints=[

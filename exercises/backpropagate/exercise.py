@@ -12,14 +12,26 @@ GRAPHS = [
     "y = {a} * x\nloss = y + {b} * y",
     "y = {a} * x\nloss = {b} * y + y",
     "y = {a} * x + w\nz = {b} * y + x\nloss = {c} * z + y + w",
-    "loss = x\nfor _ in range(16): loss = loss + loss",
-    "loss = {a} * x\nfor _ in range(3100): loss = loss + w",
+    "loss = Node((x, x), ({a}, {b}))",
+    "y = {a} * x\nloss = Node([y, w, y], [{b}, 0.5, {c}])",
+    "loss = -0.25 * (-{a} * x) + -{b}.5 * w",
+    "y = {a} * x\nloss = 0 * ({b} * y) + y",
+    "y = {a} * x + w\nz = {b} * y\nloss = z + -1 * z + y",
+    "loss = 1e-9 * (1e-9 * ({a}e18 * x)) + {b}e9 * w",
+    "y = {a} * x\nloss = {b} * ({c} * y) + {c} * y",
+    "y = {a} * x\nloss = {c} * y + {b} * ({c} * y)",
+    "y = {a} * x\nbackpropagate(y)\nloss = {b} * y",
+    "y = {a} * x\nbackpropagate({b} * y + w)\nloss = {c} * y",
+    "loss = {a} * x\nbackpropagate({b} * loss)",
+    "loss = x\nfor _ in range(13): loss = loss + loss",
+    "loss = {a} * x + w\nfor _ in range(3100): loss = 1 * loss",
 ]
 
 
 def cases(rng):
-    for graph, passes in [(graph, 1) for graph in GRAPHS] + [(graph, 2) for graph in GRAPHS[2:5]]:
-        a, b, c = rng.permutation(np.arange(2, 10))[:3]
+    repeated = [(graph, 2) for graph in GRAPHS[2:5]] + [(GRAPHS[3], 3)]
+    for graph, passes in [(graph, 1) for graph in GRAPHS] + repeated:
+        a, b, c = 2 + rng.permutation(8)[:3]
         yield {"program": graph.format(a=a, b=b, c=c) + "\nbackpropagate(loss)" * passes}
 
 
@@ -27,7 +39,7 @@ def oracle(program):
     """Every graph here is linear, so its gradient is its value at a unit input."""
     losses = {"x.grad": [], "w.grad": []}
     for label, x, w in (("x.grad", 1, 0), ("w.grad", 0, 1)):
-        exec(program, {"x": x, "w": w, "backpropagate": losses[label].append})
+        exec(program, {"x": x, "w": w, "Node": np.dot, "backpropagate": losses[label].append})
     return {label: sum(values) for label, values in losses.items()}
 
 
@@ -84,7 +96,24 @@ def breadth_first(root):
             reached.add(parent)
 
 
+def in_order_of_pushing(root):
+    root.grad, stack, seen = 1.0, [root], {root}
+    while stack:
+        node = stack.pop()
+        for parent, slope in zip(node.parents, node.slopes):
+            parent.grad += slope * node.grad
+            stack += [parent] * (parent not in seen)
+            seen.add(parent)
+
+
 FLIPPED = ("parent in node.parents)", "parent in node.parents[::-1])")
+ON_PUSH = (
+    "elif node not in seen:",
+    "else:",
+    "stack.extend((parent, False) for parent in node.parents)",
+    "stack.extend((seen.add(parent) or parent, False) for parent in node.parents if parent not in seen)",
+)
+EDGES = "zip(node.parents, node.slopes)"
 SORT = "order = topological_sort(root)"
 RECURSIVE = """order, seen = [], set()
     def visit(node):
@@ -125,5 +154,13 @@ SPEC = Spec(
         Mistake("finished_at_first_visit", rule=breadth_first),
         Mistake("one_traversal_per_path", rule=each_path),
         Mistake("one_traversal_per_path", rule=each_path_with_a_stack),
+        edit("marked_when_pushed", *ON_PUSH),
+        edit("marked_when_pushed", *ON_PUSH, "parents if", "parents[::-1] if"),
+        Mistake("marked_when_pushed", rule=in_order_of_pushing),
+        edit(
+            "one_slope_for_repeated_parent", "slope * node", "node.slopes[node.parents.index(parent)] * node"
+        ),
+        edit("one_slope_for_repeated_parent", "slope * node", f"dict({EDGES})[parent] * node"),
+        edit("one_slope_for_repeated_parent", EDGES, f"dict({EDGES}).items()"),
     ],
 )

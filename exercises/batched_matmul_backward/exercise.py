@@ -1,11 +1,18 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers
 
 PAIRS = [
     ((2, 1, 1), (1, 1)), ((1, 1), (2, 1, 1)), ((1, 2), (2, 2)), ((2, 1, 2), (2, 2, 1)),
     ((2, 2, 2), (2, 2, 2)), ((2, 2, 2), (2, 2)), ((1, 2, 3), (2, 3, 1)), ((3, 2, 3), (3, 2)),
-    ((2, 1, 2, 3), (3, 3, 2)),
+    ((2, 1, 2, 3), (3, 3, 2)), ((2, 1, 2), (1, 2, 5)), ((2, 3), (2, 2, 3, 1)), ((2, 2, 1, 2), (2, 2)),
+    ((1, 2, 2), (2, 2)), ((1, 2, 2, 2), (3, 1, 2, 2)), ((2, 1, 2), (2, 2, 2, 1)),
 ]  # fmt: skip
+
+
+def cases(rng):
+    yield from ({"a": numbers(rng, a), "b": numbers(rng, b)} for a, b in PAIRS)
+    case = {"a": numbers(rng, (2, 1, 2)), "b": numbers(rng, (2, 1)), "grad": numbers(rng, (2, 1, 1))}
+    yield from extremes(case, "a", "b", "grad")
 
 
 def matrix_by_matrix(grad, a, b):
@@ -23,7 +30,7 @@ SPEC = Spec(
     order=5,
     returns=["grad_a", "grad_b"],
     uses=["unbroadcast"],
-    cases=lambda rng: ({"a": numbers(rng, a), "b": numbers(rng, b)} for a, b in PAIRS),
+    cases=cases,
     forward=lambda a, b: a @ b,
     alternatives=[matrix_by_matrix],
     hints=[

@@ -1,10 +1,17 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers, uneven
 
 PAIRS = [
     ((2,), (2,)), ((1,), (2,)), ((3,), (1,)), ((2, 1), (2,)), ((2, 3), (3,)), ((), (2, 2)), ((2,), (2, 2)),
-    ((3, 1), (3, 4)), ((1, 1, 3), (2, 4, 3)), ((2, 1, 3), (4, 1)),
+    ((3, 1), (3, 4)), ((1, 1, 3), (2, 4, 3)), ((2, 1, 3), (4, 1)), ((2,), ()), ((), ()), ((1, 2), (2,)),
+    ((2, 2), (2, 1)), ((2, 2, 2), (2,)), ((2,), (3, 1, 2)), ((2, 1, 2, 1), (1, 5, 1, 2)),
 ]  # fmt: skip
+
+
+def cases(rng):
+    yield from ({"a": numbers(rng, a), "b": numbers(rng, b)} for a, b in PAIRS)
+    case = {"a": numbers(rng, (2, 1)), "b": numbers(rng, (2,)), "grad": uneven(rng, (2, 2))}
+    yield from extremes(case, "a", "b", "grad")
 
 
 def cell_by_cell(grad, a, b):
@@ -23,7 +30,7 @@ SPEC = Spec(
     order=2,
     returns=["grad_a", "grad_b"],
     uses=["unbroadcast"],
-    cases=lambda rng: ({"a": numbers(rng, a), "b": numbers(rng, b)} for a, b in PAIRS),
+    cases=cases,
     forward=lambda a, b: a * b,
     alternatives=[cell_by_cell],
     hints=[

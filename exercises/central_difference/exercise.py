@@ -3,9 +3,16 @@ from tinygrad_lab.grading.authoring import Code, Spec, edit, ignores, numbers
 
 
 def cases(rng):
+    def case(f, x, h):
+        return {"f": Code(f"lambda x: {f}"), "x": float(x), "h": h}
+
     for f in ("x * x", "x**3", "x**3 - 4 * x", "np.exp(x / 2)", "np.sin(3 * x)"):
-        for h in (0.5, 0.25, 1e-4):
-            yield {"f": Code(f"lambda x: {f}"), "x": float(numbers(rng, ())), "h": h}
+        yield from (case(f, x, h) for x, h in zip(numbers(rng, (3,)), (0.5, 0.25, 1e-4)))
+    x = numbers(rng, (), positive=True)
+    yield from (case("x**3 + x", at, 0.5) for at in (0, 1e-9, 1000 * x))
+    yield from (case("x**3", x, h) for h in (2.0, 50.0))
+    yield case("abs(x)", x / 10, 0.5)
+    yield case("np.sin(1e6 * x)", 0, 1e-7)  # a step that is quietly raised shows
 
 
 SPEC = Spec(
@@ -14,7 +21,7 @@ SPEC = Spec(
     order=1,
     returns=["slope"],
     cases=cases,
-    oracle=lambda f, x, h: f(complex(x, 1e-20)).imag / 1e-20 if h < 1e-3 else None,  # the complex step
+    oracle=lambda f, x, h: f(complex(x, 1e-20)).imag / 1e-20 if h == 1e-4 else None,  # the complex step
     alternatives=[lambda f, x, h: np.gradient([f(x - h), f(x), f(x + h)], h)[1]],
     hints=[
         "The two points are at x - h and x + h.",
@@ -28,5 +35,8 @@ SPEC = Spec(
         edit("missing_brackets", "(2 * h)", "2 * h", why="`/ 2 * h` divides by 2, then multiplies by h."),
         edit("wrong_sign", "f(x + h) - f(x - h)", "f(x - h) - f(x + h)"),
         ignores("h", 1e-5),
+        edit("missing_brackets", "(f(x + h) - f(x - h))", "f(x + h) - f(x - h)"),
+        edit("missing_brackets", "(f(x + h) - f(x - h)) / (2 * h)", "f(x + h) - f(x - h) / 2 * h"),
+        edit("float32_differences", "    return", "    import numpy as np; x = np.float32(x)\n    return"),
     ],
 )

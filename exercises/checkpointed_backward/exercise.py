@@ -1,19 +1,33 @@
-from tinygrad_lab.grading.authoring import Code, Mistake, Spec, edit, ignores_grad, numbers, slopes, uneven
+import numpy as np
+from tinygrad_lab.grading.authoring import (
+    Code,
+    Mistake,
+    Spec,
+    edit,
+    extremes,
+    ignores_grad,
+    numbers,
+    slopes,
+    uneven,
+)
 
-F, VJP = Code("lambda x: x + np.sin(x) / 8"), Code("lambda g, x: g * (1 + np.cos(x) / 8)")
+SMOOTH = Code("lambda x: x + np.sin(x) / 8"), Code("lambda g, x: g * (1 + np.cos(x) / 8)")
+
+
+MIXING = Code("lambda x: np.sin(x[::-1]) + x / 2"), Code("lambda g, x: g[::-1] * np.cos(x) + g / 2")
 
 
 def cases(rng):
-    for steps, every in ((1, 1), (2, 1), (2, 2), (3, 2), (4, 2), (2, 5), (7, 3), (25, 5), (34, 6)):
-        size = 1 if steps < 4 else 2
-        yield {
-            "f": F,
-            "vjp": VJP,
-            "x": numbers(rng, (size,)),
-            "grad": uneven(rng, (size,)),
-            "steps": steps,
-            "every": every,
-        }
+    def case(steps, every, shape, rules=SMOOTH):
+        arrays = {"x": numbers(rng, shape), "grad": uneven(rng, shape)}
+        return {"f": rules[0], "vjp": rules[1], **arrays, "steps": steps, "every": every}
+
+    for steps, every in ((1, 1), (2, 1), (2, 2), (3, 2), (4, 2), (2, 5), (25, 5), (34, 6)):
+        yield case(steps, every, (1,) if steps < 4 else (2,))
+    # With cells that mix, the order of the steps matters.
+    yield from (case(2, 2, (2,), MIXING), case(2, 1, (2,), MIXING), case(7, 3, (2, 2), MIXING))
+    yield from (case(3, 2, shape) for shape in ((2, 1, 2), (1, 5, 1, 2)))
+    yield from extremes(case(2, 2, (2,)), "x", "grad")
 
 
 def repeat(f, x, times):
@@ -42,7 +56,8 @@ SPEC = Spec(
     order=3,
     returns=["grad_x", "too_many_calls", "too_many_kept"],
     cases=cases,
-    oracle=lambda f, x, grad, steps: (slopes(lambda x: repeat(f, x, steps) @ grad, x), False, False),
+    domain=lambda x, steps: x.ndim > 0 and steps >= 1,
+    oracle=lambda f, x, grad, steps: (slopes(lambda x: np.sum(repeat(f, x, steps) * grad), x), False, False),
     alternatives=[recursive],
     hints=[
         "Run forward once, and save x whenever step % every == 0.",
@@ -77,5 +92,7 @@ SPEC = Spec(
             "start",
             why="Each step needs its own input, not the checkpoint.",
         ),
+        edit("wrong_order", "reversed(checkpoints)", "checkpoints"),
+        edit("wrong_order", "reversed(inputs)", "inputs"),
     ],
 )

@@ -1,19 +1,22 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers, within
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers, within
 
 
 def cases(rng):
-    for places in (
-        [-1],
-        [1],
-        [3],
-        [0, 2],
-        [-1, 1, 3],
-        [[0, 1, 3], [2, -1, 1.5]],
-        rng.integers(-2, 5, (2, 2, 3)),
-    ):
-        low = float(numbers(rng, ()))
-        yield {"x": low + np.array(places), "low": low, "high": low + 2}
+    def case(places, low, high):
+        """0 is `low` and 2 is `high`, exactly."""
+        x = np.where(np.equal(places, 2), high, low + np.multiply(places, (high - low) / 2))
+        return {"x": x, "low": low, "high": high}
+
+    for places in ([-1], [1], [3], [0, 2], [-1, 1, 3], [[0, 1, 3], [2, -1, 1.5]]):
+        yield case(places, *sorted(numbers(rng, (2,)).tolist()))
+    near, bound = [-1e-12, 1e-12, 2 - 1e-12, 2 + 1e-12], float(numbers(rng, (), positive=True))
+    yield case(near, -bound, 4.0)
+    for low, high in ((0, 5), (-bound, 0.0), (bound, 7.5), (-7.5, -bound), (-1000.0, 2000.0), (1e-9, 3e-9)):
+        yield case([-1, 0, 1, 2, 3], low, high)
+    for shape in ((2, 1, 3), (1, 3, 2, 1)):
+        yield case(rng.permutation([-1, 0, 0.5, 1, 2, 3]).reshape(shape), -bound, bound)
+    yield from extremes(case([1, 0.5, 1.5, 3], -bound, bound) | {"grad": numbers(rng, (4,))}, "grad")
 
 
 SPEC = Spec(
@@ -21,6 +24,7 @@ SPEC = Spec(
     chapter=8,
     order=4,
     cases=cases,
+    domain=lambda x, low, high: x.ndim > 0 and low < high,
     forward=lambda x, low, high: np.clip(x, low, high),
     closest=lambda got, want, grad, x, low, high: within(got, grad * ((low < x) & (x < high)), want),
     alternatives=[
@@ -48,10 +52,16 @@ SPEC = Spec(
             why="It passes everything. Test x, not the output, against both bounds.",
         ),
         edit(
-            "gradient_to_loser",
+            "mask_inverted",
             "grad, 0.0",
             "0.0, grad",
             why="The mask is inverted: clamped cells get nothing.",
+        ),
+        edit(
+            "approximate_tie",
+            "(low <= x) & (x <= high)",
+            "(low - 1e-8 <= x) & (x <= high + 1e-8)",
+            why="A cell just outside a bound is treated as on it. Compare exactly, as the forward pass did.",
         ),
     ],
 )

@@ -3,13 +3,20 @@ from tinygrad_lab.grading.authoring import Spec, edit, numbers, uneven
 
 
 def cases(rng):
+    def case(shape, share, w=1, b=1, shape_b=None):
+        """`max_norm` is about `share` of the gradient's length."""
+        grad_w, grad_b = uneven(rng, shape) * w, numbers(rng, shape_b or shape[:1]) * b
+        length = np.linalg.norm(np.append(grad_w, grad_b)) or 1
+        return {"grad_w": grad_w, "grad_b": grad_b, "max_norm": float(f"{share * length:.4g}")}
+
     for shape in ((1,), (2,), (2, 3)):
-        for max_norm, size in ((0.5, 1), (1.5, 1), (50.0, 1), (1.0, 0)):
-            yield {
-                "grad_w": uneven(rng, shape) * size,
-                "grad_b": numbers(rng, shape[:1]) * size,
-                "max_norm": max_norm,
-            }
+        yield from (case(shape, 0.1), case(shape, 0.5), case(shape, 10), case(shape, 1, w=0, b=0))
+    yield from (case((2,), share) for share in (0.998, 1.002))
+    yield from (case((2,), 0.5, w=0), case((2,), 0.5, b=0), case((2,), 0.5, w=-1, b=1000))
+    yield from (case((2,), 0.001, w=1000), case((2,), 1e9, w=1e-9, b=1e-9))
+    yield {"grad_w": np.array([0.48]), "grad_b": np.array([-0.64]), "max_norm": 0.7}  # its square is shorter
+    for shape, shape_b in (((2, 2), (2, 2)), ((2, 1, 2), (1, 2, 1)), ((2, 1, 5, 1), (2, 1, 1, 1))):
+        yield case(shape, 0.5, shape_b=shape_b)
 
 
 def pytorch(grad_w, grad_b, max_norm):
@@ -28,6 +35,7 @@ SPEC = Spec(
     order=3,
     returns=["clipped_w", "clipped_b"],
     cases=cases,
+    domain=lambda grad_w, grad_b, max_norm: grad_w.ndim > 0 and grad_b.ndim > 0 and max_norm >= 0.1,
     oracle=pytorch,
     alternatives=[lambda w, b, top: [g * top / max(top, np.linalg.norm(np.append(w, b))) for g in (w, b)]],
     hints=[

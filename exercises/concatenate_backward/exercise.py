@@ -1,11 +1,16 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import WINDOWS, Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, ignores_grad, numbers, windows
 
 
 def cases(rng):
-    for shape, axis, _, length in WINDOWS:
+    def case(shape, axis, length):
         a, b = np.split(numbers(rng, shape), [length], axis)
-        yield {"a": a, "b": b, "axis": axis, "length_a": length}
+        return {"a": a, "b": b, "axis": axis, "length_a": length}
+
+    for shape, axis, start, length in windows():
+        yield case(shape, axis, length if len(shape) < 3 else 2 * start)
+    yield from (case((2, 2), 1, 2), case((2,), 0, 0))
+    yield from extremes(case((3,), 0, 1) | {"grad": numbers(rng, (3,))}, "grad")
 
 
 def by_taking(grad, axis, length_a):
@@ -38,5 +43,10 @@ SPEC = Spec(
         ),
         edit("off_by_one", "[length_a]", "[length_a + 1]"),
         edit("negative_zero_slice", "[length_a]", "[length_a - grad.shape[axis]]"),
+        edit(
+            "length_as_end",
+            "return grad_a, grad_b",
+            "return grad_a, np.split(grad, [length_a, grad_b.shape[axis]], axis)[1]",
+        ),
     ],
 )

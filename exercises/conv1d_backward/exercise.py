@@ -1,7 +1,16 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, ignores_grad, numbers
 
-SIZES = [(2, 2, 1), (2, 1, 1), (3, 2, 1), (3, 1, 2), (4, 2, 2), (5, 2, 2), (5, 3, 2), (6, 3, 1), (9, 2, 3)]
+SIZES = [  # cells of x, cells of w, stride
+    (2, 2, 1), (2, 1, 1), (3, 2, 1), (3, 1, 2), (4, 2, 2), (5, 2, 2), (5, 3, 2), (6, 3, 1), (9, 2, 3),
+    (1, 1, 1), (3, 2, 4), (12, 5, 3),
+]  # fmt: skip
+
+
+def cases(rng):
+    yield from ({"x": numbers(rng, (n,)), "w": numbers(rng, (k,)), "stride": s} for n, k, s in SIZES)
+    case = {"x": numbers(rng, (3,)), "w": numbers(rng, (2,)), "stride": 1, "grad": numbers(rng, (2,))}
+    yield from extremes(case, "x", "w", "grad")
 
 
 def by_full_convolution(grad, x, w, stride):
@@ -15,7 +24,7 @@ SPEC = Spec(
     chapter=11,
     order=1,
     returns=["grad_x", "grad_w"],
-    cases=lambda rng: ({"x": numbers(rng, (n,)), "w": numbers(rng, (k,)), "stride": s} for n, k, s in SIZES),
+    cases=cases,
     forward=lambda x, w, stride: np.correlate(x, w)[::stride],
     alternatives=[by_full_convolution],
     hints=[
@@ -37,5 +46,6 @@ SPEC = Spec(
         edit("kernel_flipped", "g * x[window]", "g * x[window][::-1]", why="grad_w is back to front."),
         edit("mean_instead_of_sum", "x[window]\n", "x[window] / len(grad)\n"),
         edit("swapped_gradients", "return grad_x, grad_w", "return grad_w, grad_x"),
+        edit("length_as_end", "i * stride + len(w)", "len(w)"),
     ],
 )

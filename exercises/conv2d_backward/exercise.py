@@ -1,6 +1,17 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from tinygrad_lab.grading.authoring import IMAGES, Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import IMAGES, Spec, edit, extremes, ignores, ignores_grad, numbers
+
+
+def cases(rng):
+    yield from ({"x": numbers(rng, x), "w": numbers(rng, w), "stride": s} for x, w, s in IMAGES)
+    case = {
+        "x": numbers(rng, (2, 3)),
+        "w": numbers(rng, (2, 2)),
+        "stride": (1, 1),
+        "grad": numbers(rng, (1, 2)),
+    }
+    yield from extremes(case, "x", "w", "grad")
 
 
 def convolve(x, w, stride):
@@ -21,7 +32,7 @@ SPEC = Spec(
     chapter=11,
     order=2,
     returns=["grad_x", "grad_w"],
-    cases=lambda rng: ({"x": numbers(rng, x), "w": numbers(rng, w), "stride": s} for x, w, s in IMAGES),
+    cases=cases,
     forward=convolve,
     alternatives=[by_kernel_cell],
     hints=[
@@ -42,5 +53,6 @@ SPEC = Spec(
             "kernel_flipped", "] * w\n", "] * w[::-1, ::-1]\n", why="A window's cell met the same cell of w."
         ),
         edit("mean_instead_of_sum", "x[window]\n", "x[window] / grad.size\n"),
+        edit("length_as_end", "i * down + height", "height", "j * across + width", "width"),
     ],
 )

@@ -1,12 +1,21 @@
 import numpy as np
 from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
 
+BATCHES = [  # classes, targets
+    (2, [1]), (3, [0]), (2, [1, 0]), (2, [1, 1]), (3, [2, 0]), (3, [1, 1, 0, 2]), (3, [1, 2, 0]), (5, [3, 0]),
+    (1, [0, 0]), (2, [0, 0, 0]),
+]  # fmt: skip
+
 
 def cases(rng):
-    for classes, targets in ((2, [1]), (3, [0]), (2, [1, 0]), (2, [1, 1]), (3, [2, 0]), (3, [1, 1, 0, 2])):
-        yield {"logits": numbers(rng, (len(targets), classes)), "targets": np.array(targets)}
-    for offsets in ([[1000, 0]], [[1000, 1000], [-1000, -1000]], [[0, 0, 1000], [0, 0, 0]]):
-        yield {"logits": numbers(rng, np.shape(offsets)) + offsets, "targets": np.ones(len(offsets), int)}
+    def case(classes, targets, offsets=0):
+        return {"logits": numbers(rng, (len(targets), classes)) + offsets, "targets": np.array(targets)}
+
+    yield from (case(*batch) for batch in BATCHES)
+    for offsets in ([[997, 0]], [[997, 997], [-997, -997]], [[0, 0, 997], [0, 0, 0]], [[997, 997, -997]]):
+        yield case(len(offsets[0]), [1] * len(offsets), offsets)
+    yield {"logits": np.array([[0, 0, -1, 1e-9]]) * numbers(rng, (), positive=True), "targets": np.array([1])}
+    yield from (case(2, [1, 0]) | {"grad": np.array(grad)} for grad in (-2.5, 0.0, 1e-9, 1000.0))
 
 
 def loss(logits, targets):
@@ -53,5 +62,6 @@ SPEC = Spec(
             "[targets].max(0)",
             why="`p[:, targets]` picks whole columns.",
         ),
+        edit("missing_brackets", "(predicted - wanted)", "predicted - wanted"),
     ],
 )

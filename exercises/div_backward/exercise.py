@@ -1,11 +1,17 @@
-from tinygrad_lab.grading.authoring import SHAPES, Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, elementwise, ignores_grad, numbers
+
+
+def cases(rng):
+    yield from (case for case in elementwise(rng, "a", "b") if case["b"].all())
+    yield dict.fromkeys("ab", numbers(rng, (2,)))
+
 
 SPEC = Spec(
     title="Division",
     chapter=2,
     order=2,
     returns=["grad_a", "grad_b"],
-    cases=lambda rng: ({"a": numbers(rng, shape), "b": numbers(rng, shape)} for shape in SHAPES),
+    cases=cases,
     forward=lambda a, b: a / b,
     alternatives=[lambda grad, a, b: (grad * b**-1, -(grad / b) * (a / b))],
     hints=[
@@ -19,5 +25,6 @@ SPEC = Spec(
         edit("exponent_not_lowered", "b**2", "b"),
         edit("missing_factor", " * a /", " /"),
         edit("swapped_gradients", "b**2", "b**2)[::-1]", "return ", "return ("),
+        edit("missing_brackets", "b**2", "b * b"),
     ],
 )

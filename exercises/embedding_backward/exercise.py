@@ -1,11 +1,18 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers, uneven
+
+TEXTS = [  # tokens, size, width
+    ([1], 2, 2), ([0, 0], 1, 2), ([1, 1], 2, 1), ([1, 0], 3, 2), ([[0, 1], [1, 1]], 2, 2), ([[2], [0]], 3, 2),
+    (1, 3, 2), ([[0, 1], [0, 2]], 3, 2), ([[[2, 0]], [[2, 2]]], 4, 3), ([[[[1], [0]], [[1], [3]]]], 4, 5),
+]  # fmt: skip
 
 
 def cases(rng):
-    texts = [([1], 2, 2), ([0, 0], 1, 2), ([1, 1], 2, 1), ([1, 0], 3, 2), ([[0, 1], [1, 1]], 2, 2)]
-    for tokens, size, width in [*texts, ([[2], [0]], 3, 2), (rng.integers(4, size=(2, 3)), 5, 3)]:
-        yield {"table": numbers(rng, (size, width)), "tokens": np.array(tokens), "size": size}
+    def case(tokens, size, width):
+        return {"table": numbers(rng, (size, width)), "tokens": np.array(tokens), "size": size}
+
+    yield from (case(*text) for text in [*TEXTS, (rng.integers(4, size=(2, 3)), 5, 3)])
+    yield from extremes(case([1, 0, 1], 2, 2) | {"grad": uneven(rng, (3, 2))}, "grad")
 
 
 ADD = "np.add.at(grad_table, tokens, grad)"
@@ -26,7 +33,11 @@ SPEC = Spec(
     mistakes=[
         ignores_grad(),
         edit("repeated_indices_overwrite", ADD, "grad_table[tokens] = grad"),
-        edit("repeated_indices_overwrite", ADD, "for t, g in zip(tokens, grad): grad_table[t] += g"),
+        edit(
+            "repeated_indices_overwrite",
+            ADD,
+            "for t, g in zip(np.atleast_1d(tokens), np.atleast_2d(grad)): grad_table[t] += g",
+        ),
         edit(
             "mean_instead_of_sum",
             "e, tokens, grad)",

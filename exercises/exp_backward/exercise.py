@@ -1,10 +1,11 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import SHAPES, Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, elementwise, ignores_grad, numbers, uneven
 
 
 def cases(rng):
-    yield from ({"x": numbers(rng, shape)} for shape in SHAPES)
-    yield {"x": numbers(rng, (2,)) * [0, 1]}
+    yield from elementwise(rng, "x", huge=25)
+    yield {"x": numbers(rng, (2,)) + [80, -1000]}
+    yield {"x": numbers(rng, (2,)) - 60, "grad": uneven(rng, (2,)) * 1e25}  # a tiny slope still counts
 
 
 SPEC = Spec(

@@ -1,8 +1,11 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Code, Spec, edit, numbers, slopes
+from tinygrad_lab.grading.authoring import Code, Spec, edit, numbers
 
 
 def cases(rng):
+    def case(f, xs):
+        return {"f": Code(f"lambda {f}"), "xs": xs.tolist()}
+
     for f in (
         "a: a * a",
         "a, b: a * b",
@@ -10,8 +13,11 @@ def cases(rng):
         "a, b, c: (a + b * c) ** 2",
         "a, b, c: a * c",
     ):
-        for _ in range(2):
-            yield {"f": Code(f"lambda {f}"), "xs": numbers(rng, (f.count(",") + 1,)).tolist()}
+        yield from (case(f, numbers(rng, (f.count(",") + 1,))) for _ in range(2))
+    yield case("a, b: a * a + 5 * b", np.full(2, numbers(rng, ())))
+    yield case("a, b, c: a * b + 5 * c + a * a", numbers(rng, (3,)) * [0, 1000, 1e-9])
+    yield case("a, b: a * b + 1e15", numbers(rng, (2,)))  # finite differences would be rounded away
+    yield case("a, b, c, d, e: a * b + c * d * e", numbers(rng, (5,)))
 
 
 def by_complex_step(f, xs):
@@ -25,7 +31,7 @@ SPEC = Spec(
     returns=["gradient"],
     uses=["Dual"],
     cases=cases,
-    oracle=lambda f, xs: slopes(lambda x: f(*x), xs),
+    oracle=by_complex_step,
     alternatives=[by_complex_step],
     hints=[
         "To ask how f moves with input i, let only that input move.",
@@ -36,5 +42,11 @@ SPEC = Spec(
         edit("seeds_every_input", "j == i", "True", why="With every slope 1 you get the gradient's sum."),
         edit("seed_not_reset", "j == i", "j <= i", why="Earlier inputs still have slope 1. Reset them to 0."),
         edit("value_for_slope", "inputs).slope", "inputs).value", why="It collects values, not slopes."),
+        edit(
+            "seeds_by_value",
+            "j == i",
+            "x == xs[i]",
+            why="Inputs that are equal get slope 1 together. Choose by position.",
+        ),
     ],
 )

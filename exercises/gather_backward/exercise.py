@@ -1,11 +1,19 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers
+
+PICKS = [
+    ([0], 1), ([1], 2), ([0, 0], 1), ([1, 0], 3), ([1, 1], 2), ([2, 0, 2], 4), ([1, 2, 0], 3),
+    ([3, 0, 3, 1, 3], 4), ([1, 1, 1, 1], 2), ([299, 0, 299], 300),
+]  # fmt: skip
 
 
 def cases(rng):
-    picks = [([0], 1), ([1], 2), ([0, 0], 1), ([1, 0], 3), ([1, 1], 2), ([2, 0, 2], 4), ([1, 2, 0], 3)]
-    for index, size in [*picks, ([3, 0, 3, 1, 3], 4), *((rng.integers(6, size=n), 7) for n in (4, 9))]:
-        yield {"x": numbers(rng, (size,)), "index": np.array(index), "size": size}
+    def case(index, size):
+        return {"x": np.zeros(size), "index": np.array(index), "size": size}
+
+    yield from (case(*pick) for pick in [*PICKS, *((rng.integers(6, size=n), 7) for n in (4, 9))])
+    yield from extremes(case([1, 0, 1], 2) | {"grad": numbers(rng, (3,))}, "grad")
+    yield case([0, 1, 0], 2) | {"grad": np.full(3, numbers(rng, ()))}
 
 
 ADD = "np.add.at(grad_x, index, grad)"
@@ -14,6 +22,7 @@ SPEC = Spec(
     chapter=7,
     order=1,
     cases=cases,
+    domain=lambda x, index: x.ndim == index.ndim == 1,
     forward=lambda x, index: x[index],
     alternatives=[lambda grad, index, size: np.bincount(index, grad, size)],
     hints=[

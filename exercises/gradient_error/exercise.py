@@ -1,5 +1,5 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Code, Spec, edit, ignores_grad, numbers, slopes, uneven
+from tinygrad_lab.grading.authoring import Code, Spec, edit, ignores_grad, numbers, uneven
 
 
 def cases(rng):
@@ -17,11 +17,24 @@ def cases(rng):
         yield case("x", "g", (100 + numbers(rng, (size,))).astype(np.float32))
         yield case("np.maximum(x, 0)", "g * (x > 0)", numbers(rng, (size,)) * np.arange(size))
     yield case("x.max()", "g * np.array([1, 0, 0])", np.full(3, numbers(rng, ())), ())
+    yield case("x**2", "g * x", numbers(rng, (2,), positive=True))
+    for where in ([1, 0, 0], [0, 1, 0], [0, 0, -1]):
+        yield case("x", f"g + {where}", numbers(rng, (3,)))
+    yield case("abs(x)", "2 * g * np.sign(x)", numbers(rng, (3,)) * [0, 1, 1e-9])
+    for bend in (0.003, 0.0075):  # the two slopes differ by twice as much: less than 0.01, then more
+        yield case(f"50 * x + {bend} * abs(x)", "49 * g", np.zeros(1)) | {"grad": np.ones(1)}
+    yield case("x**2", "g * x", numbers(rng, ()))
+    yield case("x.sum(axis=0)", "g * x", numbers(rng, (2, 1, 2)), (1, 2))
+    yield case("x", "g * x", numbers(rng, (1, 2, 1, 2)) * 1000)
+    yield case("x", "1.01 * g", numbers(rng, (2,))) | {"grad": numbers(rng, (2,)) * [0, 1000]}
 
 
 def with_slopes(f, vjp, x, grad):
-    estimate = slopes(lambda x: np.vdot(grad, f(x)), x, 1e-5)
-    return np.nan_to_num(abs(estimate - vjp(grad, x))).max()
+    x, gaps = x.astype(float), [0]
+    for step, claimed in zip(1e-5 * np.eye(x.size).reshape(x.size, *x.shape), np.ravel(vjp(grad, x))):
+        left, right = np.diff([np.vdot(grad, f(at)) for at in (x - step, x, x + step)]) / 1e-5
+        gaps += [abs(np.mean([left, right]) - claimed)] * int(abs(right - left) < 0.01)
+    return max(gaps)
 
 
 SPEC = Spec(
@@ -54,5 +67,6 @@ SPEC = Spec(
             why="Without abs, a gradient that is too large goes unseen.",
         ),
         edit("sums_errors", "max(worst, abs(", "worst + (abs(", why="Return the largest gap, not their sum."),
+        edit("missing_brackets", "(left + right) / 2", "left + right / 2"),
     ],
 )

@@ -12,6 +12,7 @@ SUSPECTS = [
     ("K * x.mean(axis=1)", "K * g[:, None] / x.shape[1] + 0 * x", "K * g[:, None] / len(x) + 0 * x"),
     ("K * x.sum(axis=0)", "K * g + 0 * x", "K * g"),
     ("K * x.sum(axis=1)", "K * g[:, None] + 0 * x", "K * g + 0 * x"),
+    ("K * x", "K * g", "K * g[len(g)]", "K * g.transposed", "K * g[None]"),
 ]
 
 
@@ -29,7 +30,7 @@ def along_one_direction(f, vjp):
     slope = np.sum(grad * (f(x + 1e-6 * direction) - f(x))) / 1e-6
     try:
         return vjp(grad, x).shape != x.shape or abs(np.sum(vjp(grad, x) * direction) - slope) > 1e-3
-    except ValueError:
+    except Exception:
         return True
 
 
@@ -73,5 +74,14 @@ SPEC = Spec(
             why="A rule that is 1% off is still wrong.",
         ),
         edit("exact_comparison", "atol=1e-5", "rtol=0, atol=0", why="Finite differences are never exact."),
+        edit(
+            "error_not_caught",
+            "except Exception",
+            "except ValueError",
+            why="A rule that raises any error is wrong, so catch them all and return True.",
+        ),
+        edit(
+            "differences_at_a_kink", "x = rng.normal(size=shape)", "x = rng.normal(size=shape); x[0, 0] = 0"
+        ),
     ],
 )

@@ -3,16 +3,22 @@ from tinygrad_lab.grading.authoring import Code, Mistake, Spec, edit, numbers, u
 
 
 def cases(rng):
+    def case(body, x, v):
+        return {"gradient": Code(f"lambda x: {body}"), "x": x, "v": v}
+
     for body in ("3 * x**2", "2 * x.sum() + x", "x[::-1] + np.cos(x)", "x * (x @ x)"):
-        for size in (2, 4):
-            yield {
-                "gradient": Code(f"lambda x: {body}"),
-                "x": numbers(rng, (size,)),
-                "v": uneven(rng, (size,)),
-            }
+        yield from (case(body, numbers(rng, (size,)), uneven(rng, (size,))) for size in (2, 4))
     for size in (2, 3):
-        x, v = (100 + numbers(rng, (size,))).astype(np.float32), uneven(rng, (size,)).astype(np.float32)
-        yield {"gradient": Code("lambda x: x * x"), "x": x, "v": v}
+        yield case(
+            "x * x", (100 + numbers(rng, (size,))).astype(np.float32), uneven(rng, (size,)).astype(np.float32)
+        )
+    yield case("3 * x**2", numbers(rng, (1,)), uneven(rng, (1,)))
+    yield case("x", numbers(rng, (2,)), numbers(rng, (2,)))  # x itself, which changes if x is moved in place
+    yield case(
+        "x + x.sum()", numbers(rng, (5,)) * [0, 1e-9, 1000, 1, 1], numbers(rng, (5,)) * [1, 1000, 1, 0, 1e-9]
+    )
+    yield case("1e4 * x**2", np.zeros(2), uneven(rng, (2,)))  # a one-sided difference is far off
+    yield case("np.sin(20 * x)", np.zeros(2), numbers(rng, (2,)))  # and so is a large step
 
 
 def along_a_unit_vector(gradient, x, v):
@@ -34,6 +40,7 @@ SPEC = Spec(
     order=1,
     returns=["product", "extra_calls"],
     cases=cases,
+    domain=lambda x, v: x.ndim == 1 and v.any(),
     oracle=lambda gradient, x, v: (gradient(x + 1e-20j * v.astype(float)).imag * 1e20, 0),
     alternatives=[along_a_unit_vector],
     rtol=1e-4,
@@ -59,5 +66,12 @@ SPEC = Spec(
             "The values are right, but cost two calls for each cell of x.",
             rule=whole_hessian,
         ),
+        edit("one_sided_difference", "gradient(x - h * v)) / (2 * h)", "gradient(x)) / h"),
+        edit(
+            "missing_brackets",
+            "(gradient(x + h * v) - gradient(x - h * v))",
+            "gradient(x + h * v) - gradient(x - h * v)",
+        ),
+        edit("missing_brackets", "(2 * h)", "2 * h"),
     ],
 )

@@ -1,11 +1,17 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, ignores_grad, numbers, uneven
 
 
 def cases(rng):
-    for shape in ((1, 2), (1, 3), (2, 2), (2, 3), (3, 3), (3, 5)):
-        for eps in (0.5, 1e-5):
-            yield {"x": numbers(rng, shape), "weight": numbers(rng, shape[1:]), "eps": eps}
+    def case(shape, eps):
+        return {"x": numbers(rng, shape), "weight": numbers(rng, shape[1:]), "eps": eps}
+
+    for shape in ((1, 2), (1, 3), (2, 2), (2, 3), (3, 3)):
+        yield from (case(shape, eps) for eps in (0.5, 1e-5))
+    yield from (case((3, 5), 1e-3), case((4, 3), 2.0), case((2, 1), 0.5))
+    yield case((1, 3), 0.5) | {"x": np.full((1, 3), numbers(rng, ()))}
+    yield case((1, 3), 1e-8) | {"x": numbers(rng, (1, 3)) * 1e-4}
+    yield from extremes(case((2, 3), 0.5) | {"grad": uneven(rng, (2, 3))}, "x", "weight", "grad")
 
 
 def layer_norm(x, weight, eps):
@@ -27,6 +33,7 @@ SPEC = Spec(
     order=4,
     returns=["grad_x", "grad_weight"],
     cases=cases,
+    domain=lambda x, weight: x.ndim == 2 and weight.shape == x.shape[1:],
     forward=layer_norm,
     alternatives=[by_jacobians],
     hints=[
@@ -55,5 +62,8 @@ SPEC = Spec(
         edit("no_unbroadcast", ".sum(axis=0)", ""),
         edit("mean_instead_of_sum", ".sum(axis=0)", ".mean(axis=0)"),
         edit("input_for_output", "(grad * normal)", "(grad * x)", why="weight multiplied `normal`, not x."),
+        edit(
+            "missing_brackets", "(g - through_mean - through_variance)", "g - through_mean - through_variance"
+        ),
     ],
 )

@@ -1,5 +1,10 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores, ignores_grad, logits
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, ignores_grad, logits, numbers
+
+
+def cases(rng):
+    yield from logits(rng)
+    yield from extremes({"x": numbers(rng, (2, 2)), "axis": 1, "grad": numbers(rng, (2,))}, "grad")
 
 
 def from_the_output(grad, x, axis):
@@ -11,7 +16,7 @@ SPEC = Spec(
     title="The gradient of a smooth maximum",
     chapter=9,
     order=4,
-    cases=logits,
+    cases=cases,
     forward=lambda x, axis: np.logaddexp.reduce(x, axis),
     alternatives=[from_the_output],
     hints=[

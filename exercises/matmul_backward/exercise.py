@@ -1,10 +1,16 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers
 
 PAIRS = [
     ((1, 1), (1, 1)), ((1, 2), (2, 1)), ((2, 2), (2, 2)), ((2, 2), (2,)), ((1, 2), (2,)), ((3, 2), (2,)),
-    ((2, 1), (1, 3)), ((2, 3), (3, 4)), ((3, 3), (3, 3)), ((3, 3), (3,)),
+    ((2, 1), (1, 3)), ((2, 3), (3, 4)), ((3, 3), (3, 3)), ((3, 3), (3,)), ((3, 1), (1,)),
+    ((2, 5), (5, 1)), ((1, 3), (3, 2)),
 ]  # fmt: skip
+
+
+def cases(rng):
+    yield from ({"a": numbers(rng, a), "b": numbers(rng, b)} for a, b in PAIRS)
+    yield from extremes({name: numbers(rng, (2, 2)) for name in ("a", "b", "grad")}, "a", "b", "grad")
 
 
 def by_indices(grad, a, b):
@@ -17,7 +23,8 @@ SPEC = Spec(
     chapter=7,
     order=4,
     returns=["grad_a", "grad_b"],
-    cases=lambda rng: ({"a": numbers(rng, a), "b": numbers(rng, b)} for a, b in PAIRS),
+    cases=cases,
+    domain=lambda a, b: a.ndim == 2 and b.ndim in (1, 2),
     forward=lambda a, b: a @ b,
     alternatives=[by_indices],
     hints=[

@@ -1,24 +1,27 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from tinygrad_lab.grading.authoring import IMAGES, Spec, edit, ignores, ignores_grad, numbers, tied
+from tinygrad_lab.grading.authoring import IMAGES, Spec, edit, extremes, ignores, ignores_grad, numbers, tied
+
+OFFSETS = [  # for windows of the image's height, two cells wide
+    [[0, 0]], [[0, 1, 0]], [[0, 0.005]], [[0, 1e-9]], [[0, 1e-14]], [[1, 0, 0, 1e-9]], [[0, 1], [1, 0]],
+    [[0, 2, 1, 2]], [[0, 0], [1, 1]], [[0, 0, 0], [0, 0, 2], [0, 1, 0]], [[-1e12, -2e12], [-3e12, -4e12]],
+]  # fmt: skip
 
 
 def cases(rng):
     for shape, size, stride in IMAGES:
-        yield from ({"x": make(rng, shape), "size": size, "stride": stride} for make in (numbers, tied))
-    for offsets in (
-        [[0, 0]],
-        [[0, 1, 0]],
-        [[0, 0.005]],
-        [[0, 1e-9]],
-        [[1, 0, 0, 1e-9]],
-        [[0, 1], [1, 0]],
-        [[0, 2, 1, 2]],
-    ):
+        yield {"x": numbers(rng, shape), "size": size, "stride": stride}
+    for shape, size, stride in IMAGES[3:8:2]:
+        yield {"x": tied(rng, shape), "size": size, "stride": stride}
+    for offsets in OFFSETS:
         yield {"x": numbers(rng, ()) + offsets, "size": (len(offsets), 2), "stride": (1, 1)}
+    for offsets, size in (([[0], [1], [0]], (2, 1)), ([[0, 0, 0], [0, 0, 1], [0, 0, 0]], (2, 3))):
+        yield {"x": numbers(rng, ()) + offsets, "size": size, "stride": (1, 1)}
+    x = -np.sort(numbers(rng, (1, 3), positive=True))[:, ::-1]
+    yield from extremes({"x": x, "size": (1, 2), "stride": (1, 1), "grad": numbers(rng, (1, 2))}, "x", "grad")
 
 
-def windows(x, size, stride):
+def flat_windows(x, size, stride):
     return sliding_window_view(x, size)[:: stride[0], :: stride[1]].reshape(-1, size[0] * size[1])
 
 
@@ -31,8 +34,8 @@ def pytorch(grad, x, size, stride):
 
 
 def by_gathering(grad, x, size, stride):
-    cells = windows(np.arange(x.size).reshape(x.shape), size, stride)
-    winners = cells[range(grad.size), windows(x, size, stride).argmax(axis=1)]
+    cells = flat_windows(np.arange(x.size).reshape(x.shape), size, stride)
+    winners = cells[range(grad.size), flat_windows(x, size, stride).argmax(axis=1)]
     return np.bincount(winners, grad.ravel(), x.size).reshape(x.shape)
 
 
@@ -84,5 +87,6 @@ SPEC = Spec(
             "[winner]",
             why="argmax counts within the window.",
         ),
+        edit("length_as_end", "i * down + height", "height", "j * across + width", "width"),
     ],
 )

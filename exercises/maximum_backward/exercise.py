@@ -1,27 +1,26 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores, ignores_grad, numbers, slopes
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, ignores_grad, numbers, uneven
 
 
 def cases(rng):
-    gaps = [
-        [0],
-        [1],
-        [-1, 0],
-        [1, 0, -1],
-        [0.005, -1e-9, 1e-9],
-        [[0, 1, -1], [-1, 0, 0]],
-        rng.integers(-1, 2, (2, 2, 3)),
-    ]
+    def case(gap, ties, scale=1):
+        left = numbers(rng, np.shape(gap)) * scale
+        return {"left": left, "right": left + gap, "ties": ties}
+
     for ties in ("first", "last", "split", "all"):
-        for gap in gaps:
-            left = numbers(rng, np.shape(gap))
-            yield {"left": left, "right": left + gap, "ties": ties}
+        for gap in ([0], [1], [-1, 0], [0.005, -1e-9, 1e-9], [[0, 1, -1], [-1, 0, 0]]):
+            yield case(gap, ties)
+        yield case([0, 1, -1, 0, 1e-14], ties, [0, 0, 0, 1, 1]) | {"grad": -abs(uneven(rng, (5,)))}
+        yield case(rng.permutation([-1, 0, 1] * 2).reshape(2, 1, 3), ties)
+    yield case(rng.permutation([-1, 0, 1] * 2).reshape(1, 2, 3, 1), "split")
+    yield from (case([0, 1e-9, -1e-9], "split", 1e-9), case([0, 1e-6, -1e-6], "split", 1000))
+    yield from extremes(case([0, 1, -1], "split") | {"grad": numbers(rng, (3,))}, "grad")
 
 
 def oracle(grad, left, right):
     """Away from ties. At them, the statement's table is the definition."""
-    gradient = slopes(lambda pair: np.sum(pair.max(axis=0) * grad), [left, right])
-    return gradient[0], gradient[1]
+    top = np.maximum(left, right)
+    return [np.where(left == right, np.nan, grad * (side == top)) for side in (left, right)]
 
 
 def by_cases(grad, left, right, ties):
@@ -40,6 +39,7 @@ SPEC = Spec(
     order=2,
     returns=["grad_left", "grad_right"],
     cases=cases,
+    domain=lambda left: left.ndim > 0,
     forward=lambda left, right: np.maximum(left, right),
     oracle=oracle,
     alternatives=[by_cases],
@@ -65,5 +65,6 @@ SPEC = Spec(
         edit("approximate_tie", "left == right", "abs(left - right) < 1e-2"),
         edit("swapped_gradients", "return grad_left, grad_right", "return grad_right, grad_left"),
         edit("gradient_to_loser", " > ", " < "),
+        edit("approximate_tie", "left == right", "abs(left - right) < 1e-12"),
     ],
 )

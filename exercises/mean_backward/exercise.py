@@ -1,5 +1,21 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import REDUCTIONS, Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import (
+    AXES,
+    AXIS_TUPLES,
+    Spec,
+    edit,
+    extremes,
+    ignores,
+    ignores_grad,
+    numbers,
+)
+
+
+def cases(rng):
+    yield from ({"x": np.zeros(shape), "shape": shape, "axis": axis} for shape, axis in (*AXES, *AXIS_TUPLES))
+    yield from extremes(
+        {"x": np.zeros((2, 3)), "shape": (2, 3), "axis": 1, "grad": numbers(rng, (2,))}, "grad"
+    )
 
 
 def by_sizes(grad, shape, axis):
@@ -12,9 +28,7 @@ SPEC = Spec(
     title="Mean along axes",
     chapter=5,
     order=4,
-    cases=lambda rng: (
-        {"x": numbers(rng, shape), "shape": shape, "axis": axis} for shape, axis in REDUCTIONS
-    ),
+    cases=cases,
     forward=lambda x, axis: x.mean(axis),
     alternatives=[by_sizes],
     hints=[

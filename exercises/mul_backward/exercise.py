@@ -1,12 +1,11 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import SHAPES, Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, elementwise, ignores_grad, numbers
 
 
 def cases(rng):
-    for shape in SHAPES:
-        a, b = numbers(rng, (2, *shape))
-        yield {"a": np.array(a), "b": np.array(b)}
+    yield from elementwise(rng, "a", "b")
     yield {"a": numbers(rng, (3,)) * [0, 1, 0], "b": numbers(rng, (3,)) * [1, 0, 0]}
+    yield dict.fromkeys("ab", numbers(rng, (2,)))
 
 
 SPEC = Spec(

@@ -1,26 +1,40 @@
+from functools import partial
+
 import numpy as np
-from tinygrad_lab.grading.authoring import WINDOWS, Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import (
+    Mistake,
+    Spec,
+    edit,
+    extremes,
+    ignores,
+    ignores_grad,
+    numbers,
+    windows,
+)
 
 
 def cases(rng):
-    for shape, axis, start, length in WINDOWS:
-        yield {
-            "x": numbers(rng, shape),
+    def case(shape, axis, start, length):
+        return {
+            "x": np.zeros(shape),
             "axis": axis,
             "start": start,
             "length": length,
             "full_extent": shape[axis],
         }
 
+    yield from (case(*window) for window in windows())
+    yield from extremes(case((3,), 0, 1, 2) | {"grad": numbers(rng, (2,))}, "grad")
+
 
 def by_matrix(grad, axis, start, full_extent):
     return np.moveaxis(np.moveaxis(grad, axis, -1) @ np.eye(grad.shape[axis], full_extent, start), -1, axis)
 
 
-def from_both_ends(grad, axis, start, full_extent):
+def into_zeros(grad, axis, start, full_extent, end):
     grad = np.moveaxis(grad, axis, 0)
     result = np.zeros((full_extent, *grad.shape[1:]))
-    result[start : -(full_extent - start - len(grad))] = grad
+    result[start : end(start, len(grad), full_extent)] = grad
     return np.moveaxis(result, 0, axis)
 
 
@@ -55,9 +69,8 @@ SPEC = Spec(
             "fills_with_ones", "widths)", "widths, constant_values=1)", why="An unused cell's gradient is 0."
         ),
         edit("negative_axis", "widths[axis] =", "if axis >= 0: widths[axis] ="),
-        edit(
-            "negative_zero_slice", "    return", "    if not after: np.zeros(0)[:] = np.zeros(2)\n    return"
-        ),
+        Mistake("negative_zero_slice", rule=partial(into_zeros, end=lambda start, n, full: start + n - full)),
+        Mistake("length_as_end", rule=partial(into_zeros, end=lambda start, n, full: n)),
         edit("truncates_to_integers", "widths)", "widths).astype(int)"),
     ],
 )

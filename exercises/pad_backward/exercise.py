@@ -1,11 +1,14 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import WINDOWS, Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, ignores_grad, numbers, windows
 
 
 def cases(rng):
-    for shape, axis, start, length in WINDOWS:
-        x = numbers(rng, np.zeros(shape).take(range(length), axis).shape)
-        yield {"x": x, "axis": axis % len(shape), "start": start, "length": length, "full": shape[axis]}
+    def case(shape, axis, start, length):
+        x = np.zeros(shape).take(range(length), axis)
+        return {"x": x, "axis": axis % len(shape), "start": start, "length": length, "full": shape[axis]}
+
+    yield from (case(*window) for window in windows())
+    yield from extremes(case((3,), 0, 0, 2) | {"grad": numbers(rng, (3,))}, "grad")
 
 
 def pad(x, axis, start, full):
@@ -20,6 +23,7 @@ SPEC = Spec(
     chapter=6,
     order=1,
     cases=cases,
+    domain=lambda axis: axis >= 0,
     forward=pad,
     alternatives=[lambda grad, axis, start, length: np.split(grad, [start, start + length], axis)[1]],
     hints=[

@@ -1,17 +1,25 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, uneven
 
 PERMUTATIONS = [
-    ((1, 2), (1, 0)), ((2, 2), (1, 0)), ((2, 2), (0, 1)), ((2, 2), (-1, 0)), ((2, 3), (-1, -2)),
-    ((1, 2, 3), (1, 2, 0)), ((2, 2, 2), (2, 0, 1)), ((2, 3, 4), (0, 2, 1)), ((2, 3, 4), (1, 2, 0)),
-    ((2, 3, 4), (-1, 0, 1)), ((2, 1, 3, 2), (3, 0, -2, 1)),
+    ((2,), (0,)), ((2,), (-1,)), ((1, 2), (1, 0)), ((2, 2), (1, 0)), ((2, 2), (0, 1)), ((2, 2), (-1, 0)),
+    ((2, 3), (-1, -2)), ((1, 2, 3), (1, 2, 0)), ((2, 2, 2), (2, 0, 1)), ((2, 3, 4), (0, 2, 1)),
+    ((2, 3, 4), (1, 2, 0)), ((2, 3, 4), (-1, 0, 1)), ((2, 2, 2), (1, 0, 2)), ((2, 2, 3), (2, -2, -3)),
+    ((2, 2, 2), (-2, -1, -3)), ((2, 1, 3, 2), (3, 0, -2, 1)), ((2, 2, 2, 2), (1, 2, 3, 0)),
+    ((2, 5, 2, 2), (-2, -1, -3, -4)),
 ]  # fmt: skip
+
+
+def cases(rng):
+    yield from ({"x": np.zeros(shape), "axes": axes} for shape, axes in PERMUTATIONS)
+    yield from extremes({"x": np.zeros((2, 2)), "axes": (1, 0), "grad": uneven(rng, (2, 2))}, "grad")
+
 
 SPEC = Spec(
     title="Permute: send every cell home",
     chapter=6,
     order=3,
-    cases=lambda rng: ({"x": numbers(rng, shape), "axes": axes} for shape, axes in PERMUTATIONS),
+    cases=cases,
     forward=lambda x, axes: x.transpose(axes),
     alternatives=[lambda grad, axes: np.moveaxis(grad, range(grad.ndim), axes)],
     hints=[

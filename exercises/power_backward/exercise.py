@@ -1,12 +1,17 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import SHAPES, Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import SHAPES, Spec, edit, extremes, ignores, ignores_grad, numbers
 
 
 def cases(rng):
-    for shape, n in zip(SHAPES, (3, 2, -1, 4, 0.5, -2, 1.5, 0, 3)):
+    for shape, n in zip((*SHAPES, (2, 1, 3, 2)), (3, 2, -1, 4, 0.5, -2, 1.5, 0, 3, 2)):
         yield {"x": numbers(rng, shape, positive=isinstance(n, float)), "n": n}
-    for n in (0, 0, 1, 2, 3):
-        yield {"x": numbers(rng, (2,)) * [0, 1], "n": n}
+    for n in (0, 0.0, 1, 1.0, 2, 3, 1.5):
+        yield {"x": numbers(rng, (2,), positive=n == 1.5) * [0, 1], "n": n}
+    for n in (1, 2.0, 7, -3, -0.5):
+        yield {"x": numbers(rng, (2,), positive=n == -0.5), "n": n}
+    for n, scale in ((-1, 1e-9), (0.5, 1e-14), (1, 1e-9), (3, 1000)):
+        yield {"x": numbers(rng, (2,), positive=n == 0.5) * scale, "n": n}
+    yield from extremes({"x": numbers(rng, (2,)), "n": 3, "grad": numbers(rng, (2,))}, "grad")
 
 
 SPEC = Spec(

@@ -1,11 +1,12 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import SHAPES, Spec, edit, ignores_grad, numbers, slopes, within
+from tinygrad_lab.grading.authoring import Spec, edit, elementwise, ignores_grad, numbers, uneven, within
 
 
 def cases(rng):
-    yield from ({"x": numbers(rng, shape)} for shape in SHAPES)
-    for scale in ([0, 1], [1, 0, 1, 0], [1e-9, 1e-9], [1e-9, 1e-3, 0, 1e-9, 1e-9]):
+    yield from elementwise(rng, "x")
+    for scale in ([1, 0, 1, 0], [1e-300, 1e-300], [1e-9, 1e-3, 0, 1e-9, 1e-9]):
         yield {"x": numbers(rng, (len(scale),)) * scale + 0.0}
+    yield {"x": np.array([1, 0, -1]) * numbers(rng, (), positive=True), "grad": -uneven(rng, (3,))}
 
 
 SPEC = Spec(
@@ -15,7 +16,7 @@ SPEC = Spec(
     cases=cases,
     forward=lambda x: np.maximum(x, 0),
     closest=lambda got, grad, x: within(got, grad * (x > 0), grad * (x >= 0)),
-    oracle=lambda grad, x: grad * slopes(lambda x: np.maximum(x, 0).sum(), x, 1e-10),
+    oracle=lambda grad, x: grad * np.where(x == 0, np.nan, np.maximum(x, 0) / x),
     alternatives=[lambda grad, x: grad * (x >= 0), lambda grad, x: grad * np.heaviside(x, 0.5)],
     hints=["Where x is positive, ReLU copies it. Where x is negative, it is flat.", "Mask grad with x > 0."],
     mistakes=[

@@ -1,10 +1,15 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers
+
+SCALES = [
+    [1], [0], [1, 0], [1, -1], [1e-14, 1], [1, 1e-18], [1e-300, 1], [-1e-18, 1], [1e6, -1e6],
+    [[1, 0, -1], [-1, 1, 1]], [[[1, -1]], [[0, 1]]], [[[[1], [0]], [[-1], [1]]]],
+]  # fmt: skip
 
 
 def cases(rng):
-    for scale in ([1], [0], [1, 0], [1, -1], [1e-14, 1], [1, 1e-18], [[1, 0, -1], [-1, 1, 1]]):
-        yield {"x": numbers(rng, np.shape(scale), positive=True) ** 2 * scale}
+    yield from ({"x": numbers(rng, np.shape(scale), positive=True) ** 2 * scale} for scale in SCALES)
+    yield from extremes({"x": numbers(rng, (4,), positive=True), "grad": numbers(rng, (4,))}, "grad")
 
 
 def masked(grad, x):
@@ -18,6 +23,7 @@ SPEC = Spec(
     chapter=8,
     order=5,
     cases=cases,
+    domain=lambda x: x.ndim > 0,
     forward=lambda x: np.sqrt(np.maximum(x, 0)),
     alternatives=[masked],
     hints=[
@@ -50,5 +56,6 @@ SPEC = Spec(
             for e in (1e-12, 1e-9, 1e-8)
             for form in (f"np.sqrt(safe + {e})", f"np.sqrt(np.maximum(safe, {e}))")
         ),
+        edit("missing_brackets", "(2 * np.sqrt(safe))", "2 * np.sqrt(safe)"),
     ],
 )

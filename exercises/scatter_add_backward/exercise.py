@@ -1,11 +1,15 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers
 
 
 def cases(rng):
+    def case(index, size, row=()):
+        return {"x": numbers(rng, (len(index), *row)), "index": np.array(index), "size": size}
+
     for index, size in (([1], 2), ([0, 0], 1), ([1, 2, 0], 3), ([2, 0, 2], 4), (rng.integers(4, size=7), 5)):
-        for row in ((), (2,)):
-            yield {"x": numbers(rng, (len(index), *row)), "index": np.array(index), "size": size}
+        yield from (case(index, size, row) for row in ((), (2,)))
+    yield from (case([1, 0], 2, (1,)), case([2, 2], 3, (3,)))
+    yield from extremes(case([1, 0, 1], 2) | {"grad": numbers(rng, (2,))}, "grad")
 
 
 SPEC = Spec(
@@ -13,6 +17,7 @@ SPEC = Spec(
     chapter=7,
     order=3,
     cases=cases,
+    domain=lambda x, index: x.ndim <= 2 and index.ndim == 1,
     forward=lambda x, index, size: np.eye(size)[index].T @ x,
     alternatives=[lambda grad, index: [grad[i] for i in index]],
     hints=[
@@ -28,11 +33,16 @@ SPEC = Spec(
             why="Cells that were added together do not share the gradient: each gets all of it.",
         ),
         edit(
-            "repeated_indices_overwrite",
+            "repeat_listed_once",
             "grad[index]",
             "grad[sorted(set(index))]",
-            why="Each x[i] gets its own.",
+            why="It reads each position once, in rising order. Each x[i] needs grad at its own index[i].",
         ),
-        edit("ignores_argument", "grad[index]", "grad"),
+        edit(
+            "ignores_argument",
+            "grad[index]",
+            "grad",
+            why="It returns grad as it came, whatever `index` says.",
+        ),
     ],
 )

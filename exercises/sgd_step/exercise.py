@@ -1,15 +1,17 @@
-from tinygrad_lab.grading.authoring import Spec, edit, ignores, numbers, uneven
+import numpy as np
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, numbers, uneven
 
 
 def cases(rng):
+    def case(shape, lr, momentum):
+        arrays = {"param": numbers(rng, shape), "grad": uneven(rng, shape), "velocity": numbers(rng, shape)}
+        return {**arrays, "lr": lr, "momentum": momentum}
+
     for shape in ((1,), (2,), (2, 3)):
-        for lr, momentum in ((0.5, 0.0), (0.1, 0.5), (0.01, 0.9)):
-            arrays = {
-                "param": numbers(rng, shape),
-                "grad": uneven(rng, shape),
-                "velocity": numbers(rng, shape),
-            }
-            yield {**arrays, "lr": lr, "momentum": momentum}
+        yield from (case(shape, *rates) for rates in ((0.5, 0.0), (0.1, 0.5), (0.01, 0.9)))
+    yield from (case((2, 1, 2), 2.0, 0.99), case((1, 2, 5, 1), 0.1, 1.0), case((2,), 0.0, 0.5))
+    yield from (case((2,), 0.1, 0.5) | {name: np.zeros(2)} for name in ("grad", "velocity"))
+    yield from extremes(case((2,), 0.1, 0.5), "param", "grad", "velocity")
 
 
 def pytorch(param, grad, velocity, lr, momentum):
@@ -29,6 +31,7 @@ SPEC = Spec(
     order=1,
     returns=["new_param", "new_velocity"],
     cases=cases,
+    domain=lambda param: param.ndim > 0,
     oracle=pytorch,
     alternatives=[lambda p, g, v, lr, m: (p - lr * g - lr * m * v, g + v * m)],
     hints=[

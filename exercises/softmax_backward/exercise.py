@@ -1,11 +1,16 @@
+import math
+
 import numpy as np
-from tinygrad_lab.grading.authoring import REDUCTIONS, Spec, edit, ignores, ignores_grad
+from tinygrad_lab.grading.authoring import AXES, Spec, edit, extremes, ignores, ignores_grad, numbers
 
 
 def cases(rng):
-    for shape, axis in REDUCTIONS:
-        if isinstance(axis, int):  # logs of small whole numbers give probabilities that are easy to read
-            yield {"x": np.log(1.0 + rng.permutation(np.prod(shape) + 2)[2:].reshape(shape)), "axis": axis}
+    for shape, axis in AXES:  # logs of small whole numbers give probabilities that are easy to read
+        yield {"x": np.log(3.0 + rng.permutation(math.prod(shape)).reshape(shape)), "axis": axis}
+    for offsets in ([0, 0, -1000], [0, -1000], [0, -20]):  # outputs of exactly 0 and 1, and nearly so
+        yield {"x": numbers(rng, (len(offsets),)) + offsets, "axis": 0}
+    yield {"x": np.zeros(3), "axis": 0}
+    yield from extremes({"x": numbers(rng, (3,)), "axis": 0, "grad": numbers(rng, (3,))}, "grad")
 
 
 def by_jacobians(grad, out, axis):

@@ -1,11 +1,22 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import REDUCTIONS, Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import (
+    AXES,
+    AXIS_TUPLES,
+    Spec,
+    edit,
+    extremes,
+    ignores,
+    ignores_grad,
+    numbers,
+)
 
 
 def cases(rng):
-    for shape, axis in REDUCTIONS:
+    for shape, axis in (*AXES, *AXIS_TUPLES):
         for keepdims in (False, True):
-            yield {"x": numbers(rng, shape), "shape": shape, "axis": axis, "keepdims": keepdims}
+            yield {"x": np.zeros(shape), "shape": shape, "axis": axis, "keepdims": keepdims}
+    case = {"x": np.zeros((2, 2)), "shape": (2, 2), "axis": 1, "keepdims": False, "grad": numbers(rng, (2,))}
+    yield from extremes(case, "grad")
 
 
 def by_reshaping(grad, shape, axis, keepdims):

@@ -5,7 +5,7 @@ def swish_backward(grad, x):
     """Forward was s = 1 / (1 + exp(-x)), then out = x * s. Return grad_x.
 
     x reaches out along two paths: directly, and through the sigmoid s. Follow each path back,
-    and combine what arrives.
+    and combine what arrives. Cells of x lie between -300 and 1000.
 
     >>> swish_backward(np.array([6.0]), np.array([0.0]))
     array([3.])

@@ -1,11 +1,19 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import SHAPES, Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, elementwise, ignores_grad, numbers
+
+
+def cases(rng):
+    for case in elementwise(rng, "out"):
+        out = np.clip(case.pop("out") / 4, -1, 1)  # a huge x gives exactly 1
+        yield {**case, "x": np.where(abs(out) < 1, np.arctanh(out * (abs(out) < 1)), 1000 * out)}
+    yield {"x": numbers(rng, (2,)) / 4 + [4, -4]}
+
 
 SPEC = Spec(
     title="tanh, from its output",
     chapter=2,
     order=4,
-    cases=lambda rng: ({"x": np.arctanh(numbers(rng, shape) / 4)} for shape in SHAPES),
+    cases=cases,
     forward=lambda x: np.tanh(x),
     alternatives=[lambda grad, out: grad / np.cosh(np.arctanh(out)) ** 2],
     hints=[

@@ -1,12 +1,18 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import SHAPES, Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, elementwise, ignores_grad, numbers
+
+
+def cases(rng):
+    yield from elementwise(rng, "g", "x", huge=100)
+    yield {"g": numbers(rng, (2,)), "x": numbers(rng, (2,)) + [400, -400]}
+
 
 SPEC = Spec(
     title="The backward of a backward",
     chapter=12,
     order=2,
     returns=["grad_g", "grad_x"],
-    cases=lambda rng: ({"g": numbers(rng, shape), "x": numbers(rng, shape) / 2} for shape in SHAPES),
+    cases=cases,
     forward=lambda g, x: g / np.cosh(x) ** 2,
     alternatives=[lambda grad, g, x: (grad / np.cosh(x) ** 2, -2 * grad * g * np.sinh(x) / np.cosh(x) ** 3)],
     hints=[

@@ -3,21 +3,24 @@ from graphlib import TopologicalSorter
 
 from tinygrad_lab.grading.authoring import Mistake, Spec, edit
 
+GRAPHS = [
+    [[]], [[], [0]], [[], [0, 0]], [[], [], [0, 1]], [[], [0], [0, 1]], [[], [0], [1, 0]],
+    [[], [0], [1], [1], [2, 3]], [[], [0], [1], [1, 2]], [[], [0], [1], [2, 1]],
+    [[], [], [], [0, 1, 2]], [[], [0], [0], [2], [1, 3]], [[], [0], [0], [2], [3, 1]],
+    [[], [], [0], [1, 2], [2], [4, 0, 3, 1]],
+]  # fmt: skip
+
+
+CHAIN = [[], *([i] for i in range(3100))]  # Jupyter allows 3,000 frames
+
 
 def cases(rng):
-    graphs = [
-        [[]],
-        [[], [0]],
-        [[], [0, 0]],
-        [[], [0], [0, 1]],
-        [[], [0], [1, 0]],
-        [[], [0], [1], [1], [2, 3]],
-    ]
+    graphs = [*GRAPHS, [[], *([i, i] for i in range(8))], CHAIN]
     for size in (5, 7, 9, 12):
         graphs.append([[], *(rng.permutation([i, rng.integers(i + 1)]).tolist() for i in range(size))])
-    graphs.append([[], *([i, i] for i in range(8))])
-    graphs.append([[], *([i] for i in range(3100))])
-    return ({"parents_of_each_node": graph} for graph in graphs)
+    graphs.append([[], [0], *([i + 1, i] for i in range(22))])  # 28,657 paths
+    yield from ({"parents_of_each_node": graph, "calls": 1} for graph in graphs)
+    yield {"parents_of_each_node": GRAPHS[4], "calls": 2}
 
 
 def closest(got, want, parents_of_each_node):
@@ -66,6 +69,22 @@ def by_levels(root):
     return waiting[::-1]
 
 
+def in_order_of_pushing(root, step=1):
+    order, seen, stack = [], {root}, [root]
+    while stack:
+        order.append(stack.pop())
+        new = [parent for parent in dict.fromkeys(order[-1].parents[::step]) if parent not in seen]
+        seen.update(new)
+        stack += new
+    return order[::-1]
+
+
+ON_PUSH = (
+    "elif node not in seen:",
+    "else:",
+    "stack.extend((parent, False) for parent in node.parents)",
+    "stack.extend((seen.add(parent) or parent, False) for parent in node.parents if parent not in seen)",
+)
 EARLY = ("stack.append((node, True))", "order.insert(0, node)")
 FLIPPED = ("in node.parents", "in node.parents[::-1]")
 SPEC = Spec(
@@ -92,5 +111,9 @@ SPEC = Spec(
         Mistake("finished_at_first_visit", rule=by_levels),
         edit("wrong_order", "return order", "return order[::-1]"),
         edit("root_left_out", "return order", "return order[:-1]", why="The root belongs in the list too."),
+        edit("marked_when_pushed", *ON_PUSH),
+        edit("marked_when_pushed", *ON_PUSH, *FLIPPED),
+        Mistake("marked_when_pushed", rule=in_order_of_pushing),
+        Mistake("marked_when_pushed", rule=partial(in_order_of_pushing, step=-1)),
     ],
 )

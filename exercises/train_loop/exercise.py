@@ -1,32 +1,29 @@
 import numpy as np
 from tinygrad_lab.grading.authoring import Code, Spec, edit, ignores, numbers, slopes
 
+RUNS = [  # loss, lr, steps, leftover gradient
+    ("w: w * w", 0.125, 1, 0), ("w: w * w", 0.125, 2, 0), ("w: w * w", 0.125, 1, 5),
+    ("w, b: (w * b + 9) ** 2 / 9", 0.125, 3, 0), ("w, unused: w * w", 0.25, 2, -5),
+    ("w: w * w + 1", 0.125, 0, 0), ("w: w * w", 1.5, 3, 0), ("w: w * w", 0.5, 4, 0),
+    ("w: 1000 * w - 9000", 0.001, 2, 0),
+]  # fmt: skip
+
 
 def cases(rng):
-    for loss, steps, leftover in (
-        ("w: w * w", 1, 0),
-        ("w: w * w", 2, 0),
-        ("w: w * w", 1, 5),
-        ("w, b: (w * b + 9) ** 2 / 9", 3, 0),
-    ):
-        start = numbers(rng, (loss.count(",") + 1,)).tolist()
-        yield {
+    def case(loss, lr, steps, leftover, scale=1):
+        start = (numbers(rng, (loss.split(":")[0].count(",") + 1,)) * scale).tolist()
+        return {
             "start": start,
             "leftover_grad": float(leftover),
             "loss": Code(f"lambda {loss}"),
-            "lr": 0.125,
+            "lr": lr,
             "steps": steps,
         }
-    # One neuron on four points of two moons.
-    points = [(1.0, 0.1, 1), (-0.7, 0.7, 1), (0.3, -0.2, -1), (1.9, 0.1, -1)]
-    moons = Code(f"lambda u, v, b: sum((np.tanh(u * x + v * y + b) - t) ** 2\n  for x, y, t in {points})")
-    yield {
-        "start": (numbers(rng, (3,)) / 4).tolist(),
-        "leftover_grad": 1.0,
-        "loss": moons,
-        "lr": 0.05,
-        "steps": 8,
-    }
+
+    yield from (case(*run) for run in RUNS)
+    # One neuron on two points of two moons.
+    moons = "u, v, b: (np.tanh(u + v * 0.1 + b) - 1) ** 2 + (np.tanh(u * 0.3 - v * 0.2 + b) + 1) ** 2"
+    yield case(moons, 0.05, 6, 1, scale=0.25)
 
 
 def oracle(start, loss, lr, steps):
@@ -95,5 +92,18 @@ SPEC = Spec(
             why="Note the loss before the update.",
         ),
         ignores("lr", 1.0),
+        edit(
+            "optimizer_keeps_graph",
+            "append(loss.data)",
+            "append(loss)",
+            "return losses",
+            "return [loss.data for loss in losses]",
+        ),
+        edit(
+            "extra_forward_pass",
+            "loss.backward()",
+            "loss_fn().backward()",
+            why="The values are right, but each step builds the graph twice. Call loss_fn once.",
+        ),
     ],
 )

@@ -1,12 +1,19 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import Spec, edit, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers, uneven
 
 PAIRS = [
     ((2,), (2,)), ((1,), (2,)), ((), (3,)), ((2,), (2, 2)), ((2, 1), (2, 2)), ((1, 2), (2, 2)),
     ((2,), (1, 2)), ((3,), (2, 3)), ((3, 1), (3, 4)), ((1, 1), (2, 3)), ((1,), (3, 2)), ((), (2, 2)),
     ((), ()), ((2, 3), (2, 3)), ((1, 1, 3), (2, 4, 3)), ((3, 1), (2, 3, 4)), ((3,), (3, 3, 3)),
-    ((2, 1, 2), (2, 2, 2)), ((1, 3), (2, 2, 2, 3)),
+    ((2, 1, 2), (2, 2, 2)), ((1, 3), (2, 2, 2, 3)), ((1,), (1,)), ((), (1, 4)), ((1, 2), (1, 1, 2)),
+    ((2, 1), (2, 1)), ((2, 3, 1), (2, 3, 2)), ((1, 2, 1), (3, 2, 2)), ((2, 1), (2, 1, 2, 5)),
+    ((2, 1, 2, 1), (2, 3, 2, 2)), ((1, 2, 1, 2), (2, 2, 3, 2)), ((), (2, 1, 2)),
 ]  # fmt: skip
+
+
+def cases(rng):
+    yield from ({"x": numbers(rng, shape), "shape": shape, "full": full} for shape, full in PAIRS)
+    yield from extremes({"x": np.ones(2), "shape": (2,), "full": (2, 2), "grad": uneven(rng, (2, 2))}, "grad")
 
 
 def by_counting(grad, shape):
@@ -19,7 +26,7 @@ SPEC = Spec(
     title="Undo a broadcast",
     chapter=5,
     order=1,
-    cases=lambda rng: ({"x": numbers(rng, shape), "shape": shape, "full": full} for shape, full in PAIRS),
+    cases=cases,
     forward=lambda x, full: np.broadcast_to(x, full),
     alternatives=[by_counting],
     hints=[

@@ -1,11 +1,16 @@
 import numpy as np
-from tinygrad_lab.grading.authoring import REDUCTIONS, Spec, edit, ignores, ignores_grad, numbers
+from tinygrad_lab.grading.authoring import AXES, Spec, edit, extremes, ignores, ignores_grad, numbers
 
 
 def cases(rng):
-    for shape, axis in REDUCTIONS:
-        if isinstance(axis, int) and shape[axis] > 1:
-            yield from ({"x": numbers(rng, shape), "axis": axis, "ddof": ddof} for ddof in (1, 0))
+    for i, (shape, axis) in enumerate(AXES):
+        for ddof in (1, 0) if len(shape) < 3 else (i % 2,):
+            if ddof < shape[axis]:
+                yield {"x": numbers(rng, shape), "axis": axis, "ddof": ddof}
+    yield {"x": numbers(rng, (4,)), "axis": 0, "ddof": 2}
+    yield {"x": np.full(3, numbers(rng, ())), "axis": 0, "ddof": 1}
+    case = {"x": numbers(rng, (2, 3)), "axis": 1, "ddof": 1, "grad": numbers(rng, (2,))}
+    yield from extremes(case, "x", "grad")
 
 
 def through_the_mean(grad, x, axis, ddof):
@@ -19,6 +24,7 @@ SPEC = Spec(
     chapter=5,
     order=5,
     cases=cases,
+    domain=lambda x, axis, ddof: 0 <= ddof < x.shape[axis],
     forward=lambda x, axis, ddof: x.var(axis, ddof=ddof),
     alternatives=[through_the_mean],
     hints=[
@@ -38,5 +44,6 @@ SPEC = Spec(
         edit("wrong_count", "x.shape[axis]", "x.size"),
         edit("mean_divides_by_output_size", "(x.shape[axis] - ddof)", "grad.size"),
         edit("wrong_axis", "x.mean(axis, keepdims=True)", "x.mean()"),
+        edit("missing_brackets", "(x.shape[axis] - ddof)", "x.shape[axis] - ddof"),
     ],
 )

@@ -116,6 +116,11 @@ def _truth(exercise: Exercise, case: Case, labels: list[str]) -> Arrays:
     forward: Any = spec.forward
 
     def of(operand: str) -> np.ndarray:
-        return slopes(lambda x: np.sum(by_name(forward, {**case, operand: x}) * case["grad"]), case[operand])
+        def change(x: np.ndarray) -> Any:  # subtracting first keeps a huge cell from drowning the others
+            return np.sum((by_name(forward, {**case, operand: x}) - case["out"]) * case["grad"])
 
-    return {label: of(label.removeprefix("grad_")) for label in labels}
+        coarse, fine = (slopes(change, case[operand], h) for h in (1e-6, 3e-7))
+        return np.where(np.isclose(coarse, fine, 2e-5, 2e-6), coarse, np.nan)  # else round-off has taken over
+
+    with np.errstate(all="ignore"):
+        return {label: of(label.removeprefix("grad_")) for label in labels}
