@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tinygrad_lab.grading.check._statements import BORROWED, DEFINITIONS, IMPORTS, Statement, name_of
+from tinygrad_lab.grading.check._statements import DEFINITIONS, IMPORTS, Statement, name_of
 from tinygrad_lab.grading.check._support import Support
 from tinygrad_lab.grading.check.catalog import Catalog, Exercise
 from tinygrad_lab.grading.check.sources import statements_of
@@ -34,19 +34,21 @@ class Answer:
     @cached_property
     def code(self) -> list[Statement]:
         """The definition, and the functions and imports that it reaches without going through a variable."""
-        code = [s for s in self.statements if s.is_definition or _is_import(s)]
+        code = [s for s in self.statements if s.is_definition or s.is_borrowing or _is_import(s)]
         reached = [self.definition] if self.definition else list(code)
         for statement in reached:
             reached += [s for s in code if s.binds & statement.needs and s not in reached]
         return [*reached, *(s for s in code if s.source.endswith("import *"))]
 
+    @property
+    def stands_alone(self) -> bool:
+        return all(s is self.definition or _is_import(s) for s in self.statements)
+
     def variables(self) -> dict[str, str]:
         """The variables that its code reads from the rest of the file, and where each is set."""
         read = {name for statement in self.code for name in statement.needs} - {self.name}
         setters = {name: s for s in self.statements for name in sorted(s.binds & read)}
-        return {
-            name: s.place for name, s in setters.items() if s not in self.code and BORROWED not in s.source
-        }
+        return {name: s.place for name, s in setters.items() if s not in self.code}
 
 
 def _is_import(statement: Statement) -> bool:
@@ -65,10 +67,8 @@ def _outline(node: Any) -> str:
 def _is_placeholder(statement: Statement, catalog: Catalog) -> bool:
     """An untouched stub, or `name = answer("name")`, which borrows an answer and is not one."""
     node = statement.node
-    if isinstance(node, ast.Assign):
-        return bool(statement.binds & catalog.keys()) and all(
-            n.startswith(BORROWED) for n in statement.needs or "_"
-        )
+    if statement.is_borrowing:
+        return bool(statement.binds & catalog.keys())
     if not isinstance(node, DEFINITIONS) or node.name not in catalog:
         return False
     body = node.body[ast.get_docstring(node) is not None :]

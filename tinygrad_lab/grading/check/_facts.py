@@ -1,16 +1,15 @@
 """Plain facts about a case's inputs, such as "an index repeats". No exercise has to supply them."""
 
-import ast
 import itertools
-import re
+import math
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tinygrad_lab.grading.authoring import Code
+from tinygrad_lab.grading.check._code_facts import of_code
 
 
 class Fact(NamedTuple):
@@ -27,7 +26,6 @@ class Fact(NamedTuple):
 Facts = dict[Fact, Any]
 Found = Iterator[tuple[Fact, Any]]
 POSITION = "the axis is number {}, counted from 0"
-_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@"}
 
 
 def facts_of(inputs: dict[str, Any]) -> Facts:
@@ -38,6 +36,7 @@ def facts_of(inputs: dict[str, Any]) -> Facts:
     for (a, one), (b, other) in itertools.combinations(inputs.items(), 2):
         found.update(_of_pair(a, one, b, other))
     found.update(_of_axis(inputs))
+    found.update(_of_norm(inputs))
     return found
 
 
@@ -56,9 +55,10 @@ def _of_value(name: str, value: Any) -> Found:
     if isinstance(value, np.ndarray):
         cost = 1.5 if name in ("grad", "out") else 1  # these follow from the others
         yield from _of_shape(it, value.shape, cost)
-        yield from _of_cells(it, value, cost)
+        yield from _of_cells(it, value, cost + 0.3 * (name == "grad"))
     elif isinstance(value, Code) or (isinstance(value, str) and "\n" in value):
-        yield from _of_code("the program" if name == "program" else it, str(value))
+        subject = "the program" if name == "program" else it
+        yield from ((Fact(f"{subject} {words}", "", cost), True) for words, cost in of_code(str(value)))
     elif isinstance(value, bool | str) or value is None:
         yield Fact(f"{it} is {{}}", cost=0.9), repr(value)
     elif isinstance(value, int | float):
@@ -73,7 +73,7 @@ def _of_value(name: str, value: Any) -> Found:
 
 
 def _of_shape(it: str, shape: Any, cost: float) -> Found:
-    size = int(np.prod(shape)) if 0 in shape or len(shape) > 1 else shape[0] if shape else 1
+    size = math.prod(shape)
     yield Fact(f"{it} has {{}} axes", cost=cost), len(shape)
     yield Fact(f"{it} has more than one cell", f"{it} has one cell at most", cost), size > 1
     yield Fact(f"{it} has an axis of length 1", f"{it} has no axis of length 1", cost + 0.3), 1 in shape
@@ -94,6 +94,11 @@ def _of_cells(it: str, array: np.ndarray, cost: float) -> Found:
         yield Fact(f"{it} has a 0", f"{it} has no 0", 1.6), 0 in cells
         return
     yield Fact(f"{it} has a cell that is exactly 0", f"{it} has no zeros", cost), 0 in cells
+    yield Fact(f"{it} is not all zeros", f"{it} is all zeros", cost), any(cells)
+    yield Fact(f"{it} has a cell that is 0 or less", "", cost + 0.2), low <= 0
+    yield Fact(f"{it} has a fraction", f"{it} has only whole numbers", cost + 0.3), any(c % 1 for c in cells)
+    gaps = (b - a for a, b in itertools.pairwise(sorted(cells)))
+    yield Fact(f"cells of {it} nearly tie", "", cost + 0.2), any(0 < gap < 0.0099 for gap in gaps)
     yield Fact(f"cells of {it} tie", f"no cells of {it} tie", cost + 0.1), repeats
     yield Fact(f"{it} has a tiny cell (under 0.001)", "", cost + 0.3), any(0 < abs(c) < 1e-3 for c in cells)
     yield Fact(f"{it} has an infinite cell", "", cost), np.inf in (-low, high)
@@ -132,40 +137,6 @@ def _of_list(it: str, items: Any) -> Found:
         yield Fact(f"an entry of {it} has {{}} axes", cost=1.3), max(map(len, shapes))
 
 
-@lru_cache(512)
-def _of_code(it: str, source: str) -> list[tuple[Fact, bool]]:
-    """Each of these holds or is absent: "does not use exp" would explain nothing."""
-    nodes, found = list(ast.walk(ast.parse(source))), set()
-    calls = [node.func for node in nodes if isinstance(node, ast.Call)]
-    for name, count in Counter(getattr(f, "attr", getattr(f, "id", "")) for f in calls).items():
-        found.add((f"{it} uses `{name}`", 1.0))
-        if count > 1 and name.startswith("back"):
-            found.add((f"{it} makes a second call of `{name}`", 0.8))
-    for node in nodes:
-        if isinstance(node, ast.BinOp) and (sign := _SIGNS.get(type(node.op))):
-            found.add((f"{it} uses `{sign}`", 1.1))
-            for side, operand in (("left", node.left), ("right", node.right)):
-                if re.fullmatch(r"-?[\d.e-]+", ast.unparse(operand)):
-                    found.add((f"{it} has a plain number on the {side} of `{sign}`", 1.3))
-            if ast.dump(node.left) == ast.dump(node.right):
-                found.add((f"{it} has one value as both operands", 1.1))
-        elif isinstance(node, ast.Constant) and isinstance(node.value, int | float):
-            found |= {(f"{it} has a 0 in it", 1.2)} if node.value == 0 else set()
-            found |= {(f"{it} has a large number (above 100)", 1.2)} if node.value > 100 else set()
-        elif isinstance(node, ast.For):
-            found.add((f"{it} builds a long chain in a loop", 1.1))
-            found |= {(f"{it} builds a chain of thousands", 1.2)} if re.search(r"\d{4}\)", source) else set()
-    if _reuses_a_value(nodes):
-        found.add((f"{it} uses a value more than once", 1.2))
-    return [(Fact(text, "", cost), True) for text, cost in sorted(found)]
-
-
-def _reuses_a_value(nodes: list[ast.AST]) -> bool:
-    operands = [part for node in nodes if isinstance(node, ast.BinOp) for part in (node.left, node.right)]
-    names = [operand.id for operand in operands if isinstance(operand, ast.Name)]
-    return len(set(names)) < len(names) or any(isinstance(node, ast.For) for node in nodes)
-
-
 def _of_pair(a: str, one: Any, b: str, other: Any) -> Found:
     both = f"`{a}` and `{b}`"
     shapes: list[Any] = [v if "shape" in n else getattr(v, "shape", None) for n, v in ((a, one), (b, other))]
@@ -183,7 +154,7 @@ def _of_pair(a: str, one: Any, b: str, other: Any) -> Found:
         if all(isinstance(i, int) and isinstance(j, int) for i, j in pairs):
             yield Fact(f"`{a}` exceeds `{b}`", "", 1.3), any(i > j for i, j in pairs)
             yield Fact(f"`{b}` exceeds `{a}`", "", 1.3), any(i < j for i, j in pairs)
-            yield Fact(f"`{a}` is not a multiple of `{b}`", "", 1.7), any(j and i % j for i, j in pairs)
+            yield Fact(f"`{a}` is not a multiple of `{b}`", "", 2.2), any(j and i % j for i, j in pairs)
 
 
 def _of_order(both: str, a: str, b: str, difference: np.ndarray, cost: float) -> Found:
@@ -192,6 +163,15 @@ def _of_order(both: str, a: str, b: str, difference: np.ndarray, cost: float) ->
     yield Fact(f"{both} nearly tie in some cell", "", cost + 0.1), any(0 < abs(gap) < 0.01 for gap in gaps)
     yield Fact(f"{a} is above {b} in some cell", "", cost + 0.3), max(gaps, default=0) > 0
     yield Fact(f"{a} is below {b} in some cell", "", cost + 0.3), min(gaps, default=0) < 0
+
+
+def _of_norm(inputs: dict[str, Any]) -> Found:
+    for name in (name for name, value in inputs.items() if "norm" in name and isinstance(value, float)):
+        norm = math.hypot(*(np.linalg.norm(v.ravel()) for v in inputs.values() if isinstance(v, np.ndarray)))
+        yield (
+            Fact(f"the norm exceeds `{name}`", f"the norm is within `{name}`", 0.9),
+            bool(norm > inputs[name]),
+        )
 
 
 def shape_of(inputs: dict[str, Any]) -> tuple[int, ...]:
@@ -206,13 +186,34 @@ def _of_axis(inputs: dict[str, Any]) -> Found:
     name, shape = next(filter(is_axis, inputs), ""), shape_of(inputs)
     if name in ("axis", "dim"):
         yield Fact(f"`{name}` is a tuple", f"`{name}` is not a tuple", 0.9), isinstance(inputs[name], tuple)
-    if isinstance(axis := inputs.get(name), int) and -len(shape) <= axis < len(shape):
-        position, length = axis % len(shape), shape[axis]
+    axis: Any = inputs.get(name)
+    axes = axis if isinstance(axis, tuple) else (axis,)
+    if name not in ("axis", "dim") or not all(
+        isinstance(i, int) and -len(shape) <= i < len(shape) for i in axes
+    ):
+        return
+    length = math.prod(shape[i] for i in axes)
+    yield (
+        Fact(f"there is more than one cell along `{name}`", f"there is one cell along `{name}`", 1.1),
+        length > 1,
+    )
+    yield Fact("a negative axis is given", "no negative axis is given", 1.05), min(axes, default=0) < 0
+    if isinstance(axis, int):
+        position = axis % len(shape)
         yield Fact(POSITION, cost=1.1), position
         yield Fact(f"`{name}` is the last axis", f"`{name}` is not the last axis"), position == len(shape) - 1
         yield Fact(f"`{name}` is the first axis", f"`{name}` is not the first axis"), position == 0
-        yield Fact(f"`{name}` has length 1", f"`{name}` is longer than 1", 1.1), length == 1
-        counts = [(n, value) for n, value in inputs.items() if type(value) is int and n != name]
-        for (a, one), (b, other) in itertools.combinations(counts, 2):
-            end = f"`{a}` + `{b}` {{}} the end of the axis"
-            yield Fact(end.format("reaches"), end.format("stops short of"), 1.2), one + other == length
+        counts = {f"`{n}`": value for n, value in inputs.items() if type(value) is int and n != name}
+        yield from _of_window(counts | {"the length of the axis": length})
+
+
+def _of_window(counts: dict[str, int]) -> Found:
+    """A start and a length may fill a whole, or leave some of it over."""
+    for (a, one), (b, other) in itertools.combinations(counts.items(), 2):
+        for c, whole in counts.items():
+            if c not in (a, b):
+                yield Fact(f"{a} + {b} exceeds {c}", "", 2), one + other > whole
+            if c not in (a, b) and one + other <= whole:
+                yield Fact(f"{a} + {b} equals {c}", f"{a} + {b} is less than {c}", 1.2), one + other == whole
+                off_centre = f"{a} does not centre {b} in {c}"
+                yield Fact(off_centre, "", 1.4), 2 * one + other != whole

@@ -2,6 +2,7 @@
 
 import contextlib
 import dis
+import functools
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -85,7 +86,10 @@ def rebound(answer: Any, helpers: dict[str, Any]) -> Any:
     space = globals_of(answer) | helpers
 
     def copied(f: types.FunctionType) -> types.FunctionType:
-        return types.FunctionType(f.__code__, space, f.__name__, f.__defaults__, f.__closure__)
+        home = space if f.__globals__ is globals_of(answer) else f.__globals__
+        copy = types.FunctionType(f.__code__, home, f.__name__, f.__defaults__, f.__closure__)
+        copy.__kwdefaults__ = f.__kwdefaults__
+        return functools.update_wrapper(copy, f)  # type: ignore[return-value]
 
     if not isinstance(answer, type):
         return copied(answer) if functions_of(answer) else answer

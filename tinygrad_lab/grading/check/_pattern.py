@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,13 @@ import numpy as np
 from tinygrad_lab.grading.check import _symptoms
 from tinygrad_lab.grading.check._child.calls import Outcome
 from tinygrad_lab.grading.check._facts import POSITION, Facts, facts_of
-from tinygrad_lab.grading.check._separate import bits, conditions, separate
+from tinygrad_lab.grading.check._separate import bits, conditions, separate, sufficient
 from tinygrad_lab.grading.check._trials import Attempt, Trial, alike
 from tinygrad_lab.grading.check._vary import Domain, smaller, variations
 from tinygrad_lab.grading.check.catalog import Case
 
 _READABLE = 12  # a case with more cells than this is shrunk
-_PROBES = 12  # new cases in one round
+_PROBES = 20  # new cases in one round
 _ROUNDS = 4
 _SECOND_CALL = (
     "It fails on the second call: an input that it gets right at first goes wrong when it is repeated."
@@ -62,9 +62,7 @@ class _Search:
         """Try inputs near the failing one, and smaller ones. Returns words if calls affect each other."""
         domain, first, shown = Domain(self.exercise, self.table), self.trials[0], self.smallest
         repeats = [shown, shown, first]
-        cases = variations(self.exercise, shown.case, [trial.case for trial in self.trials])
-        mixed = any(trial.is_right for trial in self.trials)
-        again = self._try(domain, cases if mixed else (), attempt, repeats)
+        again = self._try(domain, self._neighbours(), attempt, repeats)
         right = [Trial(self.exercise, t.case, t.solution, o).is_right for t, o in zip(repeats, again)]
         if right[:1] == [True]:
             return _LATER_CALL if right[1:2] == [True] else _SECOND_CALL
@@ -86,6 +84,15 @@ class _Search:
                 break
         return ""
 
+    def _neighbours(self) -> Iterator[Case]:
+        """Of failures and passes in turn: a coincidence seldom survives a change to both."""
+        small = [trial for trial in self.trials if _cells(trial) <= 10 * _READABLE]
+        failures, passes = ([trial for trial in small if trial.is_right == flag] for flag in (False, True))
+        starts = [self.smallest, *passes[-1:], *failures[1:][-1:]] if passes else []
+        cases = [trial.case for trial in self.trials]
+        for row in itertools.zip_longest(*(variations(self.exercise, t.case, cases) for t in starts)):
+            yield from filter(None, row)
+
     def _try(
         self, domain: Domain, cases: Iterable[Case], attempt: Attempt, first: list[Trial]
     ) -> list[Outcome]:
@@ -100,30 +107,30 @@ class _Search:
         return outcomes[: len(first)]
 
     def describe(self) -> str:
-        """Which inputs fail, and then how, for the two kinds of failure that come first."""
+        """Which inputs fail, and then how, for those that fail as the smallest does."""
+        failures = [self.smallest, *(t for t in self.trials if not t.is_right and t is not self.smallest)]
         failing, passing = bits(not t.is_right for t in self.trials), bits(t.is_right for t in self.trials)
-        kinds = list(dict.fromkeys([self.smallest.kind, *(t.kind for t in self.trials if t.kind)]))
-        sentences = [self.when("fails", failing, passing)]
-        for kind in kinds[:2]:
-            trials = sorted((t for t in self.trials if t.kind == kind), key=lambda t: t is not self.smallest)
-            how = self._how(kind, trials)
-            if len(kinds) > 1:
-                how = f"On {len(trials)} of them{' its values are wrong.' if kind == 'values' else ':'} {how}"
-            sentences.append(how)
-        return " ".join(" ".join(sentences).split())
+        same = [trial for trial in failures if trial.kind == self.smallest.kind]
+        how = self._how(self.smallest.kind, same).strip()
+        if how and len(same) < len(failures):
+            others = dict.fromkeys(_KINDS.get(t.kind, f"raise {t.kind}") for t in failures if t not in same)
+            how = f"In {len(same)} of the failures: {how} Others {' or '.join(others)}."
+        return f"{self.when('fails', failing, passing)} {how}".strip()
 
     def when(self, verb: str, failing: int, passing: int) -> str:
         fails, total = failing.bit_count(), (failing | passing).bit_count()
         if not passing:
             return f"It {verb} on all {total} inputs tried."
-        if condition := separate(conditions(self.table), failing, passing):
+        options = conditions(self.table)
+        if condition := separate(options, failing, passing):
             such = (condition.holds & (failing | passing)).bit_count()
             share = f"{fails} of {such}" if fails < such else f"all {such}" if such > 1 else "the 1"
             counts = f"{share} such input{'s' * (such > 1)} tried, and none of the other {total - such}"
             return f"It {verb} only when {condition.text} ({counts})."
-        return (
-            f"It {verb} on {fails} of the {total} inputs tried, which no simple rule tells from the others."
-        )
+        start = f"It {verb} on {fails} of the {total} inputs tried"
+        if condition := sufficient(options, failing, passing):
+            return f"{start}, among them all {condition.holds.bit_count()} where {condition.text}."
+        return f"{start}."
 
     def _how(self, kind: str, trials: list[Trial]) -> str:
         if kind == "values":
@@ -157,6 +164,7 @@ class _Search:
         return len(far) >= 2 and sum(far) <= len(far) / 4 and all(near)
 
 
+_KINDS = {"values": "give wrong values", "shape": "give a wrong shape", "Unusable": "give no array"}
 _CAUSES = {
     "RecursionError": "Calls nest deeper than Python allows.",
     "OverflowError": "A number grew too large for a float, as exp does above 709.",

@@ -71,14 +71,25 @@ def separate(options: list[Condition], failing: int, passing: int) -> Condition 
     for a, b in itertools.combinations(enough[:20], 2):
         if (a.holds | b.holds) & failing == failing:
             candidates.append(
-                Condition(f"{a.text}, or when {b.text}", a.holds | b.holds, a.cost + b.cost + 0.5)
+                Condition(f"{a.text}, or when {b.text}", a.holds | b.holds, a.cost + b.cost + 0.8)
             )
-    best = min(candidates, key=lambda c: _price(c, failing, passing), default=None)
-    return (
-        best
-        if best and _price(best, failing, passing) < _price(Condition("", -1, 0), failing, passing)
-        else None
-    )
+    fair = [c for c in candidates if (c.holds & passing).bit_count() <= _room(c, needed, failing)]
+    best = min(fair, key=lambda c: _price(c, failing, passing), default=None)
+    says_nothing = Condition("", failing | passing, 1.2)
+    return best if best and _price(best, failing, passing) < _price(says_nothing, failing, passing) else None
+
+
+def _room(condition: Condition, simple: list[Condition], failing: int) -> float:
+    """How many passes may meet it. Two facts together fit by chance far more often than one does."""
+    return failing.bit_count() * (1.5 if condition in simple else 0.25)
+
+
+def sufficient(options: list[Condition], failing: int, passing: int) -> Condition | None:
+    """Failing that: a condition that only failures meet, and half of them at least."""
+    found = [
+        c for c in options if not c.holds & passing and 2 * c.holds.bit_count() >= failing.bit_count() > 3
+    ]
+    return max(found, key=lambda c: c.holds.bit_count() - 4 * c.cost, default=None)
 
 
 def _price(condition: Condition, failing: int, passing: int) -> float:

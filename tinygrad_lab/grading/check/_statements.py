@@ -71,6 +71,12 @@ class Statement:
         return self.node is None or any(isinstance(n, DEFINITIONS) for n in _at_top(self.node))
 
     @property
+    def is_borrowing(self) -> bool:
+        """`Value = answer("Value")`, which takes an answer from elsewhere and is not one."""
+        is_plain = isinstance(self.node, ast.Assign) and bool(self.needs)
+        return is_plain and all(name.startswith(BORROWED) for name in self.needs)
+
+    @property
     def is_setting(self) -> bool:
         """Does it change how Python runs all later code, as `sys.setrecursionlimit` does?"""
         return self.node is not None and not self.is_definition and bool(_SETTINGS.search(self.source))

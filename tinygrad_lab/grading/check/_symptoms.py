@@ -34,7 +34,7 @@ _WRONG_CELLS: list[tuple[str, Callable[[np.ndarray, np.ndarray], np.ndarray]]] =
     ("are NaN", lambda got, want: np.isnan(got)),
     ("are infinite or NaN", lambda got, want: ~np.isfinite(got)),
     ("are 0", lambda got, want: got == 0),
-    ("should be 0", lambda got, want: want == 0),
+    ("are not 0 and should be", lambda got, want: want == 0),
     ("have the wrong sign", lambda got, want: np.isclose(got, -want, 1e-4, 0)),
 ]
 
@@ -68,10 +68,19 @@ def of_values(trials: list[Trial]) -> str:
     labels = list(dict.fromkeys(label for trial in trials for label in trial.wrong))
     if len(trials[0].want) == 2 and all(map(_is_swapped, trials)):
         return " and ".join(f"`{label}`" for label in trials[0].want) + " have changed places."
-    right = [f"`{label}`" for label in trials[0].want if label not in labels]
-    sentences = [f"Its values for {' and '.join(right)} are right."] if right else []
-    for label in labels[:2]:
-        sentences += _of_result(label, [trial for trial in trials if label in trial.wrong])
+    right = [
+        f"`{name}`" for name, part in trials[0].want.items() if name not in labels and part.dtype != bool
+    ]
+    sentences = [f"{' and '.join(right)} {'are' if right[1:] else 'is'} right."] if 0 < len(right) < 3 else []
+    found = {name: _of_result(name, [t for t in trials if name in t.wrong]) for name in labels[:2]}
+    for label, words in found.items():
+        count = sum(label in trial.wrong for trial in trials)
+        if words and len(set(found.values())) == 1 and len(found) > 1:
+            return " ".join([*sentences, f"Where a result is wrong, it {words}."])
+        if words:
+            sentences.append(
+                f"`{label}` {words}." if count == len(trials) else f"Where `{label}` is wrong, it {words}."
+            )
     return " ".join(sentences)
 
 
@@ -80,31 +89,27 @@ def _is_swapped(trial: Trial) -> bool:
     return len(trial.want) == 2 and all(_close(1.0 * got, 1.0 * want) for got, want in pairs)
 
 
-def _of_result(label: str, trials: list[Trial]) -> Iterator[str]:
+def _of_result(label: str, trials: list[Trial]) -> str:
     if trials[0].want[label].dtype == bool:
         said = {bool(trial.got[label].any()) for trial in trials}
-        yield f"`{label}` is " + (
-            f"{said.pop()} where it should not be." if len(said) == 1 else "wrong both ways."
-        )
-        return
+        return f"is {said.pop()}, and should not be" if len(said) == 1 else ""
     pairs = [(1.0 * t.got[label], 1.0 * t.want[label]) for t in trials]
     whole = next((words for words, holds in _VALUES if all(holds(*pair) for pair in pairs)), None)
     if whole := whole or _by_a_factor(trials, pairs):
-        yield f"`{label}` {whole}."
-        return
+        return whole
     got, want = (np.concatenate([p[i][t.wrong[label]] for p, t in zip(pairs, trials)]) for i in (0, 1))
     where, how = _where(label, trials), _of_cells(got, want)
     if where:
-        yield f"`{label}` is wrong only in {where}" + (f", and those {how}." if how else ".")
-    elif how:
-        yield f"The wrong cells of `{label}` {how}."
+        return f"is wrong only in {where}" + f", and those {how}" * bool(how)
+    return f"has cells that {how}" * bool(how)
 
 
 def _by_a_factor(trials: list[Trial], pairs: Pairs) -> str | None:
     """The factor may be a number, an input, or a count such as the length of the axis."""
     got, want = (np.concatenate([pair[i].ravel() for pair in pairs]) for i in (0, 1))
     if (factor := _ratio(got, want)) is not None:
-        return f"is right but for a factor of {_fraction(factor)}"
+        smaller = f"{_fraction(1 / factor)} (too small)" if 0 < factor < 0.99 else None
+        return f"is right but for a factor of {smaller or _fraction(factor) + ' (too large)' * (factor > 1)}"
     if got.size > 2 and _close(got - want, np.full(got.shape, offset := got[0] - want[0])):
         return f"is {number(abs(offset), 4)} too {'high' if offset > 0 else 'low'} in every cell"
     if got.size < 4:
@@ -117,6 +122,10 @@ def _by_a_factor(trials: list[Trial], pairs: Pairs) -> str | None:
                 return f"is right but for an extra factor of {name}"
             if all(_close(got * factor, want) for got, want, factor in rows):
                 return f"is right but for a missing factor of {name}"
+    ratios = [_ratio(got.ravel(), want.ravel()) for got, want in pairs if np.count_nonzero(want) > 1]
+    if len(ratios) > 2 and all(ratios) and len({round(ratio or 0, 4) for ratio in ratios}) > 1:
+        examples = ", ".join([*dict.fromkeys(_fraction(ratio or 0) for ratio in ratios)][:3])
+        return f"is right but for a factor that depends on the input ({examples}, ...)"
     return None
 
 
@@ -127,6 +136,9 @@ def _quantities(trial: Trial) -> Iterator[tuple[str, np.ndarray | float]]:
             yield f"the length of `{name}`", shape_of(inputs)[value]
         elif isinstance(value, np.ndarray | int | float):
             yield f"`{name}`", 1.0 * value
+    if isinstance(grad := inputs.get("grad"), np.ndarray):
+        sizes = sorted([grad.size, next(iter(trial.want.values())).size])
+        yield "the number of cells that are summed or copied", sizes[1] / max(sizes[0], 1)
     for name, value in inputs.items():
         if isinstance(value, np.ndarray) and value.ndim:
             yield f"`len({name})`", len(value)

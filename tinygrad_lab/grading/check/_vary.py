@@ -32,7 +32,7 @@ def _other_cells(array: np.ndarray, name: str) -> Iterator[np.ndarray]:
     if array.dtype.kind != "f":
         yield from (ramp, np.flip(array), np.full_like(array, array.max()))
     elif name == "grad":
-        yield -array
+        yield from (-array, array / 4)
     else:
         yield from (-array, np.abs(array), 0.5 + 2 * (ramp + 0.1) / array.size)
 

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from numbers import Integral
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from tinygrad_lab.grading.check import _live, _typed
@@ -95,7 +96,8 @@ def _check_typed(task: Exercise, fn: Any, root: Path, file: File, typed: Answer)
         except OSError as error:
             result.notes.append(f"This answer counts once you save the notebook; no copy was kept ({error}).")
     if result and result._job:
-        working = fn if _live.works(task, fn, {}) else _live.build_job(result._job)
+        # Later cells may reuse a helper's name, so an answer with helpers gets a namespace of its own.
+        working = fn if typed.stands_alone and _live.works(task, fn, {}) else _live.build_job(result._job)
         _passed[task.name], _stand_ins[working] = working, result._job["stand_ins"]
     return _with_replay(task, result)
 
@@ -103,7 +105,9 @@ def _check_typed(task: Exercise, fn: Any, root: Path, file: File, typed: Answer)
 def _check_live(task: Exercise, fn: Any) -> Result:
     space, needed = _live.globals_of(fn), task._called(_live.names_read(fn))
     own = {n: space[n] for n in needed if n in space and getattr(space[n], "__module__", "") != REFERENCE}
-    result, working, notes = None, fn, []
+    has_helpers = any(isinstance(space.get(name), FunctionType) for name in _live.names_read(fn))
+    working = _live.rebound(fn, {}) if has_helpers and isinstance(fn, FunctionType) else fn
+    result, notes = None, []
     if len(own) == len(needed):
         result = _live.check_object(task, fn, own)
         notes = [note for helper in own.values() for note in _stand_ins.get(helper, [])]
