@@ -1,3 +1,4 @@
+import numpy as np
 from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores, numbers, uneven
 
 
@@ -10,7 +11,7 @@ def cases(rng):
     for shape, lr in (((1,), 0.5), ((2, 2), 0.1)):
         for t, scale in ((1, 1), (2, 1), (10, 1), (1, 1e-7), (1, 0), (3, 0)):
             yield case(shape, t, lr, scale)
-    yield from (case((2, 1, 2), 1500, 0.5), case((1, 2, 5, 1), 100, 2.0), case((2,), 2, 0.001))
+    yield from (case((2, 1, 2), 1500, 0.5), case((1, 2, 5, 1), 100, 2.0), case((2, 3), 2, 0.001))
     yield from extremes(case((2,), 2, 0.5), "param", "grad", "m", "v")
 
 
@@ -36,7 +37,7 @@ SPEC = Spec(
     order=2,
     returns=["new_param", "new_m", "new_v"],
     cases=cases,
-    domain=lambda param, t: param.ndim > 0 and t >= 1,
+    domain=lambda param, v, t, lr: param.ndim > 0 and np.all(v >= 0) and t >= 1 and lr > 0,
     oracle=pytorch,
     alternatives=[with_one_step_size],
     hints=[

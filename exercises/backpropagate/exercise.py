@@ -106,6 +106,13 @@ def in_order_of_pushing(root):
             seen.add(parent)
 
 
+def starts_at_an_inner_node(program):
+    """The statement leaves open what a call on a leaf does."""
+    roots, leaves = [], {"x": np.ones(()), "w": np.ones(())}
+    exec(program, {**leaves, "Node": np.dot, "backpropagate": roots.append})
+    return not any(root is leaf for root in roots for leaf in leaves.values())
+
+
 FLIPPED = ("parent in node.parents)", "parent in node.parents[::-1])")
 ON_PUSH = (
     "elif node not in seen:",
@@ -127,6 +134,7 @@ SPEC = Spec(
     returns=[],
     uses=["topological_sort"],
     cases=cases,
+    domain=starts_at_an_inner_node,
     oracle=oracle,
     alternatives=[with_a_table],
     hints=[

@@ -21,6 +21,7 @@ SPEC = Spec(
     order=1,
     returns=["slope"],
     cases=cases,
+    domain=lambda h: h > 0,
     oracle=lambda f, x, h: f(complex(x, 1e-20)).imag / 1e-20 if h == 1e-4 else None,  # the complex step
     alternatives=[lambda f, x, h: np.gradient([f(x - h), f(x), f(x + h)], h)[1]],
     hints=[

@@ -23,7 +23,7 @@ def cases(rng):
         case("sin sum", (2,), ()),
         case("twice sin", (2,), (2, 2)),
     )
-    yield from (case("sin square", shape) for shape in ((), (2, 1, 2), (1, 2, 2, 1)))
+    yield from (case("sin square", shape) for shape in ((), (2, 3), (2, 2), (2, 1, 2), (1, 2, 2, 1)))
     yield from extremes(case("sin", (2,)), "x", "grad")
 
 
@@ -40,6 +40,7 @@ SPEC = Spec(
     chapter=4,
     order=3,
     cases=cases,
+    domain=lambda steps, x, grad: np.shape(apply(steps, x)) == grad.shape,
     oracle=lambda steps, x, grad: slopes(lambda x: np.sum(apply(steps, x) * grad), x),
     alternatives=[recursive],
     hints=[

@@ -26,7 +26,7 @@ def cases(rng):
         yield case(steps, every, (1,) if steps < 4 else (2,))
     # With cells that mix, the order of the steps matters.
     yield from (case(2, 2, (2,), MIXING), case(2, 1, (2,), MIXING), case(7, 3, (2, 2), MIXING))
-    yield from (case(3, 2, shape) for shape in ((2, 1, 2), (1, 5, 1, 2)))
+    yield from (case(3, 2, shape) for shape in ((2, 3), (2, 1, 2), (1, 5, 1, 2)))
     yield from extremes(case(2, 2, (2,)), "x", "grad")
 
 

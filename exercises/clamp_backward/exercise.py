@@ -8,7 +8,7 @@ def cases(rng):
         x = np.where(np.equal(places, 2), high, low + np.multiply(places, (high - low) / 2))
         return {"x": x, "low": low, "high": high}
 
-    for places in ([-1], [1], [3], [0, 2], [-1, 1, 3], [[0, 1, 3], [2, -1, 1.5]]):
+    for places in ([-1], [1], [3], [0, 2], [-1, 1, 3], [[1, 3], [1, -1]], [[0, 1, 3], [2, -1, 1.5]]):
         yield case(places, *sorted(numbers(rng, (2,)).tolist()))
     near, bound = [-1e-12, 1e-12, 2 - 1e-12, 2 + 1e-12], float(numbers(rng, (), positive=True))
     yield case(near, -bound, 4.0)

@@ -15,7 +15,12 @@ def cases(rng):
     yield from (case((2,), 0.5, w=0), case((2,), 0.5, b=0), case((2,), 0.5, w=-1, b=1000))
     yield from (case((2,), 0.001, w=1000), case((2,), 1e9, w=1e-9, b=1e-9))
     yield {"grad_w": np.array([0.48]), "grad_b": np.array([-0.64]), "max_norm": 0.7}  # its square is shorter
-    for shape, shape_b in (((2, 2), (2, 2)), ((2, 1, 2), (1, 2, 1)), ((2, 1, 5, 1), (2, 1, 1, 1))):
+    for shape, shape_b in (
+        ((2, 2), (2, 2)),
+        ((2,), (3, 2)),
+        ((2, 1, 2), (1, 2, 1)),
+        ((2, 1, 5, 1), (2, 1, 1, 1)),
+    ):
         yield case(shape, 0.5, shape_b=shape_b)
 
 

@@ -24,6 +24,7 @@ SPEC = Spec(
     order=4,
     returns=["grad_a", "grad_b"],
     cases=cases,
+    domain=lambda length_a: length_a >= 0,
     forward=lambda a, b, axis: np.concatenate([a, b], axis),
     alternatives=[by_taking],
     hints=[

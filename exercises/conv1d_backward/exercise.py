@@ -25,6 +25,7 @@ SPEC = Spec(
     order=1,
     returns=["grad_x", "grad_w"],
     cases=cases,
+    domain=lambda stride: stride > 0,
     forward=lambda x, w, stride: np.correlate(x, w)[::stride],
     alternatives=[by_full_convolution],
     hints=[

@@ -21,12 +21,14 @@ def cases(rng):
     for where in ([1, 0, 0], [0, 1, 0], [0, 0, -1]):
         yield case("x", f"g + {where}", numbers(rng, (3,)))
     yield case("abs(x)", "2 * g * np.sign(x)", numbers(rng, (3,)) * [0, 1, 1e-9])
+    yield case("np.minimum(x, 0)", "g * (x < 0)", numbers(rng, (2,)) * [0, 1])
     for bend in (0.003, 0.0075):  # the two slopes differ by twice as much: less than 0.01, then more
         yield case(f"50 * x + {bend} * abs(x)", "49 * g", np.zeros(1)) | {"grad": np.ones(1)}
     yield case("x**2", "g * x", numbers(rng, ()))
+    yield from (case("x**2", "g * x", numbers(rng, shape)) for shape in ((2, 2), (2, 1, 2)))
     yield case("x.sum(axis=0)", "g * x", numbers(rng, (2, 1, 2)), (1, 2))
     yield case("x", "g * x", numbers(rng, (1, 2, 1, 2)) * 1000)
-    yield case("x", "1.01 * g", numbers(rng, (2,))) | {"grad": numbers(rng, (2,)) * [0, 1000]}
+    yield case("x", "1.01 * g", numbers(rng, (3,))) | {"grad": numbers(rng, (3,)) * [0, 1000, 1e-9]}
 
 
 def with_slopes(f, vjp, x, grad):
@@ -43,6 +45,7 @@ SPEC = Spec(
     order=4,
     returns=["error"],
     cases=cases,
+    domain=lambda f, x, grad: np.shape(f(x)) == grad.shape,
     oracle=with_slopes,
     alternatives=[with_slopes],
     atol=1e-3,

@@ -12,7 +12,7 @@ SUSPECTS = [
     ("K * x.mean(axis=1)", "K * g[:, None] / x.shape[1] + 0 * x", "K * g[:, None] / len(x) + 0 * x"),
     ("K * x.sum(axis=0)", "K * g + 0 * x", "K * g"),
     ("K * x.sum(axis=1)", "K * g[:, None] + 0 * x", "K * g + 0 * x"),
-    ("K * x", "K * g", "K * g[len(g)]", "K * g.transposed", "K * g[None]"),
+    ("K * x", "K * g", "K * g[len(g)]", "K * g.transposed", "K * g[None]", "K * np.stack([g] * 5)"),
 ]
 
 

@@ -33,7 +33,7 @@ SPEC = Spec(
     order=4,
     returns=["grad_x", "grad_weight"],
     cases=cases,
-    domain=lambda x, weight: x.ndim == 2 and weight.shape == x.shape[1:],
+    domain=lambda x, weight, eps: x.ndim == 2 and weight.shape == x.shape[1:] and eps > 0,
     forward=layer_norm,
     alternatives=[by_jacobians],
     hints=[

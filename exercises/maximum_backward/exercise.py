@@ -12,6 +12,7 @@ def cases(rng):
             yield case(gap, ties)
         yield case([0, 1, -1, 0, 1e-14], ties, [0, 0, 0, 1, 1]) | {"grad": -abs(uneven(rng, (5,)))}
         yield case(rng.permutation([-1, 0, 1] * 2).reshape(2, 1, 3), ties)
+    yield case([[1, 0], [-1, 1]], "split")
     yield case(rng.permutation([-1, 0, 1] * 2).reshape(1, 2, 3, 1), "split")
     yield from (case([0, 1e-9, -1e-9], "split", 1e-9), case([0, 1e-6, -1e-6], "split", 1000))
     yield from extremes(case([0, 1, -1], "split") | {"grad": numbers(rng, (3,))}, "grad")

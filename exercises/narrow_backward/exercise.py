@@ -43,6 +43,7 @@ SPEC = Spec(
     chapter=6,
     order=2,
     cases=cases,
+    domain=lambda start, length: start >= 0 and length > 0,
     forward=lambda x, axis, start, length: x.take(range(start, start + length), axis),
     alternatives=[by_matrix],
     hints=[

@@ -15,6 +15,7 @@ def cases(rng):
     yield case("(x * x).sum() * 1e40", numbers(rng, (3,)).astype(np.float32), 0.25)  # too large for float32
     for size in (2, 3):
         yield case(square, (1 + 2 * rng.integers(9, size=size)) * [1, -1, 1][:size], 0.25)
+    yield case("x[0] * x[1] ** 2", np.full(2, rng.integers(2, 9)), 0.5)
     yield case("x**3", numbers(rng, ()), 0.5)
     yield case("(x[0] * x[1] ** 2).sum()", numbers(rng, (2, 1, 2, 1)), 2.0)
     yield case("x[0, 1] * x[1, 1]", numbers(rng, (2, 2)), 0.5)
@@ -32,6 +33,7 @@ SPEC = Spec(
     order=2,
     returns=["gradient"],
     cases=cases,
+    domain=lambda h: h > 0,
     oracle=lambda f, x, h: slopes(f, x) if h < 1e-3 else None,
     alternatives=[all_at_once],
     hints=[

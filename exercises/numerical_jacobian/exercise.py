@@ -27,6 +27,7 @@ SPEC = Spec(
     order=1,
     returns=["jacobian"],
     cases=cases,
+    domain=lambda x: x.ndim == 1,
     oracle=lambda f, x: np.transpose([f(x + 1e-20j * row).imag * 1e20 for row in np.eye(len(x))]),
     alternatives=[by_rows],
     rtol=1e-4,

@@ -23,7 +23,7 @@ SPEC = Spec(
     chapter=6,
     order=1,
     cases=cases,
-    domain=lambda axis: axis >= 0,
+    domain=lambda axis, start, length: axis >= 0 and start >= 0 and length > 0,
     forward=pad,
     alternatives=[lambda grad, axis, start, length: np.split(grad, [start, start + length], axis)[1]],
     hints=[

@@ -9,7 +9,7 @@ def cases(rng):
 
     for shape in ((1,), (2,), (2, 3)):
         yield from (case(shape, *rates) for rates in ((0.5, 0.0), (0.1, 0.5), (0.01, 0.9)))
-    yield from (case((2, 1, 2), 2.0, 0.99), case((1, 2, 5, 1), 0.1, 1.0), case((2,), 0.0, 0.5))
+    yield from (case((2, 1, 2), 2.0, 0.99), case((1, 2, 5, 1), 0.1, 1.0), case((2, 2), 0.0, 0.5))
     yield from (case((2,), 0.1, 0.5) | {name: np.zeros(2)} for name in ("grad", "velocity"))
     yield from extremes(case((2,), 0.1, 0.5), "param", "grad", "velocity")
 
@@ -31,7 +31,7 @@ SPEC = Spec(
     order=1,
     returns=["new_param", "new_velocity"],
     cases=cases,
-    domain=lambda param: param.ndim > 0,
+    domain=lambda param, lr, momentum: param.ndim > 0 and lr >= 0 and momentum >= 0,
     oracle=pytorch,
     alternatives=[lambda p, g, v, lr, m: (p - lr * g - lr * m * v, g + v * m)],
     hints=[

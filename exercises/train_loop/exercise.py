@@ -53,6 +53,7 @@ SPEC = Spec(
     returns=[],
     uses=["Value"],
     cases=cases,
+    domain=lambda lr, steps: lr > 0 and steps >= 0,
     oracle=oracle,
     alternatives=[by_differences_of_grad],
     hints=[

@@ -62,7 +62,7 @@ def test_ties_agree_with_pytorch(torch):
 
 def test_an_instructors_exercise_validates(tmp_path):
     done = run("validate", write(tmp_path / "mine", cube_exercise()))
-    assert (done.code, done.out) == (0, "✓ cube_backward: 2 known mistakes caught and named\n")
+    assert done.code == 0 and done.out.startswith("✓ cube_backward: 2 known mistakes caught and named; ")
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,12 @@ def test_an_instructors_exercise_validates(tmp_path):
             "differ between",
         ),
         ("exercise.py", "    forward=lambda x: x**3,\n", "", "needs `forward` or `oracle`"),
+        (
+            "exercise.py",
+            "    forward=",
+            "    domain=lambda x: x.ndim == 1, forward=",
+            "rules out one of its own",
+        ),
         ("stub.py", "12.0", "11.0", "worked example disagrees"),
         ("stub.py", "raise NotImplementedError", "return 3 * grad * x * x", "The stub passes"),
         (

@@ -21,10 +21,15 @@ def faults(exercise: Exercise, runner: Runner, seeds: int = 3) -> list[str]:
         found = [*_of_parts(exercise)]
         if not found:
             found += [*_of_example(exercise), *_of_files(exercise, runner), *of_oracle(exercise)]
-            found += [fault for seed in range(seeds) for fault in of_verdicts(exercise, str(seed or ""))]
+            found += [fault for secret in secrets(seeds) for fault in of_verdicts(exercise, secret)]
     except Exception as error:
         return [f"It cannot be checked: {type(error).__name__}: {error}"]
     return list(dict.fromkeys(found))
+
+
+def secrets(seeds: int) -> list[str]:
+    """The first gives the cases that a learner's own check uses."""
+    return [str(seed or "") for seed in range(seeds)]
 
 
 def _of_parts(exercise: Exercise) -> Iterator[str]:
@@ -38,6 +43,8 @@ def _of_parts(exercise: Exercise) -> Iterator[str]:
     for mistake in spec.mistakes:
         if not (mistake.why or mistake.name in EXPLANATIONS):
             yield f"Mistake {mistake.name} is not in the shared catalogue, so it needs a `why`."
+    if spec.domain and not all(by_name(spec.domain, case) for case in exercise._cases()):
+        yield "Its `domain` rules out one of its own cases."
     first, again, other = (repr(exercise._cases(secret)) for secret in ("a", "a", "b"))
     if first != again:
         yield "Its cases differ between runs: draw every number from `rng`."
@@ -95,12 +102,9 @@ def of_oracle(exercise: Exercise) -> Iterator[str]:
     compared = 0
     for case in exercise._cases():
         want = right_values(exercise, case)
-        for label, truth in _truth(exercise, case, list(want)).items():
-            known = np.isfinite(truth)
-            compared += known.sum()
-            if truth.shape != want[label].shape or not np.allclose(
-                want[label][known], truth[known], 1e-4, 1e-5
-            ):
+        for label, truth in truths(exercise, case, list(want)).items():
+            compared += np.isfinite(truth).sum()
+            if not agrees(want[label], truth):
                 inputs = {name: case[name] for name in exercise._inputs}
                 yield f"The solution gives {label} = {want[label]}, the oracle {truth}, for {inputs}."
                 return
@@ -108,7 +112,13 @@ def of_oracle(exercise: Exercise) -> Iterator[str]:
         yield "The oracle gave nothing to compare the solution with."
 
 
-def _truth(exercise: Exercise, case: Case, labels: list[str]) -> Arrays:
+def agrees(result: np.ndarray, truth: np.ndarray) -> bool:
+    known = np.isfinite(truth)
+    return truth.shape == result.shape and np.allclose(result[known], truth[known], 1e-4, 1e-5)
+
+
+def truths(exercise: Exercise, case: Case, labels: list[str]) -> Arrays:
+    """The results by the oracle or by finite differences, with NaN for a cell that they cannot tell."""
     spec = exercise._spec
     if spec.oracle:
         truth = by_name(spec.oracle, case)
