@@ -55,7 +55,7 @@ def judge(
 
 def _evidence(trial: Trial) -> Evidence:
     inputs = {name: trial.case[name] for name in trial.exercise._inputs}
-    return Evidence(inputs, trial.case, trial.got, trial.want, trial.wrong, trial.outcome.printed)
+    return Evidence(inputs, trial.case, trial.got, trial.want, trial.wrong, trial.outcome)
 
 
 def _stopped(exercise: Exercise, cases: list[Case], trials: list[Trial], reason: str) -> Result:

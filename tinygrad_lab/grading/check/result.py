@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tinygrad_lab.grading.check._child.calls import Arrays
+from tinygrad_lab.grading.check._child.calls import Arrays, Outcome
 from tinygrad_lab.grading.check.catalog import CHAPTERS, Exercise
 
 
@@ -20,7 +20,7 @@ class Evidence:
     got: Arrays
     want: Arrays
     wrong: dict[str, np.ndarray | None]  # a mask of the wrong cells in each wrong output; None: its shape
-    printed: str = ""
+    outcome: Outcome
 
     def first_wrong(self) -> tuple[str, tuple[int, ...] | None]:
         label, mask = next(iter(self.wrong.items()))
@@ -78,7 +78,7 @@ class Result:
 
     @property
     def _all_notes(self) -> list[str]:
-        printed = self._evidence.printed if self._evidence else ""
+        printed = self._evidence.outcome.printed if self._evidence else ""
         return [*self.notes, *[f"On this input it printed:\n{printed}"] * bool(printed)]
 
     @property
