@@ -14,28 +14,31 @@ import {
   ribbon,
   windows,
 } from "./routes.js";
+import { twinCell } from "./together.js";
 
 export class CloseUp {
-  constructor(player) {
-    this.player = player;
+  constructor(view) {
+    this.view = view;
     this.picture = svg("svg", { role: "img" });
     this.node = html("div", { class: "closeup" }, this.picture);
-    this.picture.addEventListener("pointerover", (event) => cellAt(event) && this.point(cellAt(event)));
-    this.picture.addEventListener("pointerleave", () => this.point(null));
-    this.picture.addEventListener("click", (event) => cellAt(event) && player.select(cellAt(event)));
+    this.picture.addEventListener("pointerover", (event) => cellAt(event) && view.point(cellAt(event)));
+    this.picture.addEventListener("pointerleave", () => view.point(null));
+    this.picture.addEventListener("click", (event) => cellAt(event) && view.select(cellAt(event)));
   }
 
   draw() {
-    const { model, current } = this.player;
+    const { model, current } = this.view;
     this.item = current.phase === "start" ? null : model.items[current.item];
     this.backward = current.phase === "backward";
-    this.stage = this.item ? this.item[current.phase].stage : model.trace.levels[this.player.level].stage;
+    this.stage = this.view.stage;
     this.part = this.backward ? "grad" : "value";
     this.routes = (this.item ? model.routes(this.item) : []).filter((route) => this.panel(route.tensor)?.cw);
     // Going forward, only the cells that the result depends on send their value.
     if (!this.backward) this.routes = this.routes.filter((route) => !this.item.selects || route.slope !== 0);
     this.many = Boolean(this.item?.[current.phase].many);
     this.arrived = true;
+    this.pointed = false;
+    this.shown = [];
     this.progress = 1;
     const { w, h } = this.stage;
     this.picture.setAttribute("viewBox", `0 0 ${w} ${h}`);
@@ -72,7 +75,7 @@ export class CloseUp {
   }
 
   box(tensor, cell, part) {
-    return cellBox(this.player.model.tensors[tensor], this.panel(tensor, part), cell);
+    return cellBox(this.view.model.tensors[tensor], this.panel(tensor, part), cell);
   }
 
   get output() {
@@ -81,7 +84,7 @@ export class CloseUp {
 
   // Until the travelling numbers arrive, their destination shows what it held before this step.
   drawCells() {
-    const { model, current } = this.player;
+    const { model, current } = this.view;
     const clock = model.clock(current);
     if (!this.arrived)
       Object.assign(clock, this.backward ? { undone: this.item.time[1] + 1 } : { made: this.item.time[0] });
@@ -92,17 +95,32 @@ export class CloseUp {
     this.shade();
   }
 
-  // Put a cell in focus: the one under the pointer, or else the one that Python chose for this step.
+  // Put a cell in focus: the one under the pointer, or else this step's own.
   point(cell) {
-    const linked = cell && this.routesOf(cell).length > 0;
-    const { model, current } = this.player;
-    const mark =
-      this.item &&
-      model.marks(this.item, current.phase).find((each) => each.cell !== null && this.routesOf(each).length);
-    const chosen = mark ? [mark.tensor, mark.cell] : this.item?.[current.phase].focus;
-    const focus = linked ? cell : chosen ? { tensor: chosen[0], cell: chosen[1] } : null;
-    this.pointed = Boolean(linked);
-    this.focusOn(focus);
+    this.pointed = this.holds(cell);
+    this.focusOn(this.pointed ? cell : this.chosen());
+  }
+
+  visit(cell) {
+    if (this.holds(cell)) this.focusOn(cell);
+  }
+
+  holds(cell) {
+    return Boolean(cell && this.item && this.panel(cell.tensor)?.cw);
+  }
+
+  // A marked cell, or else the one that Python chose. Views agree on it, where they all have that cell.
+  chosen() {
+    const views = this.view.player.views.filter((view) => view.current.phase !== "start");
+    const here = (view, cells) => cells.map((cell) => twinCell(view, cell, this.view)).filter((c) => this.holds(c));
+    const marks = ({ model, item, current }) => model.marks(item, current.phase).filter(({ cell }) => cell !== null);
+    const choice = ({ item, current }) => {
+      const { focus } = item[current.phase];
+      return focus ? [{ tensor: focus[0], cell: focus[1] }] : [];
+    };
+    const marked = views.flatMap((view) => here(view, marks(view)));
+    const worthShowing = (cell) => views.length > 1 || this.routesOf(cell).length > 0;
+    return marked.find(worthShowing) ?? views.flatMap((view) => here(view, choice(view)))[0] ?? null;
   }
 
   focusOn(focus) {
@@ -110,7 +128,7 @@ export class CloseUp {
     this.shown = focus && (this.many || this.pointed) ? this.routesOf(focus) : this.many ? [] : this.routes;
     this.drawRoutes();
     this.shade();
-    this.player.notes.drawFocus(focus, focus ? this.routesOf(focus) : [], this.many);
+    this.view.notes.drawFocus(focus, focus ? this.routesOf(focus) : [], this.many);
   }
 
   routesOf({ tensor, cell }) {
@@ -123,17 +141,18 @@ export class CloseUp {
   tour() {
     if (!this.many || !this.focus) return [];
     const { tensor } = this.focus;
-    const cells = [...Array(cellCount(this.player.model.tensors[tensor])).keys()].map((cell) => ({ tensor, cell }));
+    const cells = [...Array(cellCount(this.view.model.tensors[tensor])).keys()].map((cell) => ({ tensor, cell }));
     return cells.filter((cell) => this.routesOf(cell).length).slice(0, 6);
   }
 
   shade() {
-    const narrowed = this.shown?.length > 0 && (this.many || this.pointed);
+    const narrowed = this.pointed || (this.many && this.shown.length > 0);
     const keep = new Set(
       narrowed
         ? this.shown.flatMap((route) => [`${this.output}:${route.source}`, `${route.tensor}:${route.target}`])
         : [],
     );
+    if (this.pointed) keep.add(`${this.focus.tensor}:${this.focus.cell}`);
     for (const [tensor, cell] of narrowed ? this.partners() : []) keep.add(`${tensor}:${cell}`);
     for (const node of this.cells.querySelectorAll(".cell")) {
       node.classList.toggle("faint", narrowed && !keep.has(`${node.dataset.tensor}:${node.dataset.cell}`));
@@ -144,7 +163,7 @@ export class CloseUp {
   partners() {
     const sources = new Set(this.shown.map((route) => route.source));
     const others = (route) => this.focus.tensor === this.output || route.tensor !== this.focus.tensor;
-    return this.player.model
+    return this.view.model
       .routes(this.item)
       .filter((route) => sources.has(route.source) && others(route))
       .map((route) => [route.tensor, route.target]);
@@ -185,7 +204,7 @@ export class CloseUp {
   }
 
   drawOperand(tensor, routes) {
-    const { model } = this.player;
+    const { model } = this.view;
     const ends = routes.map((route) => [this.box(this.output, route.source), this.box(tensor, route.target)]);
     const matrix = [0, 1].some((k) => ends.some((end) => end[k].y !== ends[0][k].y)) || !this.panel(tensor).font;
     if (this.stage.crossing || (this.many && routes.length > (matrix ? 2 : LINES_PER_OPERAND)))
@@ -207,7 +226,7 @@ export class CloseUp {
 
   // Routes to a window, a row or a column are one ribbon, and each amount lands in its cell's corner.
   drawBundle(tensor, routes, ends) {
-    const { model } = this.player;
+    const { model } = this.view;
     const fromResult = this.focus.tensor === this.output;
     for (const [k, route] of this.panel(tensor).font && routes.length <= 16 ? routes.entries() : []) {
       const [result, operand] = ends[k];
@@ -226,7 +245,7 @@ export class CloseUp {
   }
 
   drawWindows() {
-    const { model } = this.player;
+    const { model } = this.view;
     const frame = (tensor, cells, part) =>
       this.panel(tensor, part)?.cw > 0 &&
       windows(model.tensors[tensor], this.panel(tensor, part), cells).map((box) => outline(box, `window ${part}`));
@@ -267,8 +286,8 @@ export class CloseUp {
 
   // Tags point out single cells: a tie, a gradient that is dropped, a zero that comes back, a sum.
   drawTags() {
-    const { model } = this.player;
-    const tags = this.item[this.player.current.phase].tags.filter((tag) => this.panel(tag.tensor, tag.part)?.cw);
+    const { model } = this.view;
+    const tags = this.item[this.view.current.phase].tags.filter((tag) => this.panel(tag.tensor, tag.part)?.cw);
     return tags.map(({ tensor, cell, part, kind, text }) => {
       const box = this.box(tensor, cell, part);
       const single =
@@ -295,7 +314,7 @@ export class CloseUp {
   }
 
   drawMarks() {
-    const { model, current } = this.player;
+    const { model, current } = this.view;
     const marks = model.ties
       ? []
       : model.marks(this.item, current.phase).filter((mark) => mark.cell !== null && this.panel(mark.tensor)?.cw);

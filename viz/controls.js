@@ -1,7 +1,7 @@
 // The bar of buttons, and the timeline with the bytes saved for backward drawn along it.
 
 import { html, icon, iconButton, refill } from "./dom.js";
-import { exportStep } from "./export.js";
+import { exportStep, exportTrace } from "./export.js";
 import { bytes } from "./numbers.js";
 
 export class Controls {
@@ -19,19 +19,13 @@ export class Controls {
     this.phases = html("div", { class: "phases", "aria-hidden": "true" });
     this.count = html("span", { class: "count" });
     this.memory = html("span", { class: "memory" });
-    const format = (kind, text) =>
-      html("button", { type: "button", onclick: () => ((this.menu.open = false), exportStep(player, kind)) }, text);
+    this.speed = html("button", { type: "button", class: "tool speed", onclick: () => player.changeSpeed() });
+    this.formats = html("div");
     this.menu = html(
       "details",
       { class: "export" },
-      html("summary", {}, "Export"),
-      html(
-        "div",
-        {},
-        format("svg", "This step as SVG"),
-        format("png", "This step as PNG"),
-        format("json", "The trace as JSON"),
-      ),
+      html("summary", { onclick: () => this.drawFormats() }, "Export"),
+      this.formats,
     );
     this.node = html(
       "div",
@@ -47,22 +41,22 @@ export class Controls {
       ),
       html("div", { class: "timeline" }, this.track, this.slider, this.phases),
       html("div", { class: "status" }, this.count, this.memory),
+      this.speed,
       this.menu,
     );
   }
 
   draw() {
-    const { model, steps, step, current } = this.player;
+    const { player } = this;
+    const { views, steps, step, current } = player;
     const last = steps.length - 1;
-    const side = ({ item, phase }) => model.items[item][phase];
-    const peak = Math.max(model.trace.peak_bytes, 1);
+    const { peak_bytes: peak } = views[0].model.trace;
+    const bar = (at) => Math.ceil((14 * player.opsAt(at)[0].item[at.phase].peak) / Math.max(peak, 1));
     const segment = (at, k) =>
       html(
         "span",
-        {
-          class: `${at.phase} ${k < step ? "done" : ""} ${model.marks(model.items[at.item], at.phase).length ? "marked" : ""}`,
-        },
-        html("i", { style: `height:${Math.ceil((14 * side(at).peak) / peak)}px` }),
+        { class: `${at.phase} ${k < step ? "done" : ""} ${player.isMarked(at) ? "marked" : ""}` },
+        views.length === 1 && html("i", { style: `height:${bar(at)}px` }),
       );
     refill(this.track, steps.slice(1).map(segment));
     const share = (phase) => steps.filter((at) => at.phase === phase).length;
@@ -73,12 +67,33 @@ export class Controls {
       ),
     );
     Object.assign(this.slider, { max: last, value: step, className: current.phase });
-    const title = current.phase === "start" ? "the inputs" : `${model.items[current.item].label}, ${current.phase}`;
+    const items = player.opsAt(current).map(({ item }) => item);
+    const labels = [...new Set(items.map((item) => item.label))].join(" and ");
+    const title = items.length ? `${labels}, ${current.phase}` : "the inputs";
     this.slider.setAttribute("aria-valuetext", `step ${step} of ${last}: ${title}`);
     this.count.textContent = `step ${step} of ${last}`;
-    this.memory.textContent = current.phase === "start" ? "" : `${bytes(side(current).live)} saved`;
-    this.memory.title = `Held for backward after this step, and drawn as bars along the timeline. Peak: ${bytes(model.trace.peak_bytes)}.`;
+    this.memory.textContent = items.length ? `${bytes(items[0][current.phase].live)} saved` : "";
+    this.memory.title = `Held for backward after this step, and drawn as bars along the timeline. Peak: ${bytes(peak)}.`;
     this.drawPlay();
+    this.drawSpeed();
+  }
+
+  drawSpeed() {
+    this.speed.textContent = `${this.player.speed === 0.5 ? "½" : this.player.speed}×`;
+    this.speed.setAttribute("aria-label", (this.speed.title = `Speed: ${this.speed.textContent}`));
+  }
+
+  drawFormats() {
+    const { player } = this;
+    const format = (text, save) =>
+      html("button", { type: "button", onclick: () => ((this.menu.open = false), player.pause(), save()) }, text);
+    const name = (view) => (view.others.length ? `“${view.title.textContent}”` : "The trace");
+    refill(
+      this.formats,
+      format("This step as SVG", () => exportStep(player, "svg")),
+      format("This step as PNG", () => exportStep(player, "png")),
+      player.views.map((view) => format(`${name(view)} as JSON`, () => exportTrace(view))),
+    );
   }
 
   drawPlay() {

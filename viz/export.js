@@ -73,23 +73,20 @@ function words(node, dx, dy) {
   return lines;
 }
 
-function stepPicture(player) {
-  const { graph, closeUp, lower, root } = player;
+function viewPicture(view) {
+  const { graph, closeUp, lower } = view;
   const area = lower.getBoundingClientRect();
   const scale = Math.min(1.15, area.width / graph.level.w);
   const top = graph.level.h * scale;
   const [width, height] = [Math.ceil(area.width), Math.ceil(top + area.height)];
   const world = flatten(graph.world);
   world.setAttribute("transform", `translate(${(width - graph.level.w * scale) / 2} 0) scale(${scale})`);
-  const ground = (node, y) =>
-    svg("rect", { y, width, height: height - y, fill: plainColour(getComputedStyle(node).backgroundColor) });
   const parts = [
-    ground(root, 0),
-    ground(lower, top),
+    svg("rect", { y: top, width, height: "100%", fill: plainColour(getComputedStyle(lower).backgroundColor) }),
     world,
-    words(player.lit ? player.chain : player.notes.node, -area.left, top - area.top),
+    words(view.lit ? view.chain : view.notes.node, -area.left, top - area.top),
   ];
-  if (!player.lit) {
+  if (!view.lit) {
     const box = closeUp.picture.getBoundingClientRect();
     const stage = flatten(closeUp.picture);
     Object.entries({
@@ -100,7 +97,23 @@ function stepPicture(player) {
     }).forEach((entry) => stage.setAttribute(...entry));
     parts.push(stage);
   }
-  const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` }, parts);
+  return { width, height, parts };
+}
+
+// Several views stand side by side, each under its title.
+function stepPicture({ views, root }) {
+  const pictures = views.map(viewPicture);
+  const top = views.length > 1 ? views[0].title.offsetHeight : 0;
+  const height = top + Math.max(...pictures.map((each) => each.height));
+  let width = 0;
+  const placed = pictures.map(({ parts, width: own }, k) => {
+    const { left, top: y } = views[k].title.getBoundingClientRect();
+    const title = top > 0 && words(views[k].title, -left, -y - top);
+    width += own;
+    return svg("g", { transform: `translate(${width - own} ${top})` }, parts, title);
+  });
+  const paper = svg("rect", { width, height, fill: plainColour(getComputedStyle(root).backgroundColor) });
+  const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` }, paper, placed);
   return { width, height, blob: new Blob([new XMLSerializer().serializeToString(picture)], { type: "image/svg+xml" }) };
 }
 
@@ -114,11 +127,17 @@ async function rasterise({ width, height, blob }) {
   return new Promise((resolve) => canvas.toBlob(resolve));
 }
 
-export async function exportStep(player, kind) {
-  player.pause();
-  let blob = new Blob([JSON.stringify(player.model.trace)], { type: "application/json" });
-  if (kind !== "json") blob = kind === "svg" ? stepPicture(player).blob : await rasterise(stepPicture(player));
+function download(blob, name) {
   const href = URL.createObjectURL(blob);
-  html("a", { href, download: kind === "json" ? "trace.json" : `step-${player.step}.${kind}` }).click();
+  html("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10000);
+}
+
+export async function exportStep(player, kind) {
+  const picture = stepPicture(player);
+  download(kind === "svg" ? picture.blob : await rasterise(picture), `step-${player.step}.${kind}`);
+}
+
+export function exportTrace({ model }) {
+  download(new Blob([JSON.stringify(model.trace)], { type: "application/json" }), "trace.json");
 }

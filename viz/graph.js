@@ -5,8 +5,8 @@ import { cellAt, cellBox, drawPanel, outline } from "./cells.js";
 import { html, iconButton, refill, svg } from "./dom.js";
 
 export class GraphPane {
-  constructor(player) {
-    this.player = player;
+  constructor(view) {
+    this.view = view;
     this.world = svg("g", { class: "world" });
     const picture = svg("svg", { role: "group", "aria-label": "Computation graph" }, this.world);
     this.frame = html("div", { class: "graph", onclick: (event) => this.click(event) }, picture);
@@ -32,26 +32,26 @@ export class GraphPane {
   }
 
   get level() {
-    const level = this.player.model.trace.levels[this.player.level];
+    const level = this.view.model.trace.levels[this.view.level];
     const cramped = this.frame.clientWidth > 0 && this.frame.clientWidth < READABLE * level.w;
     return cramped ? { ...level, ...level.narrow } : level;
   }
 
   open() {
-    const { model } = this.player;
+    const { model } = this.view;
     const chain = [];
-    for (let id = this.player.level; id !== null; id = model.trace.levels[id].parent) chain.unshift(id);
+    for (let id = this.view.level; id !== null; id = model.trace.levels[id].parent) chain.unshift(id);
     const crumb = (id) =>
-      id === this.player.level
+      id === this.view.level
         ? html("b", {}, model.trace.levels[id].title)
         : [
-            html("button", { type: "button", onclick: () => this.player.openLevel(id) }, model.trace.levels[id].title),
+            html("button", { type: "button", onclick: () => this.view.openLevel(id) }, model.trace.levels[id].title),
             html("span", {}, "›"),
           ];
     const closed = this.level.items.some((id) => model.items[id].level != null);
     const hint = closed ? "Click a group to open it." : "Click a cell to see why it got its gradient.";
-    const back = this.player.outer.length > 0 && [
-      html("button", { type: "button", onclick: () => this.player.goBack() }, "back"),
+    const back = this.view.outer.length > 0 && [
+      html("button", { type: "button", onclick: () => this.view.goBack() }, "back"),
       html("span", {}, "›"),
     ];
     refill(this.crumbs, back, (back || chain.length > 1) && chain.map(crumb), html("span", { class: "hint" }, hint));
@@ -61,12 +61,12 @@ export class GraphPane {
   click(event) {
     if (this.camera.dragged) return;
     const pill = event.target.closest(".pill");
-    if (pill) this.player.choose(Number(pill.dataset.item));
-    else this.player.select(cellAt(event));
+    if (pill) this.view.choose(Number(pill.dataset.item));
+    else this.view.select(cellAt(event));
   }
 
   draw(glide) {
-    const { model, current, lit } = this.player;
+    const { model, current, lit } = this.view;
     const clock = lit ? { made: Infinity, undone: -1 } : model.clock(current);
     const active = current.phase === "start" || lit ? null : current.item;
     const { boxes, edges } = this.level;
@@ -84,7 +84,7 @@ export class GraphPane {
           : this.card(box, stateOf([k], touched.has(k)), clock),
       ),
     );
-    const { selected } = this.player;
+    const { selected } = this.view;
     const focus = boxes.find((box) => (lit ? box.tensor === selected.tensor : box.item === current.item));
     if (!focus || (lit && glide === undefined)) return;
     const near = [focus, ...[...touched].map((k) => boxes[k])];
@@ -94,7 +94,7 @@ export class GraphPane {
   }
 
   card(box, state, clock) {
-    const { model, lit, selected } = this.player;
+    const { model, lit, selected } = this.view;
     const tensor = model.tensors[box.tensor];
     const { w, h, title, size, panels } = tensor.card;
     const drawn = panels.map((panel) => drawPanel(model, panel, model.layer(tensor.id, panel.part, clock)));
@@ -126,7 +126,7 @@ export class GraphPane {
   }
 
   pill(box, state) {
-    const { model } = this.player;
+    const { model } = this.view;
     const item = model.items[box.item];
     const { w, h } = box;
     const group = item.kind !== "op";

@@ -7,21 +7,23 @@ function unpack(base64) {
   return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-// The element's children, a picture and the trace, are what a page without scripts shows instead.
+// The element's children, a picture and a trace for each view, are what a page without scripts shows instead.
 export function defineElement(tag, css) {
   if (customElements.get(tag)) return;
   customElements.define(
     tag,
     class extends HTMLElement {
       async connectedCallback() {
-        const data = this.querySelector('script[type="application/json"]');
-        if (this.started || !data) return;
+        const scripts = [...this.querySelectorAll('script[type="application/json"]')];
+        if (this.started || !scripts.length) return;
         this.started = true;
-        const trace = data.hasAttribute("data-gzip")
-          ? await unpack(JSON.parse(data.textContent))
-          : JSON.parse(data.textContent);
+        const read = (script) => {
+          const data = JSON.parse(script.textContent);
+          return script.hasAttribute("data-gzip") ? unpack(data) : data;
+        };
+        const traces = await Promise.all(scripts.map(read));
         this.player = new Player(this, css);
-        this.player.load(trace);
+        this.player.load(...traces);
       }
     },
   );
@@ -30,10 +32,10 @@ export function defineElement(tag, css) {
 export function widgetRenderer(css) {
   return ({ model, el }) => {
     let listening = false; // true while the player follows Python, and has nothing to report
-    const report = ({ level, step, outer, model: { ties } }) => {
+    const report = ({ views: [{ level, step, outer, model: shown }] }) => {
       if (listening || outer.length) return;
       if (level === 0) model.set("step", step);
-      model.set("ties", ties);
+      model.set("ties", shown.ties);
       model.save_changes();
     };
     const player = new Player(el.appendChild(document.createElement("div")), css, report);
@@ -42,22 +44,23 @@ export function widgetRenderer(css) {
       action();
       listening = false;
     };
+    const useTies = () => player.views[0].useTies(model.get("ties"));
     const goToStep = () => {
-      while (player.outer.length) player.goBack();
-      if (player.level !== 0) player.enter(0, model.get("step"));
-      else if (player.step !== model.get("step")) player.seek(model.get("step"));
+      const [view] = player.views;
+      while (view.outer.length) view.goBack();
+      if (view.level !== 0) {
+        view.enter(0, model.get("step"));
+        player.follow(view);
+      } else if (player.step !== model.get("step")) player.seek(model.get("step"));
     };
     const load = () => {
       player.load(JSON.parse(model.get("trace")));
-      if (player.level === 0 && player.step !== model.get("step")) player.seek(model.get("step"), false);
-      player.useTies(model.get("ties"));
+      if (player.views[0].level === 0 && player.step !== model.get("step")) player.seek(model.get("step"), false);
+      useTies();
     };
     model.on("change:trace", follow(load));
     model.on("change:step", follow(goToStep));
-    model.on(
-      "change:ties",
-      follow(() => player.useTies(model.get("ties"))),
-    );
+    model.on("change:ties", follow(useTies));
     follow(load)();
     return () => player.destroy();
   };

@@ -1,37 +1,39 @@
 // The keyboard. Every action of the pointer has a key.
 
 import { cellCount } from "./cells.js";
+import { twinCell } from "./together.js";
 
 // The cells that C and the arrow keys walk through: those of every card in the open level.
-function walk(player, cells, tensors) {
-  const { model, selected, current } = player;
-  const cards = player.graph.level.boxes
+function walk(view, cells, tensors) {
+  const { model, selected, item } = view;
+  const cards = view.graph.level.boxes
     .map((box) => box.tensor)
     .filter((id) => id !== undefined && cellCount(model.tensors[id]) > 0);
   const order = [...new Set(cards)];
   if (!order.length) return;
   if (!selected)
-    return player.select(
-      { tensor: model.items[current.item]?.inputs.find((id) => order.includes(id)) ?? order[0], cell: 0 },
-      true,
-    );
+    return view.select({ tensor: item?.inputs.find((id) => order.includes(id)) ?? order[0], cell: 0 }, true);
   const tensor = order.at((order.indexOf(selected.tensor) + tensors) % order.length);
   const count = cellCount(model.tensors[tensor]);
-  player.select({ tensor, cell: tensors ? 0 : (selected.cell + cells + count) % count }, true);
+  view.select({ tensor, cell: tensors ? 0 : (selected.cell + cells + count) % count }, true);
 }
 
+// Keys that concern a cell or a group go to the view that was last touched, and the others follow it.
 function actions(player, shift) {
-  const { camera } = player.graph;
-  const item = player.model.items[player.current.item];
+  const view = player.active;
+  const { item } = view;
+  const cameras = (move) => () => player.views.forEach(({ graph }) => move(graph.camera));
+  const pan = (dx, dy) => cameras((camera) => camera.pan(dx, dy));
+  const zoom = (factor) => cameras((camera) => camera.zoom(factor));
   const arrows = shift
-    ? [() => camera.pan(120, 0), () => camera.pan(-120, 0), () => camera.pan(0, 120), () => camera.pan(0, -120)]
-    : player.selected
-      ? [() => walk(player, -1, 0), () => walk(player, 1, 0), () => walk(player, 0, -1), () => walk(player, 0, 1)]
+    ? [pan(120, 0), pan(-120, 0), pan(0, 120), pan(0, -120)]
+    : view.selected
+      ? [() => walk(view, -1, 0), () => walk(view, 1, 0), () => walk(view, 0, -1), () => walk(view, 0, 1)]
       : [
           () => player.seek(player.step - 1),
           () => player.seek(player.step + 1),
-          () => shiftFocus(player, -1),
-          () => shiftFocus(player, 1),
+          () => shiftFocus(view, -1),
+          () => shiftFocus(view, 1),
         ];
   return {
     ArrowLeft: arrows[0],
@@ -41,26 +43,25 @@ function actions(player, shift) {
     Home: () => player.seek(0),
     End: () => player.seek(Infinity),
     " ": () => player.toggle(),
+    s: () => player.changeSpeed(),
     Enter: () =>
-      item?.level != null
-        ? player.openLevel(item.level)
-        : item?.definition && !player.model.ties && player.openDefinition(),
-    Escape: () => (player.selected ? player.select(null) : player.goBack()),
-    c: () => walk(player, 1, 0),
-    "+": () => camera.zoom(1.25),
-    "=": () => camera.zoom(1.25),
-    "-": () => camera.zoom(0.8),
-    0: () => camera.fit(),
+      item?.level != null ? view.openLevel(item.level) : item?.definition && !view.model.ties && view.openDefinition(),
+    Escape: () => (player.views.some((each) => each.selected) ? view.select(null) : view.goBack()),
+    c: () => walk(view, 1, 0),
+    "+": zoom(1.25),
+    "=": zoom(1.25),
+    "-": zoom(0.8),
+    0: cameras((camera) => camera.fit()),
   };
 }
 
 // Up and down do in the close-up what pointing does.
-function shiftFocus({ closeUp, model }, by) {
-  if (!closeUp.focus) return;
-  const { tensor, cell } = closeUp.focus;
-  const count = cellCount(model.tensors[tensor]);
-  closeUp.pointed = true;
-  closeUp.focusOn({ tensor, cell: (cell + by + count) % count });
+function shiftFocus(view, by) {
+  if (!view.closeUp.focus) return;
+  const { tensor, cell } = view.closeUp.focus;
+  const count = cellCount(view.model.tensors[tensor]);
+  const next = { tensor, cell: (cell + by + count) % count };
+  for (const each of view.player.views) each.closeUp.point(twinCell(view, next, each));
 }
 
 export function onKey(player, event) {

@@ -6,18 +6,27 @@ import { precise, short, term } from "./numbers.js";
 const TERMS_WRITTEN = 6;
 
 export class Notes {
-  constructor(player) {
-    this.player = player;
+  constructor(view) {
+    this.view = view;
     this.focus = html("div", { class: "focus" });
     this.node = html("div", { class: "notes" });
   }
 
   draw() {
-    const { model, current, level } = this.player;
+    const { model, current, level } = this.view;
     if (current.phase === "start") {
       const { heading, text } = model.trace.levels[level];
-      const keys = "Keys: ← → step, Space plays, Enter opens a group, Esc goes back, C picks a cell, + − 0 zoom.";
-      return refill(this.node, html("h3", {}, heading), html("p", {}, text), html("p", { class: "quiet" }, keys));
+      const keys =
+        this.view === this.view.player.views[0] &&
+        `Keys: ← → step, Space plays, S sets the speed, C picks a cell, Esc goes back${
+          model.trace.graph === false ? "" : ", Enter opens a group, + − 0 zoom"
+        }.`;
+      return refill(
+        this.node,
+        html("h3", {}, heading),
+        html("p", {}, text),
+        keys && html("p", { class: "quiet" }, keys),
+      );
     }
     const item = model.items[current.item];
     const side = item[current.phase];
@@ -37,28 +46,29 @@ export class Notes {
       html("p", {}, unbroken(side.text)),
       side.rounds && roundsChart(side.rounds),
       item.level != null &&
-        html("button", { type: "button", class: "open", onclick: () => this.player.openLevel(item.level) }, item.opens),
+        html("button", { type: "button", class: "open", onclick: () => this.view.openLevel(item.level) }, item.opens),
       this.focus,
       item.definition &&
         !model.ties &&
         html(
           "button",
-          { type: "button", class: "open", onclick: () => this.player.openDefinition() },
+          { type: "button", class: "open", onclick: () => this.view.openDefinition() },
           "Open its definition",
         ),
       item.ties && "first" in model.trace.variants && current.phase === "backward" && this.tieSwitch(item),
       side.check &&
+        !(side.check.ok && marks.length) && // a wrong rule can pass a check, and gets no praise for it
         html(
           "p",
           { class: `check ${side.check.ok ? "good" : "bad"}` },
           `${side.check.ok ? "✓" : "⚠"} ${side.check.text}`,
         ),
-      side.memory && html("p", { class: "quiet" }, side.memory),
+      side.memory && html("p", { class: "quiet held" }, side.memory),
     );
   }
 
   tieSwitch(item) {
-    const { model } = this.player;
+    const { model } = this.view;
     const recorded = model.trace.items[item.id].ties;
     const option = (rule) =>
       html(
@@ -67,7 +77,7 @@ export class Notes {
           type: "button",
           "data-rule": rule,
           "aria-pressed": String(rule === item.ties),
-          onclick: () => this.player.useTies(rule === recorded ? null : rule),
+          onclick: () => this.view.useTies(rule === recorded ? null : rule),
         },
         rule,
       );
@@ -85,8 +95,13 @@ export class Notes {
 
   // The arithmetic of the cell in focus.
   drawFocus(focus, routes, many) {
-    if (!routes.length) return refill(this.focus);
-    const { model, current } = this.player;
+    const { model, current, others } = this.view;
+    if (!routes.length) {
+      // Beside another view, a route that is missing is the difference to be seen.
+      const missing =
+        focus && others.length > 0 && `No route is drawn for ${model.cellName(focus.tensor, focus.cell)}.`;
+      return refill(this.focus, missing && html("p", { class: "working" }, unbroken(missing)));
+    }
     const { item } = routes[0];
     const isOutput = focus.tensor === item.outputs[0];
     const write = current.phase === "forward" ? forwardLine : isOutput ? departureLine : arrivalLine;

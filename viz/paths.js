@@ -121,14 +121,14 @@ function drawPath(model, path) {
   );
 }
 
-export function drawChain(node, player) {
-  const { model, selected, lit } = player;
+export function drawChain(node, view) {
+  const { model, selected, lit } = view;
   const tensor = model.tensors[selected.tensor];
   const name = model.cellName(selected.tensor, selected.cell);
   const gradient = model.gradient(selected.tensor, selected.cell);
   const close = html(
     "button",
-    { type: "button", class: "open", onclick: () => player.select(null) },
+    { type: "button", class: "open", onclick: () => view.select(null) },
     "Back to the step",
   );
   const heading = (text) => html("header", {}, html("h3", {}, text), close);

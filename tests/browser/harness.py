@@ -191,8 +191,12 @@ class Player:
 
     def __init__(self, root):
         self.root = root
-        root.locator(".count").wait_for(state="attached")
+        root.locator("h3").first.wait_for(state="attached")
         root.scroll_into_view_if_needed()
+
+    def views(self):
+        """The pictures of a comparison. Each reads as a player does, but has no controls."""
+        return [Player(view) for view in self.root.locator(".view").all()]
 
     def press(self, label, times=1):
         for _ in range(times):

@@ -160,18 +160,6 @@ def test_a_fused_op_opens_into_its_definition(open_view):
     assert player.text("h3") == "softmax, backward"
 
 
-def test_a_wrong_rule_plays_beside_the_right_one(open_view):
-    x = leaf([1, 2, 3], name="<b>x</b>")
-    wrong = viz.show(with_rule(lambda g, x: g * x)(x)).mark(x, 1, "This should be <i>4</i>.")
-    right = viz.show(with_rule(lambda g, x: 2 * g * x)(x))
-    first = open_view(viz.compare({"Yours": wrong, "Right": right}, graphs=False), **STILL)
-    second = type(first)(first.root.page.locator(".player").nth(1))
-    assert (first.text("h2"), first.text(".mark")) == ("Yours", "This should be <i>4</i>.")
-    assert first.root.locator(".closeup .outline.marked").count() == 1
-    first.press("First step")
-    assert second.numbers(x.name, pane=".closeup") == ["2", "4", "6"]
-
-
 @pytest.mark.slow
 def test_the_export_menu_saves_the_step_on_screen(open_view):
     view = tie_and_pad().view

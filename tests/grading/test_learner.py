@@ -147,7 +147,10 @@ def test_an_answer_typed_in_a_notebook_counts_before_it_is_saved(course):
     book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
     nbclient.execute(book, cwd=course / "notebooks", kernel_name="python3")
     (wrong,), (right,), (progress,) = (cell.outputs for cell in book.cells[1:])
-    assert wrong.data["text/html"].count('class="tinygrad-player"') == 2
+    assert [wrong.data["text/html"].count(part) for part in ('class="tinygrad-player"', "<img alt=")] == [
+        1,
+        2,
+    ]
     assert right.data["text/plain"].startswith("✓") and "✓ exp_backward" in progress.data["text/plain"]
     assert run("grade", course, "--out", "../out", *TWO).code == 0
     assert totals(course.parent / "out") == {"course": 1}

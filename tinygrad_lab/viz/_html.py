@@ -38,12 +38,12 @@ def dumps(trace: Json) -> str:
     return json.dumps(trace, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
-def fragment(players: list[tuple[Json, str, str]]) -> str:
-    """Players, each from a trace, an SVG to show where scripts do not run, and that picture's description."""
+def fragment(views: list[tuple[Json, str, str]]) -> str:
+    """One player. Each view is a trace, an SVG for where scripts do not run, and that SVG's description."""
     # The tag names this version of the code, so outputs saved by other versions keep their own.
     tag = f"tinygrad-player-{hashlib.sha256(bundle().encode()).hexdigest()[:8]}"
     elements = []
-    for trace, picture, summary in players:
+    for trace, picture, summary in views:
         data, packed = dumps(trace), ""
         if len(data) > _PLAIN_TRACE:
             data, packed = (
@@ -52,16 +52,14 @@ def fragment(players: list[tuple[Json, str, str]]) -> str:
             )
         source = f"data:image/svg+xml;base64,{base64.b64encode(picture.encode()).decode()}"
         elements.append(
-            f'<{tag} class="tinygrad-player" style="display:block">'
             f'<img alt="{escaped(summary)}" style="max-width:100%" src="{source}">'
-            f'<script type="application/json"{packed}>{data}</script></{tag}>'
+            f'<script type="application/json"{packed}>{data}</script>'
         )
     body = "".join(elements)
-    if len(elements) > 1:
-        body = (
-            "<div "
-            f'style="display:grid;gap:10px;grid-template-columns:repeat(auto-fit,minmax(340px,1fr));width:100%">{body}</div>'
-        )
+    if len(views) > 1:
+        columns = "repeat(auto-fit,minmax(min(340px,100%),1fr))"
+        body = f'<div style="display:grid;gap:10px;grid-template-columns:{columns}">{body}</div>'
+    body = f'<{tag} class="tinygrad-player" style="display:block">{body}</{tag}>'
     return f'{body}<script type="module">{bundle()}defineElement("{tag}", STYLE);</script>'
 
 

@@ -71,7 +71,7 @@ def load(path: str | os.PathLike[str]) -> View:
 
 
 def compare(views: Mapping[str, View], *, graphs: bool = True) -> Comparison:
-    """Players side by side, each under its title. `graphs=False` leaves only their close-ups."""
+    """Views that play in step, each under its title. `graphs=False` leaves only their close-ups."""
     if (
         not isinstance(views, Mapping)
         or not views

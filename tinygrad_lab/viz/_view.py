@@ -209,7 +209,7 @@ class View:
 
 
 class Comparison:
-    """Several players side by side, each under its title. `viz.compare` makes one."""
+    """Several views that play together, each under its title. `viz.compare` makes one."""
 
     def __init__(self, views: Mapping[str, View], graphs: bool) -> None:
         for view in views.values():
@@ -225,7 +225,7 @@ class Comparison:
         return _html.fragment([(view._trace, view._poster(), title) for title, view in self._views.items()])
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the players as one offline .html file."""
+        """Write the player as one offline .html file."""
         path = Path(path).expanduser()
         if path.suffix.lower() != ".html":
             raise ValueError(

@@ -1,0 +1,202 @@
+// One trace as it is drawn: its open level, its step and its chosen cell. The panes draw from this state.
+
+import { cellAt } from "./cells.js";
+import { CloseUp } from "./closeup.js";
+import { html, refill } from "./dom.js";
+import { GraphPane } from "./graph.js";
+import { Model } from "./model.js";
+import { Notes } from "./notes.js";
+import { Paths, drawChain } from "./paths.js";
+import { twinCell } from "./together.js";
+
+export class View {
+  constructor(player) {
+    Object.assign(this, { player, level: 0, step: 0, selected: null, lit: null });
+    this.graph = new GraphPane(this);
+    this.notes = new Notes(this);
+    this.closeUp = new CloseUp(this);
+    this.chain = html("div", { class: "chain" });
+    this.lower = html("div", { class: "lower" }, this.closeUp.node, this.notes.node, this.chain);
+    this.title = html("h2");
+    this.footer = html("ul", { class: "left-out" });
+    this.node = html(
+      "section",
+      {
+        class: "view",
+        onpointerdown: () => (player.active = this),
+        onfocusin: () => (player.active = this),
+        onpointerover: (event) => this.hover(cellAt(event)),
+        onpointerleave: () => this.hover(null),
+      },
+      this.title,
+      this.graph.node,
+      this.lower,
+      this.footer,
+    );
+  }
+
+  // A new trace of the same program keeps the place, so that a lab can update it under the reader's eyes.
+  load(trace) {
+    const outline = (of) =>
+      JSON.stringify([of.items.map((item) => item.label), of.levels.length, of.stopped_at, of.marks]);
+    const same = this.model && !this.outer.length && outline(this.model.trace) === outline(trace);
+    this.model = new Model(trace);
+    this.outer = [];
+    refill(this.title, trace.title);
+    refill(
+      this.footer,
+      trace.notes.map((note) => html("li", {}, note)),
+    );
+    const { selected } = this;
+    if (!same || selected?.cell >= (this.model.tensors[selected?.tensor]?.grid?.count ?? 0)) this.selected = null;
+    this.enter(same ? this.level : trace.opening.level, same ? this.step : trace.opening.step);
+  }
+
+  get current() {
+    return this.steps[this.step];
+  }
+
+  get item() {
+    return this.model.items[this.current.item];
+  }
+
+  get others() {
+    return this.player.views.filter((view) => view !== this);
+  }
+
+  enter(level, step) {
+    this.level = level;
+    this.steps = this.model.steps(level);
+    this.step = Math.min(step, this.steps.length - 1);
+    this.openGraph();
+  }
+
+  openGraph() {
+    this.tallest = 0;
+    this.graph.open();
+  }
+
+  // The other views open a level too, if they have its like.
+  bringOthers() {
+    const name = ({ model, outer }) => `${outer.length} ${model.trace.levels[this.level]?.title}`;
+    for (const other of this.others) if (name(other) === name(this)) other.enter(this.level, other.step);
+  }
+
+  // Going in, land on the group's last step in the same direction; coming out, on the group itself.
+  openLevel(level) {
+    const { model, current } = this;
+    const steps = model.steps(level);
+    const phase = current.phase === "start" ? "forward" : current.phase;
+    const time = this.item.time[0];
+    const holds = ({ item }) => model.items[item].time[0] <= time && time <= model.items[item].time[1];
+    const inward = model.trace.levels[level].parent === this.level;
+    const step = steps.findLastIndex((at) => at.phase === phase && (inward || holds(at)));
+    this.enter(level, step < 0 ? Infinity : step);
+    this.bringOthers();
+    this.player.follow(this);
+    this.player.focus();
+  }
+
+  // A fused op opens into a trace of its own: the same function in plain ops.
+  openDefinition() {
+    for (const view of this.player.views.filter(({ item, model }) => item?.definition && !model.ties)) {
+      const { model, level, step, item } = view;
+      view.outer.push({ model, level, step });
+      view.model = new Model(item.definition);
+      view.enter(0, Infinity);
+    }
+    this.player.follow(this);
+    this.player.focus();
+  }
+
+  goBack() {
+    const { parent } = this.graph.level;
+    if (parent !== null) return this.openLevel(parent);
+    if (!this.outer.length) return;
+    for (const view of this.player.views.filter(({ outer }) => outer.length)) {
+      const { model, level, step } = view.outer.pop();
+      view.model = model;
+      view.enter(level, step);
+    }
+    this.player.follow(this);
+    this.player.focus();
+  }
+
+  // A click on a pill opens a group, or goes to an op: its backward step first, then its forward step.
+  choose(id) {
+    const item = this.model.items[id];
+    if (item.level != null) return this.openLevel(item.level);
+    const own = [...this.steps.keys()].filter((k) => k > 0 && this.steps[k].item === id);
+    this.player.seek(this.player.placeOf(this, own.findLast((k) => k !== this.step) ?? this.step));
+  }
+
+  select(cell, reveal = undefined) {
+    if (!cell && !this.player.views.some((view) => view.selected)) return;
+    this.player.stop();
+    for (const view of this.player.views) {
+      view.selected = twinCell(this, cell, view);
+      view.lit = view.selected && new Paths(view.model, view.level, view.selected);
+      view.draw(cell && view === this ? reveal : true);
+    }
+    this.player.drawControls();
+    this.player.focus();
+  }
+
+  // Pointing in one close-up points in all. With no cell, or one that has no routes, each has its own choice.
+  point(cell) {
+    const cells = this.player.views.map((view) => [view.closeUp, twinCell(this, cell, view)]);
+    const linked = cells.some(([closeUp, twin]) => twin && closeUp.routesOf(twin).length);
+    for (const [closeUp, twin] of cells) closeUp.point(linked ? twin : null);
+  }
+
+  hover(cell) {
+    for (const other of this.others) {
+      const twin = twinCell(this, cell, other);
+      for (const node of other.node.querySelectorAll(".cell")) {
+        const { tensor, cell } = node.dataset;
+        node.classList.toggle("twin", Number(tensor) === twin?.tensor && Number(cell) === twin.cell);
+      }
+    }
+  }
+
+  useTies(rule) {
+    if (this.model.ties === rule) return;
+    const hadFocus = this.notes.node.matches(":focus-within");
+    this.model.useTies(rule);
+    this.player.seek(this.player.step);
+    if (hadFocus) this.notes.node.querySelector("[aria-pressed=true]")?.focus({ preventScroll: true });
+  }
+
+  draw(glide) {
+    this.node.classList.toggle("tracing", Boolean(this.lit));
+    this.graph.draw(glide);
+    if (this.lit) drawChain(this.chain, this);
+    else {
+      this.notes.draw();
+      this.closeUp.draw();
+    }
+    this.settle();
+  }
+
+  get heading() {
+    const step = (this.lit ? this.chain : this.notes.node).querySelector("h3").textContent;
+    return this.others.length ? `${this.title.textContent}: ${step}` : step;
+  }
+
+  // A close-up too wide to read beside its words goes above them. The pane never shrinks between steps,
+  // so the page below stays put, and the close-up keeps its place while pointing changes the words.
+  settle() {
+    const { lower, closeUp } = this;
+    const widest = Math.max(...this.player.views.map((view) => view.stage.w), 380);
+    lower.classList.toggle("stacked", 0.57 * (this.node.clientWidth - 50) < 0.84 * widest);
+    lower.style.minHeight = `${this.lit ? 0 : this.tallest}px`;
+    closeUp.node.style.height = "";
+    this.tallest = Math.max(this.tallest, Math.min(lower.offsetHeight, 380));
+    closeUp.node.style.height = closeUp.node.offsetHeight ? `${closeUp.node.offsetHeight}px` : "";
+  }
+
+  get stage() {
+    const { phase } = this.current;
+    return phase === "start" ? this.model.trace.levels[this.level].stage : this.item[phase].stage;
+  }
+}
