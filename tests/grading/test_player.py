@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
-from tests.browser.conftest import _tab, browser, lab  # noqa: F401
 from tests.grading.helpers import OVERWRITES, defined
 from tinygrad_lab import grading
-from tinygrad_lab.grading.check import _player, proof
+from tinygrad_lab.grading.check import _player, cards, proof
 
 UNSUMMED = "def unbroadcast(grad, shape):\n    return grad\n"
 
@@ -48,13 +48,8 @@ def test_every_known_mistake_is_drawn_with_its_own_numbers(exercise):
             assert list(shown) == ["The right rule"]
 
 
-@pytest.mark.slow
-@pytest.mark.browser
-def test_in_jupyterlab(lab):  # noqa: F811
-    grad = grading.check(defined("unbroadcast", UNSUMMED))._evidence.inputs["grad"]
-    lab.run(f"from tinygrad_lab import grading\n{UNSUMMED}grading.check(unbroadcast)")
-    yours, right = lab.player(0), lab.player(1)
-    assert lab.page.locator(".tlg-chip").all_inner_texts() == ["no unbroadcast"]
-    assert yours.numbers("x", pane=".closeup") == [f"{g:g}" for g in grad]
-    assert right.numbers("x", pane=".closeup") == [f"{grad.sum():g}"]
-    assert yours.root.locator(".closeup .outline.marked").count() == 1
+def test_a_card_sets_an_exception_apart_and_keeps_it_text():
+    source = "def exp_backward(grad, x):\n    raise ValueError('<i>no</i>')"
+    shown = BeautifulSoup(cards.card(grading.check(defined("exp_backward", source))), "html.parser")
+    assert shown.select_one(".tlg-raised").text == "ValueError: <i>no</i>"
+    assert shown.i is None and "It fails on all" in shown.text

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_lab.grading.check._child.calls import Stop
-from tinygrad_lab.grading.check.result import Evidence, Progress, Result, as_text, number
+from tinygrad_lab.grading.check._child.calls import Outcome, Stop
+from tinygrad_lab.grading.check._pattern import raised
+from tinygrad_lab.grading.check.result import MARKS, Evidence, Progress, Result, as_text, number
 
 STYLE = f"<style>{Path(__file__).with_name('feedback.css').read_text('utf-8')}</style>"
 _MAX_DRAWN = 96
@@ -70,11 +71,29 @@ def _evidence(evidence: Evidence) -> str:
                 cell = first if label == first_label else None
                 yours = _item(f"your {label}", evidence.got[label], mask, cell, bad_shape=mask is None)
             pairs.append(f'<div class="tlg-row">{yours}{_item(f"correct {label}", want)}</div>')
-    parts = [("Smallest failing input", f'<div class="tlg-row">{inputs}</div>'), ("Result", "".join(pairs))]
     sections = "".join(
-        f'<div><div class="tlg-heading">{title}</div>{body}</div>' for title, body in parts if body
+        f'<div><div class="tlg-heading">{title}</div><div class="tlg-row">{body}</div></div>'
+        for title, body in (("Smallest failing input", inputs), ("Result", "".join(pairs)))
+        if body
     )
     return f'<div class="tlg-evidence">{sections}</div>'
+
+
+def _sentence(outcome: Outcome) -> str:
+    return raised(outcome).rstrip(".") + "."
+
+
+def _pattern(result: Result) -> str:
+    """An exception is set apart from the words around it, as in a traceback."""
+    outcome = result._evidence.outcome if result._evidence else None
+    before, block, after = result._more, "", ""
+    if outcome and outcome.error not in ("", "Unusable") and (sentence := _sentence(outcome)) in before:
+        before, _, after = before.partition(sentence)
+        error = f"<b>{escape(outcome.error)}</b>" + f": {escape(outcome.text.strip())}" * bool(outcome.text)
+        where = f'<div class="tlg-dim">{escape(outcome.where)}</div>'
+        block = f'<div class="tlg-code tlg-raised">{error}{where}</div>'
+    first, last = (f"<p>{prose(text.strip())}</p>" if text.strip() else "" for text in (before, after))
+    return first + block + last
 
 
 def card(result: Result, *more_notes: str) -> str:
@@ -82,9 +101,7 @@ def card(result: Result, *more_notes: str) -> str:
     if result.status == "todo" and summary == "Not started.":
         summary += " Replace `raise NotImplementedError` with your answer."
     name = f'<b class="tlg-name">{escape(result._mark)}</b>'
-    body = f"<p>{name} {prose(summary)}</p>"
-    if result._more:
-        body += f"<p>{prose(result._more)}</p>"
+    body = f"<p>{name} {prose(summary)}</p>{_pattern(result)}"
     if result._why:
         chip = (
             f'<b class="tlg-chip">{escape(result.diagnosis.replace("_", " "))}</b> '
@@ -114,26 +131,24 @@ def _players(result: Result) -> str:
         views = _player.views(*result._replay, result._evidence)
     except (Exception, Stop) as error:  # the verdict above stands, whatever an answer does when probed
         return box("plain", f"<p>The player cannot show this rule: {escape(str(error))}</p>")
-    return (
-        f'<div style="max-width:1100px">{viz.compare(views, graphs=False)._repr_html_()}</div>'
-        if views
-        else ""
-    )
+    return f'<div class="tlg-player">{viz.compare(views, graphs=False)._repr_html_()}</div>' if views else ""
 
 
-def _tone(result: Result) -> str:
-    return "unsaved" if result._unsaved else result.status
+def _pill(result: Result) -> str:
+    unsaved = ' <b class="tlg-unsaved">not saved</b>' * result._unsaved
+    name = f"{MARKS[result.status]} {escape(result.exercise)}{unsaved}"
+    return f'<span class="tlg-pill tlg-{result.status}" title="{escape(result.summary)}">{name}</span>'
 
 
 def progress(state: Progress) -> str:
-    rows = []
-    for title, results in state._chapters.items():
-        chips = "".join(
-            f'<span class="tlg-pill tlg-{_tone(r)}" title="{escape(r.summary)}">{escape(r._mark)}</span>'
-            for r in results
-        )
-        rows.append(f'<div class="tlg-chapter"><div>{escape(title)}</div><div>{chips}</div></div>')
-    bar = "".join(f'<span class="tlg-{_tone(result)}"></span>' for result in state.values())
+    count, _, rest = state._summary().partition(". ")
+    head = f"<p><b>{escape(count.rstrip('.'))}.</b> {escape(rest)}</p>"
+    bar = "".join(
+        f'<span class="tlg-{"unsaved" if r._unsaved else r.status}"></span>' for r in state.values()
+    )
+    rows = "".join(
+        f'<div class="tlg-chapter"><div>{escape(title)}</div><div>{"".join(map(_pill, results))}</div></div>'
+        for title, results in state._chapters.items()
+    )
     notes = "".join(f'<p class="tlg-note">{prose(note)}</p>' for note in state._notes)
-    head = f'<p><b>{escape(state._summary())}</b></p><div class="tlg-bar">{bar}</div>'
-    return STYLE + box("plain", head + "".join(rows) + notes)
+    return STYLE + box("plain", f'{head}<div class="tlg-bar">{bar}</div>{rows}{notes}')
