@@ -10,10 +10,10 @@ import random
 import time
 
 from tests.grading.copying import (
-    CATALOG,
     CHAPTERS,
     DISGUISES,
     INDEPENDENT,
+    REFERENCES,
     SOLUTIONS,
     copied,
     flags,
@@ -69,7 +69,7 @@ def catches(rng: random.Random) -> None:
 def speed(rng: random.Random) -> None:
     everyone = {f"s{i}": prints(mixed(rng)) for i in range(300)}
     started = time.process_time()
-    similarity.flags(everyone, CATALOG)
+    similarity.flags(everyone, REFERENCES)
     print(f"Comparing 300 complete submissions: {time.process_time() - started:.1f} s of CPU time")
 
 

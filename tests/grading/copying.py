@@ -10,6 +10,7 @@ from tinygrad_lab.grading.classroom import similarity
 
 CATALOG = load()
 SOLUTIONS = {name: exercise.solution for name, exercise in CATALOG.items()}
+REFERENCES = {name: similarity.reference(exercise) for name, exercise in CATALOG.items()}
 CHAPTERS = {e.chapter: [n for n in CATALOG if CATALOG[n].chapter == e.chapter] for e in CATALOG.values()}
 
 
@@ -122,4 +123,6 @@ def prints(work, names=None, wrong=()):
 
 
 def flags(works, names=None, wrong=()):
-    return similarity.flags({student: prints(work, names, wrong) for student, work in works.items()}, CATALOG)
+    return similarity.flags(
+        {student: prints(work, names, wrong) for student, work in works.items()}, REFERENCES
+    )

@@ -4,8 +4,10 @@ import contextlib
 import csv
 import io
 import json
+import tempfile
 import textwrap
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 from tinygrad_lab import grading
@@ -61,6 +63,24 @@ def notebook(*cells):
 def totals(out):
     with open(out / "grades.csv", newline="", encoding="utf-8") as file:
         return {row["student"]: float(row["total"]) for row in csv.DictReader(file)}
+
+
+def table(out):
+    """grades.csv: each student's marks, and their total last."""
+    with open(out / "grades.csv", newline="", encoding="utf-8") as file:
+        return {student: [float(mark) for mark in marks] for student, *marks in list(csv.reader(file))[1:]}
+
+
+def grade_into(out, files, *options, only=TWO):
+    """Grade one download, in a folder of its own. With no files, the options apply to the marks in `out`."""
+    source = [write(Path(tempfile.mkdtemp(prefix="download", dir=".")), files)] if files else []
+    done = run("grade", *source, "--out", out, "--jobs", 1, "--secret", "s", *only, *options)
+    assert done.code == 0, done.err
+    return done.out
+
+
+def saved(name, content):
+    return write(Path(), {name: content}) / name
 
 
 def defined(name, source):

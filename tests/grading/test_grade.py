@@ -103,7 +103,7 @@ def test_only_what_changed_is_marked_again(monkeypatch):
     edited = outputs()["grades.csv"].replace("ann,1,0,1", "ann,1,1,2")
     write(OUT, {"grades.csv": edited})
     assert "Resuming: 1 of 2" in grade({"bob.py": EXP + GATHER}).err
-    assert marked == ["bob"] and totals(OUT) == {"ann": 1, "bob": 2} and "cy.txt" not in outputs()
+    assert marked == ["bob"] and totals(OUT) == {"ann": 2, "bob": 2, "cy": 1} and "cy.txt" in outputs()
     assert (OUT / "grades.edited-1.csv").read_text() == edited
 
 
@@ -151,8 +151,8 @@ def test_an_exercise_may_allow_the_engine():
 def test_a_stored_folder_opens_and_a_newer_one_is_refused():
     shutil.copytree(Path(__file__).parent / "samples" / "grades-1", OUT)
     assert "edited" not in grade({"ann.py": EXP}).out
-    write(OUT, {".grading/state.json": '{"format": 2}'})
-    assert "has format 2" in grade({}).err
+    write(OUT, {".grading/state.json": '{"format": 3}'})
+    assert "has format 3" in grade({}).err
 
 
 @pytest.mark.parametrize(

@@ -123,17 +123,20 @@ def test_a_notebook_matches_the_files_that_it_was_copied_from():
     files = submitted({f"{name}.py": source for name, source in TERSE.items()})
     cells = submitted({"all.ipynb": notebook("%matplotlib inline", *TERSE.values())})
     stored = json.loads(json.dumps({"ann": files, "bo": cells, "cy": {}}))
-    assert who(similarity.flags(stored, CATALOG)) == [("shared", "ann", "bo")]
+    assert who(similarity.flags(stored, copying.REFERENCES)) == [("shared", "ann", "bo")]
 
 
 def test_a_pasted_answer_is_found_beside_an_own_one():
     own = {f"{name}.py": LOOPS[name] for name in CHAPTERS[11]}
     both = submitted(own | {"z.py": "\n".join(SOLUTIONS[name] for name in CHAPTERS[11])})
-    assert who(similarity.flags({"ann": both}, CATALOG)) == [("pasted", "ann")]
+    assert who(similarity.flags({"ann": both}, copying.REFERENCES)) == [("pasted", "ann")]
 
 
 def test_broken_and_missing_work_raises_nothing():
     deep = "def relu_backward(grad, x):\n    return " + " + ".join(["x"] * 900)
     broken = submitted({"a.py": "def exp_backward(grad, x:\n    return 1\n", "b.py": deep})
-    assert similarity.flags({"ann": broken, "bo": broken, "cy": {"removed_exercise": {}}}, CATALOG) == []
-    assert similarity.flags({}, CATALOG) == []
+    assert (
+        similarity.flags({"ann": broken, "bo": broken, "cy": {"removed_exercise": {}}}, copying.REFERENCES)
+        == []
+    )
+    assert similarity.flags({}, copying.REFERENCES) == []

@@ -10,9 +10,14 @@ from tinygrad_lab.grading.errors import GradingError
 
 def decode(content: bytes) -> str:
     """Text as editors and spreadsheets save it: UTF-8, UTF-16 with its mark, or Windows-1252."""
+    return text_and_encoding(content)[0]
+
+
+def text_and_encoding(content: bytes) -> tuple[str, str]:
     from bs4 import UnicodeDammit
 
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,19 +1,22 @@
 """Read a folder or zip of submissions. Archives are read in memory and never unpacked on disk."""
 
+import contextlib
 import io
 import os
 import re
 import stat
 import zipfile
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from tinygrad_lab.grading.check.sources import cells_of, is_clutter, is_code
 from tinygrad_lab.grading.check.submission import Cells
+from tinygrad_lab.grading.classroom import platforms
 from tinygrad_lab.grading.errors import GradingError
+from tinygrad_lab.grading.files import decode
 
 MB = 1 << 20
 MAX_FILE = 50 * MB  # one notebook with its pictures, or one student's zip
@@ -42,6 +45,8 @@ class Handin:
     files: dict[str, Cells] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     stray: bool = False
+    empty: bool = False  # it holds no code, and nothing that could not be read
+    receipt: str = ""  # the start of a loose text file, such as Blackboard adds to each attempt
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -158,9 +163,13 @@ def _handin(name: str, entries: list[_Entry]) -> Handin:
     for entry in entries:
         reader.add(entry)
     if not handin.files and not handin.problems:
+        handin.empty = True
         handin.stray = loose and not name.lower().endswith(".zip")
         verb = "is not a" if handin.stray else "holds no"
         handin.problems.append(f"{name} {verb} .py file, notebook or zip of them.")
+    if handin.stray and name.endswith(".txt") and entries[0].open:
+        with contextlib.suppress(Exception), entries[0].open() as stream:  # the name alone will do
+            handin.receipt = decode(stream.read(1000))
     return handin
 
 
@@ -171,17 +180,30 @@ def _grouped(entries: list[_Entry]) -> dict[str, list[_Entry]]:
     return dict(sorted(groups.items()))
 
 
-def _unwrapped(entries: list[_Entry], stem: str, exercises: Collection[str]) -> list[_Entry]:
-    """Zipping a folder of submissions puts that folder around them. One student's folder must stay."""
+def _by_student(
+    entries: list[_Entry], source: Path, exercises: Collection[str], is_student: Callable[[str], bool]
+) -> list[Handin]:
+    """Zipping a folder of submissions puts that folder around them, and a source may be one student's own."""
+
+    def is_one(name: str) -> bool:
+        origin = platforms.parse(name)  # Canvas makes no folders, and week_3_2_final fits its pattern
+        is_attempt = origin is not None and origin.sender.platform != "canvas"
+        return is_attempt or is_student(name) or is_student(PurePosixPath(name).stem)
+
+    def is_work(names: Collection[str]) -> bool:
+        return any(PurePosixPath(name).stem in {*_COURSE_FOLDERS, *exercises} for name in names)
+
     tops = set(_grouped(entries))
-    inner = [
-        _Entry(e.parts[1:], e.size, e.open, e.refusal) for e in entries if e.parts[1:2] not in ((), ("",))
-    ]
-    children = {PurePosixPath(name).stem for name in _grouped(inner)}
-    if len(tops) != 1 or not children or children & {*_COURSE_FOLDERS, *exercises}:
-        return entries
-    is_moodle = "_assignsubmission_" in next(iter(tops))
-    return inner if not is_moodle and (len(children) > 1 or tops & {stem, "submissions"}) else entries
+    inner = [replace(e, parts=e.parts[1:]) for e in entries if e.parts[1:2] not in ((), ("",))]
+    children, named = set(_grouped(inner)), any(map(is_one, tops))
+    if not named and (is_one(source.name) or (source.is_file() and ".tinygrad-lab" in tops)):
+        name = source.name if source.is_dir() else source.stem
+        entries = [replace(entry, parts=(name, *entry.parts)) for entry in entries]
+    elif len(tops) == 1 and children and not named and not is_work(children):
+        several = len({PurePosixPath(name).stem for name in children}) > 1
+        wrapper = source.is_file() and (several or tops & {source.stem, "submissions"})
+        entries = inner if wrapper or any(map(platforms.parse, children)) else entries
+    return [_handin(name, group) for name, group in _grouped(entries).items()]
 
 
 def read_one(folder: Path) -> Handin:
@@ -189,26 +211,28 @@ def read_one(folder: Path) -> Handin:
     return _handin(folder.name, list(_of_folder(folder, (), (folder.name,))))
 
 
-def read(source: Path, exercises: Collection[str], skip: Collection[Path] = ()) -> list[Handin]:
+def read(
+    source: Path,
+    exercises: Collection[str],
+    skip: Collection[Path] = (),
+    is_student: Callable[[str], bool] = lambda name: False,
+) -> list[Handin]:
     """Every submission in `source`. Paths in `skip` are the instructor's own."""
     source = source.resolve()
     if (source / ".tinygrad-lab" / "workspace.json").is_file():
-        entries = list(_of_folder(source, skip, (source.name,)))
-    elif source.is_dir() and os.access(source, os.R_OK):
-        entries = list(_of_folder(source, skip))
-    elif source.is_file() and is_code(source.name):
-        entries = [_Entry((source.name,), source.stat().st_size, partial(_open, source))]
-    elif source.is_file():
-        try:
-            with zipfile.ZipFile(source) as archive:
-                entries = _unwrapped(list(_of_zip(archive)), source.stem, exercises)
-                return [_handin(name, group) for name, group in _grouped(entries).items()]
-        except (zipfile.BadZipFile, GradingError) as error:
-            raise GradingError(
-                f"{source} is not a usable zip: {error}. Unpack it, and name the folder."
-            ) from None
-    else:
+        return [_handin(source.name, list(_of_folder(source, skip, (source.name,))))]
+    if source.is_dir() and os.access(source, os.R_OK):
+        return _by_student(list(_of_folder(source, skip)), source, exercises, is_student)
+    if not source.is_file():
         raise GradingError(
             f"{source} does not exist or cannot be read. Name a folder or a zip of submissions."
         )
-    return [_handin(name, group) for name, group in _grouped(entries).items()]
+    if is_code(source.name):
+        return [_handin(source.name, [_Entry((source.name,), source.stat().st_size, partial(_open, source))])]
+    try:
+        with zipfile.ZipFile(source) as archive:
+            return _by_student(list(_of_zip(archive)), source, exercises, is_student)
+    except (zipfile.BadZipFile, GradingError) as error:
+        raise GradingError(
+            f"{source} is not a usable zip: {error}. Unpack it, and name the folder."
+        ) from None

@@ -4,6 +4,7 @@ import hashlib
 import json
 import tempfile
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,15 +12,13 @@ from typing import Any
 
 from tinygrad_lab.grading.check import cards
 from tinygrad_lab.grading.check._child.calls import Outcome
-from tinygrad_lab.grading.check.catalog import EXPLANATIONS, Catalog, fingerprint, folders_in, load
+from tinygrad_lab.grading.check.catalog import EXPLANATIONS, Catalog, Exercise, fingerprint, folders_in, load
 from tinygrad_lab.grading.check.runner import Runner
 from tinygrad_lab.grading.check.submission import Cells, Submission, require_working
-from tinygrad_lab.grading.classroom import sandbox
+from tinygrad_lab.grading.classroom import sandbox, similarity
 from tinygrad_lab.grading.errors import GradingError
 
-Marks = dict[
-    str, Any
-]  # plain JSON: {"results": {exercise: {...}}, "conflicts": [...], "unprotected": reason}
+Marks = dict[str, Any]  # plain JSON: {"results": {exercise: {...}}, "unprotected": reason}
 _TURN = threading.Lock()  # the parser and the warning filters are not safe to share between threads
 _unpacked: list[tempfile.TemporaryDirectory[str]] = []
 
@@ -28,17 +27,11 @@ _unpacked: list[tempfile.TemporaryDirectory[str]] = []
 class Assignment:
     """All that a worker needs besides the files. With the added exercises, it needs no shared disk."""
 
-    names: tuple[str, ...]
     secret: str
     added: tuple[tuple[str, bytes], ...]  # ("NAME/stub.py", its content), ...
     version: str
     sandbox: bool | None  # None: where it is available
     private: tuple[Path, ...]
-
-    def key(self, student: str, files: dict[str, Cells]) -> str:
-        """Stored marks stay valid while this is unchanged."""
-        parts = [self.names, self.secret, self.version, self.sandbox, student, sorted(files.items())]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def added_files(extra: tuple[Path, ...]) -> tuple[tuple[str, bytes], ...]:
@@ -48,11 +41,19 @@ def added_files(extra: tuple[Path, ...]) -> tuple[tuple[str, bytes], ...]:
     )
 
 
-def version_of(catalog: Catalog) -> str:
-    """Changes with the exercises and with the grader's own code."""
-    grader = [path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py"))]
-    words = [fingerprint(catalog.values()), EXPLANATIONS]
-    return hashlib.sha256(b"".join(grader) + json.dumps(words).encode()).hexdigest()
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+@cache
+def _grader() -> str:
+    sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.parent.rglob("*.py"))]
+    return digest(sources, EXPLANATIONS)
+
+
+def version_of(exercises: Iterable[Exercise]) -> str:
+    """Changes with these exercises and with the grader's own code."""
+    return digest(_grader(), fingerprint(exercises))
 
 
 @cache
@@ -67,7 +68,7 @@ def _load(added: tuple[tuple[str, bytes], ...]) -> tuple[Catalog, str]:
         (extra[0] / name).parent.mkdir(exist_ok=True)
         (extra[0] / name).write_bytes(content)
     catalog = load(extra)
-    return catalog, version_of(catalog)
+    return catalog, version_of(catalog.values())
 
 
 def unprotected(wanted: bool | None) -> str:
@@ -89,12 +90,12 @@ class _TakingTurns(Runner):
             _TURN.acquire()
 
 
-def mark(assignment: Assignment, student: str, files: dict[str, Cells]) -> Marks:
+def mark(assignment: Assignment, student: str, files: dict[str, Cells], names: list[str]) -> Marks:
     with _TURN:
-        return _mark(assignment, student, files)
+        return _mark(assignment, student, files, names)
 
 
-def _mark(assignment: Assignment, student: str, files: dict[str, Cells]) -> Marks:
+def _mark(assignment: Assignment, student: str, files: dict[str, Cells], names: list[str]) -> Marks:
     catalog, version = _load(assignment.added)
     if version != assignment.version:
         raise GradingError("A worker has another version of tinygrad-lab. Install the same one everywhere.")
@@ -103,15 +104,21 @@ def _mark(assignment: Assignment, student: str, files: dict[str, Cells]) -> Mark
     with _TakingTurns([] if reason else sandbox.command(assignment.private)) as runner:
         require_working(runner, catalog)
         submission = Submission(files, catalog, runner, assignment.secret, student)
-        results = [submission.result(name) for name in assignment.names]
+        results = [submission.result(name) for name in names]
+    unexplained = [r.exercise for r in results if r.status == "failed" and not r.diagnosis]
+    prints = similarity.prints_of(submission, catalog, names, unexplained)
     rows = {
         r.exercise: {
             "status": r.status,
+            "share": r.share,
+            "pattern": r.pattern,
+            "conflicts": [text for text in submission.conflicts if text in r.notes],
             "diagnosis": r.diagnosis,
             "why": r._why,
-            "text": repr(r),
+            "print": prints.get(r.exercise),
+            "text": f"{r._mark}: {r.message}",  # its repr depends on what the console can show
             "html": cards.card(r),
         }
         for r in results
     }
-    return {"results": rows, "conflicts": submission.conflicts, "unprotected": reason}
+    return {"results": rows, "unprotected": reason}

@@ -1,142 +1,44 @@
-"""Write grades.csv, each student's feedback, and the class report."""
+"""Each student's feedback and the class report, as text and as pages."""
 
-import csv
-import hashlib
-import io
 import itertools
-import json
-import re
-import statistics
 from collections import Counter
-from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import NamedTuple
+from urllib.parse import quote
 
 from tinygrad_lab.grading.check import cards
-from tinygrad_lab.grading.check.catalog import Exercise
+from tinygrad_lab.grading.check.result import MARKS
 from tinygrad_lab.grading.classroom import sandbox
-from tinygrad_lab.grading.classroom.marking import Marks
+from tinygrad_lab.grading.classroom.ledger import Ledger, Problem
+from tinygrad_lab.grading.classroom.scores import TOTAL
+from tinygrad_lab.grading.classroom.similarity import Flag
+from tinygrad_lab.grading.classroom.summary import Common, Row, Summary, count, remarks, some
 from tinygrad_lab.grading.files import write_text
 
-FORMAT = 1
 _STYLE = Path(__file__).with_name("report.css").read_text("utf-8")
 _STATUSES = ("passed", "failed", "todo")
+_MOST_OPEN = 8  # a longer list starts folded
 
 
-class Problem(NamedTuple):
-    kind: str
-    student: str
-    text: str
-
-    def __str__(self) -> str:
-        return ": ".join(filter(None, self))
-
-
-class Common(NamedTuple):
-    """One mistake across the class."""
-
-    name: str
-    students: int
-    exercises: list[tuple[str, int]]
-    why: str
+def write(ledger: Ledger, rows: list[Row], summary: Summary) -> None:
+    folder = ledger.out / "feedback"
+    for row in rows:
+        paths = [folder / f"{row.student.stem}.{suffix}" for suffix in ("txt", "html")]
+        if row.student.stale or not all(path.exists() for path in paths):
+            for path, text in zip(paths, _feedback(row, ledger)):
+                _update(path, text)
+    in_use = {row.student.stem.casefold() for row in rows}
+    for stem, suffix in itertools.product(ledger.obsolete, ("txt", "html")):
+        if stem.casefold() not in in_use:
+            (folder / f"{Path(stem).name}.{suffix}").unlink(missing_ok=True)
+    tallies = {name: Counter(row.scores[name].status for row in rows) for name in ledger.columns}
+    _update(ledger.out / "report.txt", _report_text(ledger, rows, summary, tallies))
+    _update(ledger.out / "report.html", _report_html(ledger, rows, summary, tallies))
 
 
-@dataclass
-class Summary:
-    headline: str
-    protection: str
-    problems: list[Problem]
-    mistakes: list[Common]
-
-
-def write(out: Path, exercises: list[Exercise], marks: dict[str, Marks], problems: list[Problem]) -> Summary:
-    marker = out / ".grading" / "state.json"
-    before = json.loads(marker.read_text("utf-8"))
-    scores = {
-        student: [e.points * (mark["results"][e.name]["status"] == "passed") for e in exercises]
-        for student, mark in marks.items()
-    }
-    problems = problems + [
-        Problem("two answers", s, text) for s, mark in marks.items() for text in mark["conflicts"]
-    ]
-    listed = {problem.student for problem in problems if problem.kind in ("missing", "unreadable")}
-    for student, mark in marks.items():
-        if student not in listed and all(row["status"] == "todo" for row in mark["results"].values()):
-            problems.append(
-                Problem("no answers", student, "Nothing in the submission has an exercise's name.")
-            )
-    problems += _keep_edited(out / "grades.csv", before.get("grades"))
-    problems.sort()
-
-    grades = _grades(exercises, scores)
-    write_text(out / "grades.csv", grades)
-    stems, full = _file_stems(list(marks)), sum(exercise.points for exercise in exercises)
-    for stem in set(before.get("feedback", [])) - set(stems.values()):
-        for suffix in ("txt", "html"):
-            (out / "feedback" / f"{Path(stem).name}.{suffix}").unlink(missing_ok=True)
-    state = {
-        "format": FORMAT,
-        "grades": hashlib.sha256(grades.encode()).hexdigest(),
-        "feedback": list(stems.values()),
-    }
-    write_text(marker, json.dumps(state))
-    for student, mark in marks.items():
-        notes = [
-            p.text
-            for p in problems
-            if p.student == student and p.kind in ("unreadable", "missing", "no answers")
-        ]
-        _feedback(
-            out / "feedback", stems[student], f"{student}: {sum(scores[student]):g} of {full:g}", mark, notes
-        )
-
-    size = f"{_count(len(marks), 'student')}, {_count(len(exercises), 'exercise')}"
-    headline = f"{size}. Median {statistics.median(map(sum, scores.values())):g} of {full:g}."
-    reason = next((mark["unprotected"] for mark in marks.values() if mark["unprotected"]), "")
-    protection = sandbox.UNPROTECTED.format(reason=reason) if reason else sandbox.PROTECTED
-    summary = Summary(headline, protection, problems, _commonest(marks))
-    tallies = {
-        e.name: Counter(mark["results"][e.name]["status"] for mark in marks.values()) for e in exercises
-    }
-    write_text(out / "report.txt", _report_text(summary, tallies))
-    write_text(out / "report.html", _report_html(summary, tallies))
-    return summary
-
-
-def _count(n: int, noun: str) -> str:
-    return f"{n} {noun}{'s' * (n != 1)}"
-
-
-def _keep_edited(path: Path, written: str | None) -> list[Problem]:
-    """An instructor may have changed marks by hand. Those must survive a regrade."""
-    if not path.exists() or hashlib.sha256(path.read_bytes()).hexdigest() == written:
-        return []
-    copy = next(p for n in itertools.count(1) if not (p := path.with_name(f"grades.edited-{n}.csv")).exists())
-    path.rename(copy)
-    return [Problem("edited", "", f"grades.csv had been changed by hand. That version is now {copy.name}.")]
-
-
-def _grades(exercises: list[Exercise], scores: dict[str, list[float]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["student", *(exercise.name for exercise in exercises), "total"])
-    for student, row in scores.items():
-        # A spreadsheet runs a cell that starts like a formula, and some split cells at semicolons.
-        safe = re.sub(r"""(^|;)(?=[\s"]*[=+\-@])""", r"\1'", student)
-        writer.writerow([safe, *(f"{points:g}" for points in row), f"{sum(row):g}"])
-    return text.getvalue()
-
-
-def _file_stems(students: list[str]) -> dict[str, str]:
-    """File names that are safe, and distinct also where a disk ignores case."""
-    stems, taken = {}, set()
-    for student in students:
-        base = re.sub(r"[^\w@.-]+", "_", student).strip(".-")[:60] or "_"
-        numbered = (f"{base}-{n}" for n in itertools.count(2))
-        stems[student] = next(s for s in itertools.chain([base], numbered) if s.casefold() not in taken)
-        taken.add(stems[student].casefold())
-    return stems
+def _update(path: Path, text: str) -> None:
+    if not path.is_file() or path.read_bytes() != text.encode(errors="replace"):
+        write_text(path, text)
 
 
 def _page(title: str, body: str) -> str:
@@ -148,88 +50,153 @@ def _page(title: str, body: str) -> str:
     )
 
 
-def _feedback(folder: Path, stem: str, title: str, mark: Marks, notes: list[str]) -> None:
-    rows = mark["results"]
-    shown = [row for status in ("failed", "passed") for row in rows.values() if row["status"] == status]
-    if missing := [name for name, row in rows.items() if row["status"] == "todo"]:
-        notes = [*notes, f"No answer found for: {', '.join(missing)}."]
-    write_text(folder / f"{stem}.txt", "\n\n".join([title, *notes, *(row["text"] for row in shown)]) + "\n")
+def _feedback(row: Row, ledger: Ledger) -> tuple[str, str]:
+    title = f"{row.name}: {row.marks[TOTAL]:g} of {ledger.full:g}"
+    notes = [text for _, text in remarks(row)]
+    if parts := [n for n, score in row.scores.items() if score.status == "failed" and score.points]:
+        listed = ", ".join(f"{n} {row.scores[n].points:g} of {ledger.columns[n].points:g}" for n in parts)
+        notes.append(f"Partial credit, for the cases that pass: {listed}.")
+    if missing := [name for name, score in row.scores.items() if score.status == "todo"]:
+        notes.append(f"No answer found for: {', '.join(missing)}.")
+    texts, shown = [], []
+    for status, name in itertools.product(("failed", "passed"), row.scores):
+        if row.scores[name].status == status:
+            result = row.results.get(name, {})
+            texts.append(result.get("text") or f"{MARKS[status]} {name}: {status} in an earlier run.")
+            shown.append(result.get("html") or cards.box(status, f"<p>{cards.prose(texts[-1])}</p>"))
     notices = "".join(cards.box("notice", f"<p>{escape(note)}</p>") for note in notes)
-    write_text(folder / f"{stem}.html", _page(title, notices + "".join(row["html"] for row in shown)))
+    return "\n\n".join([title, *notes, *texts]) + "\n", _page(title, notices + "".join(shown))
 
 
-def _commonest(marks: dict[str, Marks]) -> list[Common]:
-    made: dict[str, list[tuple[str, str, str]]] = {}
-    for student, mark in marks.items():
-        for exercise, row in mark["results"].items():
-            if row["diagnosis"]:
-                made.setdefault(row["diagnosis"], []).append((student, exercise, row["why"]))
-    found = []
-    for name, rows in made.items():
-        students, exercises, whys = zip(*rows)
-        found.append(
-            Common(
-                name, len(set(students)), Counter(exercises).most_common(), Counter(whys).most_common(1)[0][0]
-            )
-        )
-    return sorted(found, key=lambda mistake: (-mistake.students, mistake.name))
+def places(mistake: Common, most: int = 4) -> str:
+    return some([f"{name} ({n})" for name, n in mistake.exercises], most)
 
 
-def _places(mistake: Common, most: int = 4) -> str:
-    more = len(mistake.exercises) - most
-    return ", ".join(f"{name} ({n})" for name, n in mistake.exercises[:most]) + f" and {more} more" * (
-        more > 0
-    )
-
-
-def _report_text(summary: Summary, tallies: dict[str, Counter[str]]) -> str:
-    lines = [
-        summary.headline,
-        summary.protection,
-        "",
-        "To look at",
-        *(f"  {p}" for p in [*map(str, summary.problems)] or ["nothing"]),
-    ]
-    lines += ["", "Commonest mistakes (students)"]
-    lines += [f"  {m.students:4}  {m.name}: {_places(m, 99)}" for m in summary.mistakes] or ["  none named"]
-    lines += ["", "passed  failed  no answer"]
-    lines += [f"{t['passed']:6}  {t['failed']:6}  {t['todo']:9}  {name}" for name, t in tallies.items()]
+def _report_text(ledger: Ledger, rows: list[Row], summary: Summary, tallies: dict[str, Counter[str]]) -> str:
+    sections = {
+        "Marks that changed": [f"{when}  {who}: {what}" for when, who, what in reversed(ledger.history)],
+        "To look at": list(map(str, summary.problems)),
+        "Flags (they change no mark)": list(map(str, summary.flags)),
+        "Commonest mistakes (students)": [
+            f"{m.students:4}  {m.name or 'unnamed'}: {places(m, 99)}\n        {m.why}"
+            for m in summary.mistakes
+        ],
+        "Exercises (passed, failed, no answer)": [
+            f"{t['passed']:4}  {t['failed']:4}  {t['todo']:4}  {name}" for name, t in tallies.items()
+        ],
+        f"Students (of {ledger.full:g})": [
+            f"{row.marks[TOTAL]:6g}  {row.name}  feedback/{row.student.stem}.txt" for row in rows
+        ],
+    }
+    lines = [summary.headline, *summary.terms, summary.protection]
+    for title, items in sections.items():
+        lines += ["", title, *(f"  {item}" for item in items or ["none"])]
     return "\n".join(lines) + "\n"
 
 
-def _section(title: str, headings: list[str], rows: list[list[str]]) -> str:
-    head = "".join(f"<th>{heading}</th>" for heading in headings)
-    body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
-    table = f'<table class="list"><tr>{head}</tr>{body}</table>' if rows else "<p>None.</p>"
-    return f"<h2>{title}</h2>{cards.box('plain', table)}"
+def _anchor(title: str) -> str:
+    return title.lower().replace(" ", "-")
 
 
-def _report_html(summary: Summary, tallies: dict[str, Counter[str]]) -> str:
-    def bar(tally: Counter[str]) -> str:
-        parts = "".join(
-            f'<span class="tlg-{s}" style="flex:{tally[s]}"></span>' for s in _STATUSES if tally[s]
-        )
-        return f'<div class="tlg-bar">{parts}</div>'
+def _section(title: str, body: str) -> str:
+    return f'<h2 id="{_anchor(title)}">{title}</h2>{cards.box("plain", body)}'
 
-    def mistake_row(m: Common) -> list[str]:
-        about = f'{cards.prose(m.why)}<br><span class="tlg-dim">{escape(_places(m))}</span>'
-        return [str(m.students), f'<b class="tlg-chip">{escape(m.name.replace("_", " "))}</b>', about]
 
+def _line(kind: str, *cells: str) -> str:
+    return f'<div class="line {kind}">{"".join(f"<div>{cell}</div>" for cell in cells)}</div>'
+
+
+def _fold(title: str, lines: list[str], is_open: bool) -> str:
+    head = f'<summary>{escape(title)} <span class="tlg-dim">{len(lines)}</span></summary>'
+    return f'<details class="group"{" open" * is_open}>{head}{"".join(lines)}</details>'
+
+
+def _link(ledger: Ledger, name: str) -> str:
+    if name not in ledger.students:
+        return escape(name)
+    student = ledger.students[name]
+    full_name = f' <span class="tlg-dim">{escape(student.name)}</span>' * bool(student.name)
+    return f'<a href="feedback/{quote(student.stem)}.html">{escape(name)}</a>{full_name}'
+
+
+def _about(ledger: Ledger, student: str, text: str) -> str:
+    text = escape(text).replace("-&gt;", "→")
+    return _line("about", _link(ledger, student), text) if student else _line("", text)
+
+
+def _history(ledger: Ledger) -> str:
+    runs = itertools.groupby(reversed(ledger.history), key=lambda change: change[0])
+    listed = [(when, [_about(ledger, who, what) for _, who, what in run][::-1]) for when, run in runs]
+    return "".join(_fold(when, lines, i == 0 and len(lines) <= 40) for i, (when, lines) in enumerate(listed))
+
+
+def _problems(ledger: Ledger, problems: list[Problem]) -> str:
+    kinds = itertools.groupby(problems, key=lambda problem: problem.kind)
+    listed = {kind: [_about(ledger, p.student, p.text) for p in group] for kind, group in kinds}
+    return "".join(
+        _fold(kind.capitalize(), lines, len(lines) <= _MOST_OPEN) for kind, lines in listed.items()
+    )
+
+
+def _flags(ledger: Ledger, flags: list[Flag]) -> str:
+    lines = []
+    for flag in flags:
+        chip = f'<b class="tlg-chip flag">{flag.kind}</b>'
+        students = ", ".join(_link(ledger, name) for name in flag.students)
+        lines.append(_line("mistake", chip, f"{students}<br>{escape(flag.text)}"))
+    return "".join(
+        lines
+    ) and '<p class="tlg-dim">For a person to look at. They change no mark.</p>' + "".join(lines)
+
+
+def _mistakes(mistakes: list[Common]) -> str:
+    lines = []
+    for m in mistakes:
+        chip = f'<b class="tlg-chip">{escape(m.name.replace("_", " "))}</b> ' * bool(m.name)
+        about = f'{chip}{cards.prose(m.why)}<br><span class="tlg-dim">{escape(places(m))}</span>'
+        lines.append(_line("mistake", count(m.students, "student"), about))
+    rest = lines[_MOST_OPEN:]
+    return "".join(lines[:_MOST_OPEN]) + (_fold("Less common", rest, False) if rest else "")
+
+
+def _exercise(name: str, tally: Counter[str]) -> str:
+    bar = "".join(f'<span class="tlg-{s}" style="flex:{tally[s]}"></span>' for s in _STATUSES if tally[s])
+    cells = [f"<code>{escape(name)}</code>", f'<div class="tlg-bar">{bar}</div>']
+    return _line("exercise", *cells, *(str(tally[s]) for s in _STATUSES))
+
+
+def _student(ledger: Ledger, row: Row) -> str:
+    """Each exercise's mark. Where there are many, a strip stands for them until it is opened."""
+    tones = {
+        name: "passed" if row.marks[name] >= column.points > 0 else "part" if row.marks[name] else status
+        for name, column in ledger.columns.items()
+        for status in [row.scores[name].status]
+    }
+    marks = " ".join(
+        f'<span class="tlg-pill tlg-{tone}">{escape(name)} <b>{row.marks[name]:g}</b></span>'
+        for name, tone in tones.items()
+    )
+    if len(tones) > _MOST_OPEN:
+        strip = "".join(f'<span class="tlg-{tone}"></span>' for tone in tones.values())
+        summary = f'<summary aria-label="Each mark"><span class="tlg-bar">{strip}</span></summary>'
+        marks = f'<details class="strip">{summary}{marks}</details>'
+    return _line("student", _link(ledger, row.name), f"<b>{row.marks[TOTAL]:g}</b>", marks)
+
+
+def _report_html(ledger: Ledger, rows: list[Row], summary: Summary, tallies: dict[str, Counter[str]]) -> str:
     tone = "passed" if summary.protection == sandbox.PROTECTED else "notice"
-    exercises = [
-        [f"<code>{escape(name)}</code>", bar(t), *(str(t[s]) for s in _STATUSES)]
-        for name, t in tallies.items()
-    ]
-    sections = [
-        f"<p>{escape(summary.headline)}</p>{cards.box(tone, f'<p>{escape(summary.protection)}</p>')}",
-        _section(
-            "To look at", ["What", "Student", "Details"], [list(map(escape, p)) for p in summary.problems]
-        ),
-        _section(
-            "Commonest mistakes",
-            ["Students", "Mistake", "What happens, and where"],
-            list(map(mistake_row, summary.mistakes[:15])),
-        ),
-        _section("Exercises", ["Exercise", "", "Passed", "Failed", "No answer"], exercises),
-    ]
-    return _page("Class report", "".join(sections))
+    sections = {
+        "Marks that changed": _history(ledger),
+        "Things to look at": _problems(ledger, summary.problems),
+        "Flags": _flags(ledger, summary.flags),
+        "Commonest mistakes": _mistakes(summary.mistakes),
+        "Exercises": _line("exercise head", "Exercise", "", "Pass", "Fail", "None")
+        + "".join(_exercise(name, tally) for name, tally in tallies.items()),
+        "Students": _line("student head", "Student", f"Of {ledger.full:g}", "Marks")
+        + "".join(_student(ledger, row) for row in rows),
+    }
+    sections = {title: body for title, body in sections.items() if body}
+    head = "".join(f"<p>{escape(line)}</p>" for line in (summary.headline, *summary.terms))
+    head += "<nav>" + "".join(f'<a href="#{_anchor(title)}">{title}</a>' for title in sections) + "</nav>"
+    head += cards.box(tone, f"<p>{escape(summary.protection)}</p>") if summary.protection else ""
+    return _page("Class report", head + "".join(_section(*section) for section in sections.items()))

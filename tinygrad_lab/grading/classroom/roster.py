@@ -1,175 +1,245 @@
-"""Read a roster as spreadsheets save it, and match submissions to its students."""
+"""Read a roster, and find the student whom a submission's name means."""
 
-import csv
-import io
 import re
-import unicodedata
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from tinygrad_lab.grading.classroom import platforms, sheet
+from tinygrad_lab.grading.classroom.platforms import Sender
+from tinygrad_lab.grading.classroom.sheet import Row, Sheet, plain, words
 from tinygrad_lab.grading.errors import GradingError
-from tinygrad_lab.grading.files import decode
 
-MAX_BYTES = 10 << 20
-# Headings, as `_plain` leaves them. The first that a roster has gives `student` in grades.csv.
+# Headings, as `plain` leaves them. The first that a row fills gives `student` in grades.csv.
 _IDS = (
-    "studentid",
-    "id",
-    "sid",
-    "studentnumber",
-    "studentno",
-    "idnumber",
-    "sisuserid",
-    "orgdefinedid",
-    "userid",
+    *("studentid", "id", "sid", "studentnumber", "studentno", "idnumber", "sisuserid", "orgdefinedid"),
+    *("userid", "rosteridentifier"),
 )
-_LOGINS = ("student", "username", "user", "login", "sisloginid", "netid", "email", "emailaddress", "mail")
+_LOGINS = (
+    *("student", "username", "user", "login", "sisloginid", "netid", "email", "emailaddress", "mail"),
+    *("identifier", "githubusername"),
+)
 _NAMES = ("name", "fullname", "studentname")
 _FIRST, _LAST = ("firstname", "givenname", "first"), ("lastname", "surname", "familyname", "last")
-_KEYS = (*_IDS, *_LOGINS, *_NAMES)
-# What learning platforms make of a file's name. Only the named groups identify the student.
-_PLATFORMS = [
-    re.compile(r"(?P<name>.+?)_\d+_assignsubmission_"),  # Moodle
-    re.compile(r".+?_(?P<id>[^_]+)_attempt_\d{4}-\d\d-\d\d"),  # Blackboard
-    re.compile(r"\d+-\d+ - (?P<name>.+?) ?- "),  # Brightspace
-    re.compile(r"(?P<name>[^\W\d_][^_]*)_(?:LATE_|late_)?(?P<id>\d+)_\d+_"),  # Canvas
-]
+WHO = (*_IDS, *_LOGINS, *_NAMES)
+PERSONAL = (*WHO, *_FIRST, *_LAST)
+_PARTICIPANT = re.compile(r"(?:parti|parte|teiln|deeln)\D*(\d+)", re.IGNORECASE)  # Moodle, in a few languages
 
 
-def _words(text: str) -> list[str]:
-    letters = "".join(
-        c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c)
-    )
-    return re.findall(r"[^\W_]+", letters)
-
-
-def _plain(text: str) -> str:
-    """Without case, accents or punctuation, and without the leading zeros that spreadsheets drop."""
-    plain = "".join(_words(text))
-    return plain.lstrip("0") or "0" if plain.isdigit() else plain
+def exact(text: str) -> str:
+    """The key of an id or username. It keeps a_lee and alee apart, which `plain` does not."""
+    return "=" + text.casefold().lstrip("#")
 
 
 @dataclass
 class Roster:
-    students: dict[str, set[str]]  # each student, and every plain form of their ids and name
-    notes: list[str]
+    """A student's keys are the `plain` forms of their ids and name, `exact` ones, and `Sender.key`s."""
+
+    students: dict[str, set[str]]
+    notes: list[str] = field(default_factory=list)
+    table: Sheet | None = None
+    rows: list[tuple[str, Row]] = field(default_factory=list)
+
+    @cached_property
+    def _owners(self) -> dict[str, list[str]]:
+        owners: dict[str, list[str]] = {}
+        for student, keys in self.students.items():
+            for key in keys:
+                owners.setdefault(key, []).append(student)
+        return owners
+
+    def having(self, key: str) -> list[str]:
+        return self._owners.get(key, [])
+
+    def uses(self, platform: str) -> bool:
+        return any(key.startswith(f"{platform}:") for key in self._owners)
+
+    def called(self, text: str) -> list[str]:
+        if text in self.students:
+            return [text]
+        return self.having(exact(text)) or self.having(plain(text))
+
+    def _cell(self, student: str, *headings: str) -> str:
+        row = next((row for name, row in self.rows if name == student), None)
+        return self.table.cell(row, *headings) if self.table and row else ""
+
+    def full_name(self, student: str) -> str:
+        parts = f"{self._cell(student, *_FIRST)} {self._cell(student, *_LAST)}".strip()
+        name = self._cell(student, *_NAMES) or parts or self._cell(student, "student")
+        return "" if name in student else name
+
+    def submitted(self, student: str, sender: Sender) -> str:
+        """The time that the roster gives. Moodle's and GitHub's hold only for their own assignment."""
+        if self._cell(student, "studentrepositoryname").casefold() == sender.label.casefold():
+            return self._cell(student, "submissiontimestamp")
+        number = re.match(r"[^_]+_(\d+)(_|$)", sender.label)
+        is_its_own = {sender.key, f"moodle:{number and number[1]}"} & self.students.get(student, set())
+        return self._cell(student, "submitted", "submittedat", *["lastmodifiedsubmission"] * bool(is_its_own))
+
+    def knows(self, sender: Sender) -> bool:
+        found, whole = self.find(sender)
+        return whole and bool(found)
 
     def match(self, label: str) -> tuple[list[str], bool]:
-        """The students whom a submission's name may mean, and whether the whole name said so."""
-        exact = [student for student in self.students if student.casefold() == label.casefold()]
-        if found := exact or self._called(label):
+        """`find`, for a name by itself."""
+        if found := self.called(label):
             return found, True
-        for platform in _PLATFORMS:
-            if parts := platform.match(label):
-                by_id, by_name = (self._called(parts.groupdict().get(key) or "") for key in ("id", "name"))
-                return [s for s in by_id if s in by_name] or sorted({*by_id, *by_name}), True
-        words = _words(label)[:20]
-        runs = {(i, j): "".join(words[i:j]) for i in range(len(words)) for j in range(i + 1, len(words) + 1)}
+        repositories = [label] if self.uses("github") else []
+        return self.find(platforms.origins({label: label}, self.knows, None, repositories)[label].sender)
+
+    def find(self, sender: Sender) -> tuple[list[str], bool]:
+        """The students whom a sender may be, and whether that is sure."""
+        if not sender.platform:
+            return self._by_label(sender.label)
+        if found := self.having(sender.key):
+            return found, True
+        if sender.platform == "github" and not self.uses("github"):
+            found = self.called(sender.label) or self.called(sender.id)
+            return (found, True) if found else self._by_label(sender.label)
+        if sender.platform == "github":  # a repository that was made again ends in -1
+            found = self.called(sender.label) or self.having(exact(sender.id))
+            return (found, True) if found else (self.having(re.sub(r"-\d$", "", sender.key)), False)
+        if sender.platform == "blackboard":
+            return self._by_username(sender.id)
+        return self._by_name(sender)
+
+    def _by_username(self, user: str) -> tuple[list[str], bool]:
+        """a_lee is not the student whose username is alee, but may be the one who is listed only as A Lee."""
+        if found := self.having(exact(user)) or self.having(f"mail:{user.casefold()}"):
+            return found, True
+        if user.isdigit():
+            return self.called(user), True
+        spelled = re.compile(r"mail:|=.*[^\W\d]")
+        return [s for s in self.called(user) if not any(map(spelled.match, self.students[s]))], False
+
+    def _by_name(self, sender: Sender) -> tuple[list[str], bool]:
+        """Moodle's and Brightspace's numbers are their own, and equal a student's id only by chance."""
+        by_id = self.called(sender.id) if sender.platform != "moodle" else []
+        by_name, whole = self._by_label(sender.name)
+        if both := [student for student in by_id if student in by_name]:
+            return both, True
+        if sender.platform == "canvas" and by_id:
+            return sorted({*by_id, *by_name}), True
+        return by_name, whole and not self.uses(sender.platform)
+
+    def _by_label(self, label: str) -> tuple[list[str], bool]:
+        if found := self.called(label):
+            return found, True
+        # Some releases of Moodle name a folder Ann Lee_503 and no more.
+        short = re.match(r"([^_]+)_(\d+)(_|$)", label)
+        found = self.having(f"moodle:{short[2]}") if short else []
+        if short and found and (found[0] in self.called(short[1]) or _PARTICIPANT.match(label)):
+            return found, True
+        parts = words(label)[:20]
+        runs = {(i, j): "".join(parts[i:j]) for i in range(len(parts)) for j in range(i + 1, len(parts) + 1)}
         # The 2 in "hw_2" is no student number, and "ann_lee" is Ann Lee rather than Ann.
-        hits = {run: found for run, text in runs.items() if len(text) > 2 and (found := self._called(text))}
+        hits = {r: found for r, text in runs.items() if len(text) > 2 and (found := self.having(plain(text)))}
         longest = [a for a in hits if not any(b != a and b[0] <= a[0] and a[1] <= b[1] for b in hits)]
         return sorted({student for run in longest for student in hits[run]}), False
 
-    def _called(self, text: str) -> list[str]:
-        key = _plain(text)
-        return [student for student, keys in self.students.items() if key in keys]
 
-
-def _text(path: Path) -> str:
-    if not path.is_file():
-        raise GradingError(f"The roster {path} does not exist.")
-    if path.stat().st_size > MAX_BYTES:
-        raise GradingError(f"The roster {path} is over the limit of {MAX_BYTES >> 20} MB.")
-    content = path.read_bytes()
-    if content.startswith((b"PK\3\4", b"\xd0\xcf")):
-        raise GradingError(f"The roster {path} is a workbook. Save it as CSV.")
-    text = decode(content)
-    if "\0" in text.rstrip("\0"):
-        raise GradingError(f"The roster {path} is not text. Save it as CSV in UTF-8.")
-    return re.sub("[\ufeff\u200b\0\x1a]", "", text).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
-    return [(line, row) for line, row in rows if any(row) and not re.match(r"#( |$)|sep=", row[0])]
-
-
-def _has_open_quote(text: str) -> bool:
-    closed = re.sub(r"""(^|[,;\t|]) *"(?:[^"]|"")*" *(?=[,;\t|\r\n]|$)""", r"\1", text, flags=re.MULTILINE)
-    return re.search(r"""(^|[,;\t|\r]) *"[^"\r\n]*[\r\n]""", closed, re.MULTILINE) is not None
-
-
-def _table(path: Path, wanted: tuple[str, ...]) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The headings, and the numbered rows below them. The heading row is the one with most known headings."""
-    text, known = _text(path), {*_KEYS, *_FIRST, *_LAST, *wanted}
-    try:
-        tables = [_rows(text, delimiter) for delimiter in ",;\t|"]
-    except csv.Error as error:
-        raise GradingError(f"The roster {path} is not CSV: {error}.") from None
-    options = [
-        ((sum(heading in known for heading in headings), len(row), -i), headings, rows[i + 1 :])
-        for rows in tables
-        for i, (_, row) in enumerate(rows[:20])
-        if set(headings := [_plain(cell) for cell in row]) & set(wanted)
-    ]
-    if options and _has_open_quote(text):
-        raise GradingError(f"The roster {path} has a quote that is never closed, which would swallow rows.")
-    if options:
-        return max(options, key=lambda option: option[0])[1:]
-    if wanted[0] == _KEYS[0] and all(not any(row[1:]) for rows in tables for _, row in rows):
-        return [wanted[0]], tables[0]  # a bare list of students
-    first = ", ".join(tables[0][0][1]) if tables[0] else ""
+def _table(path: Path, id_column: str | None) -> Sheet:
+    table = sheet.read(path, [plain(id_column)] if id_column else [*WHO, *_LAST], PERSONAL)
+    if table.titles:
+        return table
+    if not id_column and not any(any(row.cells[1:]) for row in table.rows):
+        return Sheet(path, table.separator, ["id"], table.rows)  # a bare list of students
+    first = ", ".join(table.rows[0].cells) if table.rows else ""
     raise GradingError(
         f"No heading in the roster {path} names the students; its first row is {first!r}. "
         "Head a column `id`, `student`, `username`, `email` or `name`, or give its heading with --id-column."
     )
 
 
-def _identifier(cell: str, path: Path, line: int) -> str:
-    if re.fullmatch(r"\d[.,]\d+E\+\d+", cell, re.IGNORECASE):
-        raise GradingError(f"{path}, line {line}: a spreadsheet rounded the id {cell}. Format ids as text.")
-    return re.sub(r"""^(?:="(.*)"|'(\d+)|(\d+)[.,]0{1,2})$""", r"\1\2\3", cell)
+def _participant(table: Sheet, row: Row) -> str:
+    found = _PARTICIPANT.fullmatch(table.cell(row, "identifier", "id"))
+    return found[1] if found else ""
 
 
-def read(path: Path, id_column: str | None = None) -> Roster:
-    wanted = (_plain(id_column),) if id_column else (*_KEYS, *_LAST)
-    headings, rows = _table(path, wanted)
-    main = next(heading for heading in wanted if heading in headings)
-    roster = Roster({}, [])
-    lines: dict[str, tuple[int, set[str]]] = {}
-    for line, row in rows:
-        cells = dict(reversed(list(zip(headings, row))))  # of two equal headings, the first counts
-        if [_plain(cell) for cell in row] == headings or _plain(row[0]) in ("pointspossible", "total"):
-            continue
-        first, last = (next((cells[h] for h in group if cells.get(h)), "") for group in (_FIRST, _LAST))
-        student = f"{first} {last}".strip() if main in _LAST else _identifier(cells.get(main, ""), path, line)
-        if not _plain(student):
-            roster.notes.append(
-                f"Roster line {line} has no {main}, and was left out: {', '.join(filter(None, row))}"
+def _names(table: Sheet, row: Row, id_column: str | None) -> dict[str, str]:
+    """What a row may be called, best first, by heading."""
+    headings = [plain(id_column)] if id_column else []
+    # Moodle numbers its participants afresh for each assignment, so that number is the last resort.
+    numbered = ["identifier"] if _participant(table, row) else []
+    headings += [heading for heading in WHO if heading not in numbered] + ["lastname", *numbered]
+    full = f"{table.cell(row, *_FIRST)} {table.cell(row, *_LAST)}".strip()
+    names: dict[str, str] = {}
+    for heading in dict.fromkeys(headings):
+        if heading == "lastname" and set(_LAST) & set(table.headings):
+            names[heading] = full
+        elif heading in table.headings:
+            names[heading] = (
+                table.cell(row, heading) if any(names.values()) else table.identifier(row, heading)
             )
-            continue
-        names = [student, f"{first} {last}", f"{last} {first}"]
-        for cell in (cells.get(heading, "") for heading in _KEYS):
-            names += [cell, cell.split("@")[0], *_turned(cell)]
-        keys = {_plain(name) for name in names} - {""}
-        earlier = lines.setdefault(student.casefold(), (line, keys))
-        if earlier[0] == line:
-            roster.students[student] = keys
-        elif earlier[1] == keys:
-            roster.notes.append(f"Roster line {line} repeats {student} from line {earlier[0]}.")
-        else:
-            raise GradingError(
-                f"{path}: lines {earlier[0]} and {line} give {student} to two different people."
-            )
-    if not roster.students:
-        raise GradingError(f"The roster {path} lists no students.")
-    return roster
+    return names
+
+
+def _keys(table: Sheet, row: Row, names: dict[str, str]) -> set[str]:
+    forms = [f"{table.cell(row, *_LAST)} {table.cell(row, *_FIRST)}"]
+    keys = set()
+    for heading, cell in names.items():
+        forms += [cell, cell.split("@")[0], *_turned(cell)]
+        if plain(cell) and heading not in (*_NAMES, "lastname") and " " not in cell:
+            keys.add(exact(cell))
+    own = {
+        "mail": table.cell(row, "email", "emailaddress", "mail").split("@")[0],
+        "moodle": _participant(table, row),
+        "github": table.cell(row, "githubusername"),
+        "canvas": table.cell(row, "id") if {"sisloginid", "sisuserid"} & set(table.headings) else "",
+    }
+    keys |= {Sender("", platform, value).key for platform, value in own.items() if value}
+    return keys | {plain(form) for form in forms} - {""}
 
 
 def _turned(name: str) -> list[str]:
     """ "Doe, Jane" may be filed as "Jane Doe", and "Jane Doe" as "doejane"."""
     if "," in name:
         return [" ".join(reversed(name.split(",", 1)))]
-    words = name.split()
-    return [" ".join(words[i:] + words[:i]) for i in range(1, len(words))]
+    parts = name.split()
+    return [" ".join(parts[i:] + parts[:i]) for i in range(1, len(parts))]
+
+
+def is_maximum(row: Row) -> bool:
+    """Canvas's row under the headings."""
+    return any(plain(cell) == "pointspossible" for cell in row.cells[:5])
+
+
+def _people(table: Sheet, id_column: str | None, notes: list[str]) -> list[tuple[str, Row, set[str]]]:
+    start = next((i + 1 for i, row in enumerate(table.rows[:3]) if is_maximum(row)), 0)
+    named = [(row, _names(table, row, id_column)) for row in table.rows if not is_maximum(row)]
+    filled = {heading for _, names in named for heading, name in names.items() if plain(name)}
+    people = []
+    for row, names in named:
+        student = next((name for name in names.values() if plain(name)), "")
+        main = next((heading for heading in names if heading in filled), next(iter(names)))
+        if plain(row.cells[0]) == "total" or (not student and row in table.rows[:start]):
+            continue
+        if not plain(names[main]):
+            fate = f"so {student} stands for it" if student else "and was left out"
+            notes.append(f"Roster line {row.line} has no {main}, {fate}.")
+        if student:
+            people.append((student, row, _keys(table, row, names)))
+    return people
+
+
+def read(path: Path, id_column: str | None = None) -> Roster:
+    table = _table(path, id_column)
+    roster = Roster({}, table=table)
+    people = _people(table, id_column, roster.notes)
+    count = Counter(student.casefold() for student, _, _ in people)
+    first: dict[str, tuple[str, Row]] = {}
+    for student, row, keys in people:
+        if count[student.casefold()] > 1 and (number := _participant(table, row)):
+            student = f"{student}_{number}"
+        student, earlier = first.setdefault(student.casefold(), (student, row))
+        if roster.students.setdefault(student, keys) != keys:
+            raise GradingError(
+                f"{path}: lines {earlier.line} and {row.line} give {student} to two different people."
+            )
+        if earlier != row:
+            roster.notes.append(f"Roster line {row.line} repeats {student} from line {earlier.line}.")
+        roster.rows.append((student, row))
+    if not roster.students:
+        raise GradingError(f"The roster {path} lists no students.")
+    return roster

@@ -8,11 +8,11 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tinygrad_lab.grading.check.catalog import Catalog
+from tinygrad_lab.grading.check.catalog import Catalog, Exercise
 from tinygrad_lab.grading.check.submission import Submission
 from tinygrad_lab.grading.classroom._prints import Print, print_of
 
@@ -37,6 +37,20 @@ class Flag:
     students: tuple[str, ...]
     text: str
 
+    def __str__(self) -> str:
+        return f"{self.kind}: {', '.join(self.students)}: {self.text}"
+
+
+class Reference(NamedTuple):
+    """All that `flags` needs of an exercise, so a grading folder can keep it without the solution."""
+
+    chapter: int
+    solution: Print
+
+
+def reference(exercise: Exercise) -> Reference:
+    return Reference(exercise.chapter, print_of(exercise.solution, exercise))
+
 
 def prints_of(
     submission: Submission, catalog: Catalog, names: Iterable[str], unexplained: Collection[str] = ()
@@ -58,23 +72,23 @@ def prints_of(
     return prints
 
 
-def flags(prints_by_student: Mapping[str, Prints], catalog: Catalog) -> list[Flag]:
+def flags(prints_by_student: Mapping[str, Prints], references: Mapping[str, Reference]) -> list[Flag]:
     """The class's flags: pasted solutions first, then groups who share work, each strongest first."""
     students = sorted(prints_by_student)
     blank: Print = {"lines": {}, "words": {}}
     answers = {
         name: [prints_by_student[student].get(name, blank) for student in students]
-        for name in catalog
+        for name in references
         if any(name in prints for prints in prints_by_student.values())
     }
     if not answers:
         return []
     with_solution, between = {}, {}
     for name, row in answers.items():
-        evidence = _evidence([print_of(catalog[name].solution, catalog[name]), *row])
+        evidence = _evidence([references[name].solution, *row])
         with_solution[name], between[name] = evidence[0, 1:], evidence[1:, 1:]
 
-    pasting = _pasting(with_solution, catalog, len(students))
+    pasting = _pasting(with_solution, references, len(students))
     pasted = pasting > MARGIN
     twins = _twins(between) & ~pasted & ~pasted[:, None] | np.eye(len(students), dtype=bool)
     both_odd = {}
@@ -84,7 +98,7 @@ def flags(prints_by_student: Mapping[str, Prints], catalog: Catalog) -> list[Fla
         evidence[explained], evidence[:, explained] = np.nan, np.nan
         odd = _odd(answers[name])
         both_odd[name] = np.where(odd & odd[:, None], evidence, np.nan)
-    sharing = np.maximum(_strength(between, catalog), _support(both_odd.values()))
+    sharing = np.maximum(_strength(between, references), _support(both_odd.values()))
     sharing -= math.log(max(math.comb(len(students), 2), 1))
     return _pasted_flags(students, pasting, with_solution) + _shared_flags(
         students, sharing, between, both_odd
@@ -148,21 +162,21 @@ def _support(tables: Iterable[np.ndarray]) -> np.ndarray:
     return np.max(totals, axis=0)
 
 
-def _strength(tables: Tables, catalog: Catalog) -> np.ndarray:
+def _strength(tables: Tables, references: Mapping[str, Reference]) -> np.ndarray:
     """Copying may be spread over the whole, or fill one chapter. Each further chapter is a further chance."""
-    chapters = {catalog[name].chapter for name in tables}
-    each = [_support(tables[name] for name in tables if catalog[name].chapter == c) for c in chapters]
+    chapters = {references[name].chapter for name in tables}
+    each = [_support(tables[name] for name in tables if references[name].chapter == c) for c in chapters]
     return np.maximum(_support(tables.values()), np.max(each, axis=0) - math.log(len(chapters)))
 
 
-def _pasting(with_solution: Tables, catalog: Catalog, students: int) -> np.ndarray:
+def _pasting(with_solution: Tables, references: Mapping[str, Reference], students: int) -> np.ndarray:
     """The students whom a first look clears show which solutions are simply the natural thing to write."""
-    cleared = _strength(with_solution, catalog) - math.log(students) <= MARGIN
+    cleared = _strength(with_solution, references) - math.log(students) <= MARGIN
     limited = {
         name: np.minimum(evidence, _rarity(np.sum(evidence[cleared] > 0), np.sum(evidence[cleared] >= 0)))
         for name, evidence in with_solution.items()
     }
-    return _strength(limited, catalog) - math.log(students)
+    return _strength(limited, references) - math.log(students)
 
 
 def _pasted_flags(students: list[str], strength: np.ndarray, evidence: Tables) -> list[Flag]:
