@@ -80,6 +80,7 @@ SPEC = Spec(
         edit("approximate_tie", "window.argmax()", "np.isclose(window, window.max()).argmax()"),
         edit("approximate_tie", "window.argmax()", "(window.max() - window < 1e-2).argmax()"),
         edit("height_width_swapped", "(down, across) =", "(across, down) ="),
+        edit("height_width_swapped", "(down, across) =", "(across, down) =", "window.shape", "size"),
         edit("height_width_swapped", "(height, width),", "(width, height),"),
         edit(
             "window_offset_lost",

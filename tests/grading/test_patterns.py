@@ -25,7 +25,11 @@ DESCRIBED = [
     (GATHER, "return np.bincount(index, g, size) + 1", "is 1 too high in every cell"),
     (GATHER, "return np.bincount(index, g, size)[::-1]", "is in reverse order"),
     (GATHER, "return np.bincount(index, g, size)[:, None]", "has extra axes of length 1"),
-    (PAD, f"return {CUT} * (2 if axis < 0 else 1)", "only when `axis` is negative"),
+    (
+        "softmax_backward(g, s, axis)",
+        "return s * (g - (g * s).sum(axis, keepdims=True)) * (2 if axis < 0 else 1)",
+        "only when `axis` is negative",
+    ),
     (PAD, f"return {CUT} * (g.ndim < 3)", "only when `grad` has 3 or more axes"),
     (PAD, f"return {CUT} + (start > 0)", "only when `start` is not 0"),
     (PAD, f"return {CUT}.ravel()", "has the right cells, but flattened"),

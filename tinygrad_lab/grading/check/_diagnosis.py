@@ -48,7 +48,8 @@ class _Fit:
         against = self.clashes | self.only_theirs
         if self.misfit == 0 or shown in against:
             return self.misfit == 0
-        return len(self.same_values) >= max(2, len(self.unclear) + 3 * len(against))
+        doubts = len(self.unclear) + 3 * len(against) if against or self.only_known else 0
+        return len(self.same_values) >= max(2, doubts)
 
     def is_part(self) -> bool:
         """Does the answer reproduce every failure of this rule, among others?"""

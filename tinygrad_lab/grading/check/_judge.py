@@ -3,7 +3,7 @@
 from tinygrad_lab.grading.check import _pattern
 from tinygrad_lab.grading.check._child.calls import Outcome
 from tinygrad_lab.grading.check._diagnosis import Diagnosis, diagnose, named
-from tinygrad_lab.grading.check._trials import Attempt, Trial, differences, is_right, right_values  # noqa: F401
+from tinygrad_lab.grading.check._trials import Attempt, Trial, right_values
 from tinygrad_lab.grading.check.catalog import Case, Exercise
 from tinygrad_lab.grading.check.result import Evidence, Result
 

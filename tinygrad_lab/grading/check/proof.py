@@ -8,7 +8,8 @@ import numpy as np
 
 from tinygrad_lab.grading.authoring import slopes
 from tinygrad_lab.grading.check._child.calls import Arrays, as_arrays
-from tinygrad_lab.grading.check._judge import judge, right_values
+from tinygrad_lab.grading.check._judge import judge
+from tinygrad_lab.grading.check._trials import right_values
 from tinygrad_lab.grading.check.catalog import BORROWS, EXPLANATIONS, Case, Exercise, by_name
 from tinygrad_lab.grading.check.result import Result
 from tinygrad_lab.grading.check.runner import Runner

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tinygrad_lab.grading.check._child.calls import Stop
-from tinygrad_lab.grading.check._judge import is_right, right_values
+from tinygrad_lab.grading.check._trials import is_right, right_values
 from tinygrad_lab.grading.check.catalog import BORROWS, Case, Exercise, by_name
 from tinygrad_lab.grading.check.mutation.edits import edits
 from tinygrad_lab.grading.check.mutation.limits import limited, little_memory
