@@ -34,13 +34,19 @@ def whole_hessian(gradient, x, v):
     return v @ [(gradient(x + step) - gradient(x - step)) / 2e-5 for step in 1e-5 * np.eye(len(x))]
 
 
+def is_gentle(gradient, x, v):
+    """The statement allows any step of about 1e-5, so the choice must make no difference."""
+    fine, coarse = ((gradient(x + h * v) - gradient(x - h * v)) / h for h in np.array([5e-6, 3e-5]))
+    return x.ndim == 1 and v.any() and np.allclose(coarse, fine, 5e-5, 5e-5)
+
+
 SPEC = Spec(
     title="Hessian-vector products",
     chapter=12,
     order=1,
     returns=["product", "extra_calls"],
     cases=cases,
-    domain=lambda x, v: x.ndim == 1 and 0 < abs(v).max() < 200,
+    domain=is_gentle,
     oracle=lambda gradient, x, v: (gradient(x + 1e-20j * v.astype(float)).imag * 1e20, 0),
     alternatives=[along_a_unit_vector],
     rtol=1e-4,

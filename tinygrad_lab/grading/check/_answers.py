@@ -6,6 +6,7 @@ import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
 from tinygrad_lab.grading.check._statements import DEFINITIONS, IMPORTS, Statement, name_of
@@ -85,6 +86,7 @@ class File:
 
     def __init__(self, name: str, cells: list[tuple[str, str]], catalog: Catalog) -> None:
         self.name, self._cells, self._catalog = name, cells, catalog
+        self.module, self.folder = PurePosixPath(name).stem, PurePosixPath(name).parent.as_posix()
         self._stubs: set[str] = set()
 
     @cached_property

@@ -1,10 +1,12 @@
 """Name a known mistake, but only where the answer does what that mistake does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 from tinygrad_lab.grading.authoring import Mistake
+from tinygrad_lab.grading.check._child.calls import Outcome
 from tinygrad_lab.grading.check._trials import Attempt, Trial, alike, is_right
 from tinygrad_lab.grading.check.catalog import EXPLANATIONS, Exercise
 
@@ -60,11 +62,12 @@ class _Fit:
 def diagnose(exercise: Exercise, trials: list[Trial], attempt: Attempt | None) -> Diagnosis:
     """The mistake behind the first failing trial, which is the one shown. Of two that fit alike, neither."""
     failing = [i for i, trial in enumerate(trials) if not trial.is_right]
+    later = [*failing[1:], *(i for i, trial in enumerate(trials) if trial.is_right)]
     fits: list[_Fit] = []
-    for mistake in exercise._spec.mistakes:
-        for rule in exercise._rules_of(mistake):
-            if fit := _fit(mistake, rule, trials, failing, exact=any(fit.misfit == 0 for fit in fits)):
-                fits += [fit] * (not mistake.given or _has_no_effect(fit, trials, attempt))
+    for mistake, rule, first in _likeliest_first(exercise, trials[failing[0]]):
+        outcomes = chain([(failing[0], first)], ((i, exercise._call(rule, trials[i].case)) for i in later))
+        if fit := _fit(mistake, outcomes, trials, failing[0], exact=any(fit.misfit == 0 for fit in fits)):
+            fits += [fit] * (not mistake.given or _has_no_effect(fit, trials, attempt))
     best, note = [fit for fit in fits if fit.explains_all(failing[0])], ""
     parts = [fit for fit in fits if fit.is_part()]
     covered = all(any(i not in fit.only_theirs for fit in parts) for i in failing)
@@ -82,6 +85,13 @@ def diagnose(exercise: Exercise, trials: list[Trial], attempt: Attempt | None) -
     return Diagnosis(names[0], f"{why} {IN_PART}" if best[0].only_known else why, note)
 
 
+def _likeliest_first(exercise: Exercise, shown: Trial) -> list[tuple[Mistake, Callable[..., Any], Outcome]]:
+    """Each wrong rule with its outcome on the shown input. Once one fits exactly, the rest soon drop out."""
+    rules = [(mistake, rule) for mistake in exercise._spec.mistakes for rule in exercise._rules_of(mistake)]
+    tried = [(mistake, rule, exercise._call(rule, shown.case)) for mistake, rule in rules]
+    return sorted(tried, key=lambda known: not alike(exercise, shown.outcome, known[2]))
+
+
 def _has_no_effect(fit: _Fit, trials: list[Trial], attempt: Attempt | None) -> bool:
     """To ignore an argument is a claim about every input, so one counterexample refutes it."""
     if fit.clashes or fit.only_theirs or fit.only_known or (fit.unclear and attempt is None):
@@ -95,13 +105,12 @@ def _has_no_effect(fit: _Fit, trials: list[Trial], attempt: Attempt | None) -> b
 
 
 def _fit(
-    mistake: Mistake, rule: Callable[..., Any], trials: list[Trial], failing: list[int], exact: bool
+    mistake: Mistake, outcomes: Iterable[tuple[int, Outcome]], trials: list[Trial], shown: int, exact: bool
 ) -> _Fit | None:
     """Compare a wrong rule with the answer. None as soon as it is ruled out, which a failure does soonest."""
     fit, exercise = _Fit(mistake), trials[0].exercise
-    for i in [*failing, *(i for i, trial in enumerate(trials) if trial.is_right)]:
+    for i, known in outcomes:
         trial = trials[i]
-        known = exercise._call(rule, trial.case)
         if is_right(exercise, trial.case, trial.solution, known):
             fit.only_theirs.update([i] * (not trial.is_right))
         elif trial.is_right:
@@ -116,6 +125,6 @@ def _fit(
             return None
         if exact and fit.misfit:
             return None
-        if failing[0] in fit.only_theirs and (fit.only_known or fit.unclear or fit.clashes):
+        if shown in fit.only_theirs and (fit.only_known or fit.unclear or fit.clashes):
             return None  # it explains neither all of the answer nor a part
     return fit

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -55,14 +56,23 @@ def _cells(trial: Trial) -> int:
 class _Search:
     def __init__(self, trials: list[Trial]) -> None:
         self.exercise, self.trials = trials[0].exercise, list(trials)
-        self.table: list[Facts] = [facts_of({n: t.case[n] for n in self.exercise._inputs}) for t in trials]
+        self._drawn = trials
         self.smallest = next((trial for trial in trials if not trial.is_right), trials[0])
+
+    @cached_property
+    def table(self) -> list[Facts]:
+        """The facts of each trial. An answer that fails on every input needs none."""
+        return [facts_of({name: t.case[name] for name in self.exercise._inputs}) for t in self._drawn]
+
+    @cached_property
+    def _domain(self) -> Domain:
+        return Domain(self.exercise, self.table)
 
     def vary(self, attempt: Attempt) -> str:
         """Try inputs near the failing one, and smaller ones. Returns words if calls affect each other."""
-        domain, first, shown = Domain(self.exercise, self.table), self.trials[0], self.smallest
+        first, shown = self.trials[0], self.smallest
         repeats = [shown, shown, first]
-        again = self._try(domain, self._neighbours(), attempt, repeats)
+        again = self._try(self._neighbours(), attempt, repeats)
         right = [Trial(self.exercise, t.case, t.solution, o).is_right for t, o in zip(repeats, again)]
         if right[:1] == [True]:
             return _LATER_CALL if right[1:2] == [True] else _SECOND_CALL
@@ -73,7 +83,7 @@ class _Search:
         for _ in range(_ROUNDS):
             before = self.smallest
             if _cells(before) > _READABLE:
-                self._try(domain, smaller(before.case), attempt, [])
+                self._try(smaller(before.case), attempt, [])
                 same = [
                     t
                     for t in self.trials
@@ -93,11 +103,10 @@ class _Search:
         for row in itertools.zip_longest(*(variations(self.exercise, t.case, cases) for t in starts)):
             yield from filter(None, row)
 
-    def _try(
-        self, domain: Domain, cases: Iterable[Case], attempt: Attempt, first: list[Trial]
-    ) -> list[Outcome]:
+    def _try(self, cases: Iterable[Case], attempt: Attempt, first: list[Trial]) -> list[Outcome]:
         """Add the fair ones among `cases` to the trials. Returns the outcomes of `first`, run before them."""
-        probes = list(itertools.islice(filter(None, map(domain.probe, itertools.islice(cases, 60))), _PROBES))
+        fair = filter(None, (self._domain.probe(case) for case in itertools.islice(cases, 60)))
+        probes = list(itertools.islice(fair, _PROBES))
         if not first and not probes:
             return []
         outcomes, _ = attempt([trial.case for trial in first] + [case for case, _, _ in probes])
@@ -153,6 +162,8 @@ class _Search:
 
     def fails_past_axis_1(self) -> bool:
         """Is it right along axes 0 and 1 of arrays with more, and wrong along the others?"""
+        if not any(trial.is_right for trial in self.trials):
+            return False
         far: list[bool] = []
         near: list[bool] = []
         for trial, facts in zip(self.trials, self.table):

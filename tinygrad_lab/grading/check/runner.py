@@ -82,7 +82,7 @@ class Runner:
             self.close()
             self.start()
         try:
-            pickle.dump({**job, "user": self._user}, self._process.stdin)
+            pickle.dump((pickle.dumps({**job, "user": self._user}), job["seconds"]), self._process.stdin)
             self._process.stdin.flush()
             reply = self._receive(5 * job["seconds"] + 5)
         except OSError:

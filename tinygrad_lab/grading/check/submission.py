@@ -4,7 +4,6 @@ import ast
 import hashlib
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import Any
 
 from tinygrad_lab.grading.check import _variables
@@ -51,7 +50,7 @@ class Submission:
         self._catalog, self._runner, self._secret, self._student = catalog, runner, secret, student
         self._files = [File(name, cells, catalog) for name, cells in sorted(files.items())]
         self._scripts = [f for f in self._files if f.name.endswith(".py") and RECORDED not in f.name]
-        self._modules = {PurePosixPath(file.name).stem: file for file in self._scripts}
+        self._modules = {file.module: file for file in self._scripts}
         self._answers: dict[str, list[tuple[File, Answer]]] = {}
         self._results: dict[str, Result] = {}
         self.conflicts: list[str] = []
@@ -64,7 +63,7 @@ class Submission:
     def _found(self, exercise: Exercise) -> list[tuple[File, Answer]]:
         if (name := exercise.name) not in self._answers:
             found = [(file, a) for file in self._files if (a := file.answer(exercise, own=self._modules))]
-            self._answers[name] = sorted(found, key=lambda pair: PurePosixPath(pair[0].name).stem != name)
+            self._answers[name] = sorted(found, key=lambda pair: pair[0].module != name)
         return self._answers[name]
 
     def result(self, name: str) -> Result:
@@ -124,9 +123,7 @@ class Submission:
 
     def _modules_near(self, file: File) -> dict[str, File]:
         """Of two modules with one name, Python finds the one beside the file."""
-        folder = PurePosixPath(file.name).parent
-        beside = [script for script in self._scripts if PurePosixPath(script.name).parent == folder]
-        return self._modules | {PurePosixPath(script.name).stem: script for script in beside}
+        return self._modules | {s.module: s for s in self._scripts if s.folder == file.folder}
 
     def _job(self, exercise: Exercise, answer: Answer, modules: dict[str, Answer]) -> Job:
         programs = {name: module.program({}) for name, module in modules.items()}

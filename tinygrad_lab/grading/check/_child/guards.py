@@ -3,11 +3,11 @@
 import builtins
 import importlib.abc
 import importlib.util
-import operator
 import signal
 import sys
 import threading
 import time
+import types
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +19,7 @@ from .calls import Stop, build
 if sys.platform != "win32":
     import resource
 
+MAX_FILE = 16 << 20
 _STARTS_PROCESS = {"os.fork", "os.forkpty", "os.exec", "os.posix_spawn", "os.system", "subprocess.Popen"}
 
 
@@ -54,7 +55,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 def limit_resources(seconds: float, megabytes: int) -> None:
     if sys.platform == "win32":
         return
-    wanted = {resource.RLIMIT_CPU: int(seconds) + 1, resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: 16 << 20}
+    wanted = {resource.RLIMIT_CPU: int(seconds) + 1, resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: MAX_FILE}
     if sys.platform == "linux":
         wanted[resource.RLIMIT_DATA] = (megabytes + 128) << 20  # Python and NumPy need some themselves
         wanted[resource.RLIMIT_AS] = (megabytes + 2048) << 20  # for mappings that the first does not count
@@ -78,6 +79,19 @@ class OwnModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         vars(module).update({name: value for name, value in space.items() if not name.startswith("__")})
 
 
+class _NumPyModule(types.ModuleType):
+    """Notices when one of NumPy's names is replaced, in the parts that load later too."""
+
+    replaced = ""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if vars(self).get(name, value) is not value and not name.startswith("_"):
+            _NumPyModule.replaced = _NumPyModule.replaced or f"{self.__name__}.{name}"
+        elif type(value) is types.ModuleType and value.__name__ == f"numpy.{name}":
+            value.__class__ = _NumPyModule
+        super().__setattr__(name, value)
+
+
 class Watch(OwnModules):
     """Refuses forbidden imports, input() and new processes, and notices changes to NumPy."""
 
@@ -85,7 +99,8 @@ class Watch(OwnModules):
         super().__init__(modules)
         self.forbidden = forbidden
         self.offence = ""  # remembered, in case the answer catches the exception
-        self.numpy = [(module, dict(vars(module))) for module in (np, np.linalg, np.random, np.testing)]
+        for module in (np, np.linalg, np.random):
+            module.__class__ = _NumPyModule
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._audit)
         builtins.input = self._input
@@ -108,12 +123,7 @@ class Watch(OwnModules):
 
     def check(self) -> None:
         """Raise Stop if the answer has broken a rule so far."""
-        for module, before in self.numpy:
-            now = vars(module)
-            if all(map(operator.is_, now.values(), before.values())):  # the usual case, checked quickly
-                continue
-            for name, value in before.items():
-                if now.get(name) is not value and not name.startswith("_"):
-                    self.refuse(f"It replaces {module.__name__}.{name}. Answers may not change NumPy.")
+        if _NumPyModule.replaced:
+            self.refuse(f"It replaces {_NumPyModule.replaced}. Answers may not change NumPy.")
         if self.offence:
             raise Stop(self.offence)

@@ -19,19 +19,16 @@ from typing import IO, Any
 
 import numpy as np
 import numpy.random
-import numpy.testing  # loaded before the fork, so that Watch sees it unchanged
 
 from . import calls, guards
 
-MAX_REPLY = 16 << 20
 PATIENCE = 4  # the clock may run this many times longer than the limit on computing time
 
 
-def run(job: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
+def run(job: dict[str, Any], send: Callable[[dict[str, Any]], object]) -> None:
     guards.limit_resources(job["seconds"], job["megabytes"])
     watch = guards.Watch(job["forbidden"], job["modules"])
     random.seed(0)
-    np.random.seed(0)
     program = job["program"]
     try:
         space = calls.build(program, lambda: guards.time_limit(1))
@@ -64,7 +61,8 @@ def _line(message: dict[str, Any]) -> bytes:
     return b"\n" + json.dumps(message).encode() + b"\n"
 
 
-def _be_the_child(job: dict[str, Any], folder: str, results: int, printed: int) -> None:
+def _be_the_child(pickled: bytes, folder: str, results: int, printed: int) -> None:
+    job = pickle.loads(pickled)
     os.setsid()
     os.chdir(folder)
     if (user := job["user"]) is not None:
@@ -74,59 +72,47 @@ def _be_the_child(job: dict[str, Any], folder: str, results: int, printed: int) 
         os.setuid(user)
     os.dup2(printed, 1)
     os.dup2(printed, 2)
-    with os.fdopen(results, "wb") as stream:
-
-        def send(message: dict[str, Any]) -> None:
-            stream.write(_line(message))
-            stream.flush()  # if the next case hangs or crashes, the parent can tell which it was
-
-        run(job, send)
+    run(job, lambda message: os.write(results, _line(message)))  # at once, since the next case may crash
 
 
-def _collect(results: int, printed: int, seconds: float) -> tuple[bytes, str]:
-    """Read a child's results until it ends or must be ended. Returns them, and the reason to end it."""
-    deadline = time.monotonic() + PATIENCE * seconds
-    reply, count, pipes = bytearray(), 0, [results, printed]
-    while results in pipes:
-        ready = select.select(pipes, [], [], max(0, deadline - time.monotonic()))[0]
-        if time.monotonic() >= deadline:
-            return bytes(reply), guards.too_slow(seconds)
-        for pipe in ready:
-            chunk = os.read(pipe, 1 << 16)
-            if not chunk:
-                pipes.remove(pipe)
-            elif pipe == results:
-                reply += chunk
-            else:
-                count += len(chunk)
-        if count > calls.MAX_PRINTED:
-            return bytes(reply), calls.TOO_LOUD
-        if len(reply) > MAX_REPLY:
-            return b"", f"It returned more than {MAX_REPLY >> 20} MB of results."
-    return bytes(reply), ""
+def _wait(printed: int, seconds: float) -> str:
+    """Wait until a child ends or must be ended. Returns the reason to end it."""
+    deadline, count = time.monotonic() + PATIENCE * seconds, 0
+    while select.select([printed], [], [], max(0, deadline - time.monotonic()))[0]:
+        if not (chunk := os.read(printed, 1 << 16)):
+            return ""
+        if (count := count + len(chunk)) > calls.MAX_PRINTED:
+            return calls.TOO_LOUD
+    return guards.too_slow(seconds)
 
 
-def _fork(job: dict[str, Any], private: list[IO[bytes]]) -> bytes:
-    (results, results_end), (printed, printed_end) = os.pipe(), os.pipe()
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+def _fork(pickled: bytes, seconds: float, private: list[IO[bytes]]) -> bytes:
+    """Results go through a file: a pipe would wake this process for every case."""
+    printed, printed_end = os.pipe()
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryFile() as results,
+    ):
         if (child := os.fork()) == 0:
             try:
                 for stream in private:
                     stream.close()
-                _be_the_child(job, folder, results_end, printed_end)
+                _be_the_child(pickled, folder, results.fileno(), printed_end)
             finally:
                 os._exit(0)
-        os.close(results_end)
         os.close(printed_end)
-        reply, reason = _collect(results, printed, job["seconds"])
+        reason = _wait(printed, seconds)
         for kill in (os.killpg, os.kill):
             with contextlib.suppress(OSError):
                 kill(child, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    os.close(results)
+        results.seek(0)
+        reply = results.read()
     os.close(printed)
+    if len(reply) >= guards.MAX_FILE:
+        reply, reason = b"", f"It returned more than {guards.MAX_FILE >> 20} MB of results."
     if not reason and status == -signal.SIGXCPU:
-        reason = guards.too_slow(job["seconds"])
+        reason = guards.too_slow(seconds)
     # The parent reads this last line only when some case has no result.
     return reply + _line({"stop": reason or "It ended the Python process early, by os._exit or a crash."})
 
@@ -141,16 +127,17 @@ def main() -> None:
         replies.write(len(content).to_bytes(8, "big") + content)
         replies.flush()
 
+    np.random.seed(0)
     gc.freeze()  # a child's collector then leaves the shared pages alone, so they are never copied
     reply(b"ready")
     os.dup2(nowhere, 2)
     while jobs.peek(1):
-        job = pickle.load(jobs)
+        pickled, seconds = pickle.load(jobs)  # only the child unpacks the job, so none leaves a trace here
         if hasattr(os, "fork"):
-            reply(_fork(job, [jobs, replies]))
+            reply(_fork(pickled, seconds, [jobs, replies]))
         else:  # Windows: this process runs one job, and the parent starts another
             lines: list[dict[str, Any]] = []
-            run(job, lines.append)
+            run(pickle.loads(pickled), lines.append)
             reply(b"".join(map(_line, lines)))
             break
     os._exit(0)
