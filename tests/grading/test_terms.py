@@ -7,7 +7,7 @@ import pytest
 
 from tests.grading.helpers import EXP, GATHER, OVERWRITES, TWO, grade_into, run, saved, table, totals, write
 from tinygrad_lab.grading import GradingError
-from tinygrad_lab.grading.classroom import deadlines, scores
+from tinygrad_lab.grading.classroom import deadlines, scores, sheet
 
 OUT, BOTH = Path("out"), EXP + GATHER
 LATE = ("--deadline", "2026-10-05", "--late-penalty", "10%/day")
@@ -62,6 +62,11 @@ def test_what_lateness_costs(time, penalty, extension, cost):
 def test_an_unclear_time_is_refused(text):
     with pytest.raises(GradingError, match="Write it as"):
         deadlines.moment(text)
+
+
+def test_a_mark_is_read_as_spreadsheets_write_it():
+    assert {sheet.number(cell) for cell in ("0.5", "0,50", ".5", "5E-01", "\uff10.\uff15")} == {0.5}
+    assert {sheet.number(cell) for cell in ("nan", "inf", "50%", "1,000.5", "")} == {None}
 
 
 def test_an_offset_is_read_as_people_mean_it():

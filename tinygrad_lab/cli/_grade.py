@@ -11,6 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from tinygrad_lab.cli._options import Extra, Only, Secret, resolved
 from tinygrad_lab.grading.classroom import batch, deadlines, marking
 from tinygrad_lab.grading.classroom.sandbox import PROTECTED, UNPROTECTED
+from tinygrad_lab.grading.classroom.similarity import CAVEAT
 from tinygrad_lab.grading.classroom.summary import Summary
 
 
@@ -91,7 +92,8 @@ def _news(summary: Summary, has_roster: bool) -> list[str]:
     flags = [flag for flag in summary.flags if involved.intersection(flag.students)]
     rest = len(summary.problems) + len(summary.flags) - len(problems) - len(flags)
     more = [f"The report has {rest} more to look at, from earlier runs."] * bool(rest)
-    return [*map(str, problems), *(f"flag: {flag}" for flag in flags), *more, *map(str, summary.changes)]
+    flagged = [f"flag: {flag}" for flag in flags] + [CAVEAT] * bool(flags)
+    return [*map(str, problems), *flagged, *more, *map(str, summary.changes)]
 
 
 def _run(request: batch.Request) -> Summary:

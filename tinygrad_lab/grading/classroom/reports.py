@@ -11,13 +11,17 @@ from tinygrad_lab.grading.check.result import MARKS
 from tinygrad_lab.grading.classroom import sandbox
 from tinygrad_lab.grading.classroom.ledger import Ledger, Problem
 from tinygrad_lab.grading.classroom.scores import TOTAL
-from tinygrad_lab.grading.classroom.similarity import Flag
+from tinygrad_lab.grading.classroom.similarity import CAVEAT, Flag
 from tinygrad_lab.grading.classroom.summary import Common, Row, Summary, count, remarks, some
 from tinygrad_lab.grading.files import write_text
 
 _STYLE = Path(__file__).with_name("report.css").read_text("utf-8")
 _STATUSES = ("passed", "failed", "todo")
 _MOST_OPEN = 8  # a longer list starts folded
+_TONES = {"passed": "full marks", "part": "a part", "failed": "none", "todo": "no answer"}
+_LEGEND = (
+    "<p>" + "".join(f'<span class="tlg-pill tlg-{t}">{words}</span>' for t, words in _TONES.items()) + "</p>"
+)
 
 
 def write(ledger: Ledger, rows: list[Row], summary: Summary) -> None:
@@ -76,7 +80,7 @@ def _report_text(ledger: Ledger, rows: list[Row], summary: Summary, tallies: dic
     sections = {
         "Marks that changed": [f"{when}  {who}: {what}" for when, who, what in reversed(ledger.history)],
         "To look at": list(map(str, summary.problems)),
-        "Flags (they change no mark)": list(map(str, summary.flags)),
+        "Flags": [CAVEAT] * bool(summary.flags) + list(map(str, summary.flags)),
         "Commonest mistakes (students)": [
             f"{m.students:4}  {m.name or 'unnamed'}: {places(m, 99)}\n        {m.why}"
             for m in summary.mistakes
@@ -115,7 +119,7 @@ def _link(ledger: Ledger, name: str) -> str:
     if name not in ledger.students:
         return escape(name)
     student = ledger.students[name]
-    full_name = f' <span class="tlg-dim">{escape(student.name)}</span>' * bool(student.name)
+    full_name = f' <span class="tlg-dim name">{escape(student.name)}</span>' * bool(student.name)
     return f'<a href="feedback/{quote(student.stem)}.html">{escape(name)}</a>{full_name}'
 
 
@@ -144,9 +148,7 @@ def _flags(ledger: Ledger, flags: list[Flag]) -> str:
         chip = f'<b class="tlg-chip flag">{flag.kind}</b>'
         students = ", ".join(_link(ledger, name) for name in flag.students)
         lines.append(_line("mistake", chip, f"{students}<br>{escape(flag.text)}"))
-    return "".join(
-        lines
-    ) and '<p class="tlg-dim">For a person to look at. They change no mark.</p>' + "".join(lines)
+    return f'<p class="tlg-dim">{CAVEAT}</p>' * bool(flags) + "".join(lines)
 
 
 def _mistakes(mistakes: list[Common]) -> str:
@@ -192,7 +194,8 @@ def _report_html(ledger: Ledger, rows: list[Row], summary: Summary, tallies: dic
         "Commonest mistakes": _mistakes(summary.mistakes),
         "Exercises": _line("exercise head", "Exercise", "", "Pass", "Fail", "None")
         + "".join(_exercise(name, tally) for name, tally in tallies.items()),
-        "Students": _line("student head", "Student", f"Of {ledger.full:g}", "Marks")
+        "Students": _LEGEND
+        + _line("student head", "Student", f"Of {ledger.full:g}", "Marks")
         + "".join(_student(ledger, row) for row in rows),
     }
     sections = {title: body for title, body in sections.items() if body}

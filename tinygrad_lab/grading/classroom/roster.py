@@ -209,17 +209,22 @@ def _people(table: Sheet, id_column: str | None, notes: list[str]) -> list[tuple
     start = next((i + 1 for i, row in enumerate(table.rows[:3]) if is_maximum(row)), 0)
     named = [(row, _names(table, row, id_column)) for row in table.rows if not is_maximum(row)]
     filled = {heading for _, names in named for heading, name in names.items() if plain(name)}
-    people = []
+    people, lacking = [], list[tuple[Row, str]]()
     for row, names in named:
         student = next((name for name in names.values() if plain(name)), "")
         main = next((heading for heading in names if heading in filled), next(iter(names)))
         if plain(row.cells[0]) == "total" or (not student and row in table.rows[:start]):
             continue
-        if not plain(names[main]):
-            fate = f"so {student} stands for it" if student else "and was left out"
-            notes.append(f"Roster line {row.line} has no {main}, {fate}.")
-        if student:
-            people.append((student, row, _keys(table, row, names)))
+        title = table.titles[table.headings.index(main)] if main in table.headings else "name"
+        if not student:
+            notes.append(f"Roster line {row.line} has no {title}, and was left out.")
+            continue
+        lacking += [(row, student)] * (not plain(names[main]))
+        people.append((student, row, _keys(table, row, names)))
+    if lacking:
+        row, student = lacking[0]
+        others = f" So it is with {len(lacking) - 1} more." * (len(lacking) > 1)
+        notes.append(f"Roster line {row.line} has no {title}, so {student} stands for it.{others}")
     return people
 
 

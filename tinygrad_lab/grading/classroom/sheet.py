@@ -31,8 +31,14 @@ def plain(text: str) -> str:
 
 def number(cell: str) -> float | None:
     """A mark, with a decimal point or comma. None for anything else."""
-    text = cell.replace("−", "-").replace(",", ".").replace(" ", "").removeprefix("'")
-    return float(text) if re.fullmatch(r"[+-]?(\d{1,9}\.?\d*|\.\d+)", text) else None
+    text = (
+        unicodedata.normalize("NFKC", cell)
+        .replace("−", "-")
+        .replace(",", ".")
+        .replace(" ", "")
+        .removeprefix("'")
+    )
+    return float(text) if re.fullmatch(r"[+-]?(\d{1,9}\.?\d*|\.\d+)([Ee][+-]0\d)?", text) else None
 
 
 class Row(NamedTuple):

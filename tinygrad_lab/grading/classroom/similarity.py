@@ -27,6 +27,7 @@ COPIED = (0.03, 0.1, 0.25, 0.5, 0.9)  # the shares of the answers that someone m
 STRANGERS = 5  # imagined classmates who match nobody, since a small class says little of what is usual
 TWINS = 0.9  # submissions that share this much are one voice in what is usual
 MAX_PASTED = 10  # flags; any further students share one
+CAVEAT = "Flags change no mark. Names and comments may differ, and a likeness can be innocent: read the code."
 
 
 @dataclass(frozen=True)
@@ -189,7 +190,7 @@ def _pasted_flags(students: list[str], strength: np.ndarray, evidence: Tables) -
     found = []
     for group in members:
         rows = np.array([table[group] for table in evidence.values()])
-        text = f"{_counted(rows)} the reference solutions: {_named(evidence, rows)}. {_CAVEAT}"
+        text = f"{_counted(rows)} the reference solutions: {_named(evidence, rows)}."
         found.append(Flag("pasted", tuple(sorted(students[i] for i in group)), text))
     return found
 
@@ -208,11 +209,8 @@ def _shared_flags(students: list[str], strength: np.ndarray, evidence: Tables, o
         text = f"{_counted(rows)} {whose}, far more than the class's do: {_named(evidence, rows)}."
         if wrong := _named(odd, np.array([table[pairs] for table in odd.values()])):
             text += f" Alike and also wrong, by no known mistake: {wrong}."
-        found.append(Flag("shared", tuple(students[i] for i in group), f"{text} {_CAVEAT}"))
+        found.append(Flag("shared", tuple(students[i] for i in group), text))
     return found
-
-
-_CAVEAT = "Names, comments and layout may differ. A likeness can be innocent, so read the code."
 
 
 def _counted(rows: np.ndarray) -> str:
@@ -220,7 +218,8 @@ def _counted(rows: np.ndarray) -> str:
     counts = (rows > 0).sum(axis=0)
     span = f"{counts.min()}" if counts.min() == counts.max() else f"{counts.min()} to {counts.max()}"
     compared = (rows >= 0).any(axis=1).sum()
-    return f"Of {compared} answer{'s' * int(compared > 1)} long enough to tell, {span} closely match"
+    verb = "matches" if span == "1" else "match"
+    return f"Of {compared} answer{'s' * int(compared > 1)} long enough to tell, {span} closely {verb}"
 
 
 def _named(names: Iterable[str], rows: np.ndarray) -> str:
