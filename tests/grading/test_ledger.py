@@ -85,6 +85,11 @@ def test_what_a_resubmission_lacks_is_kept(files, reason):
     assert reason in grade_into(OUT, files) and table(OUT) == MARKS
 
 
+def test_a_doubtful_match_lowers_no_mark():
+    grade_into(OUT, CLASS, "--roster", saved("roster.csv", "id\nann\nbob\ncy\n"))
+    assert "may be someone else's" in grade_into(OUT, {"mary_ann.py": OVERWRITES}) and table(OUT) == MARKS
+
+
 def test_a_private_exercise_keeps_its_marks_in_a_run_without_it():
     mine = ("--exercises", write(Path("mine"), cube_exercise()), "--only", 13)
     grade_into(OUT, {"ann.py": EXP + "cube_backward = lambda g, x: 3 * g * x * x"}, *mine)
@@ -117,6 +122,14 @@ def test_marks_come_back_after_any_one_file_is_deleted():
         (out / lost).unlink()
         grade_into(out, {"bob.py": EXP + GATHER})
         assert table(out) == FIXED and len(feedback(out)) == 6
+
+
+def test_adjusted_marks_come_back_without_the_state():
+    shutil.copytree(SAMPLES / "class-2", OUT)
+    grade_into(OUT, {}, "--overrides", saved("mine.csv", "student,points\ncy,0.25\n"))
+    before = table(OUT)
+    (OUT / ledger.STATE).unlink()
+    assert "unreadable" not in grade_into(OUT, {}) and table(OUT) == before and before["3"] == [0, 0, 0.25]
 
 
 def test_a_damaged_folder_is_refused_and_left_alone():

@@ -176,6 +176,22 @@ def test_a_clones_last_commit_tells_the_time():
     assert totals(OUT) == {"hw-ann": 1.5}
 
 
+def test_a_column_in_the_roster_tells_the_time():
+    roster = saved("roster.csv", "ID,Student,SIS Login ID,Submitted\n101,Ann Lee,alee,2026-10-07 10:00\n")
+    grade_into(OUT, {"leeann_LATE_101_9_a.py": BOTH}, "--roster", roster, *LATE)
+    assert totals(OUT) == {"101": 1}
+
+
+def test_brightspaces_namesakes_wait_for_a_person():
+    files = {
+        "71-9 - Ann Lee - Oct 1, 2026 926 PM/a.py": BOTH,
+        "72-9 - Ann Lee - Oct 1, 2026 930 PM/a.py": EXP,
+    }
+    export = "OrgDefinedId,Last Name,First Name,HW Points Grade\n#1,Lee,Ann,{}\n#2,Lee,Ann,{}\n"
+    assert round_trip(files, export, ["", ""], "HW").count("could be #1 or #2") == 2
+    round_trip(files, export, [1, 2], "HW", "--overrides", saved("mine.csv", "student,points\n1,1\n2,2\n"))
+
+
 def test_names_with_dates_are_not_taken_for_canvass():
     files = {"ann_2026_10_15.py": BOTH, "hw_1_2_bo.py": EXP, "hw_1_2_cy.py": ""}
     run("grade", write(Path("week_3_2_final"), files), "--out", OUT, "--jobs", 1, *TWO)

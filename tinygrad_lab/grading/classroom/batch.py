@@ -252,7 +252,7 @@ class Run:
 
     def _enter(self, who: str, attempts: list[dict[str, Answer]]) -> None:
         student, notes = self.ledger.students[who], self.received[who].notes
-        readable = all(kind != "unreadable" for kind, _ in notes)
+        kinds = {kind for kind, _ in notes}
         kept: dict[str, list[str]] = {}
         for name in self.names:
             answers = [attempt[name] for attempt in attempts]
@@ -262,7 +262,7 @@ class Run:
             entry = student.entries[name]
             if scores.is_answered(answers):
                 entry.terms = replace(entry.terms, **self.request.terms)
-            if reason := scores.take(entry, answers, readable):
+            if reason := scores.take(entry, answers, kinds):
                 kept.setdefault(reason, []).append(name)
         for reason, names in kept.items():
             notes.append(
@@ -279,9 +279,7 @@ class Run:
             )
         if self.is_edited:
             copy = grades.keep_copy(out, self.grades)
-            text = (
-                f"Marks that you changed in {grades.NAME} are now overrides. That version is kept as {copy}."
-            )
+            text = f"{grades.NAME} was edited, and is kept as {copy}. Marks changed in it are overrides."
             self.problems.append(Problem("edited", "", text))
         rows = summary.rows_of(book)
         filled = self._gradebook(rows)

@@ -99,6 +99,8 @@ def restore(out: Path, state: dict[str, Any], catalog: Catalog) -> Ledger:
         student = ledger.students[intake.new_row(ledger, sender, name)]
         cells = rows.get(grades.safe(name)) or rows.get(name, {})
         _fill(ledger, student, feedback.get(name), cells, unedited)
+        if state and name in feedback:  # with no state, the notes may be a later format's, on other things
+            student.notes = [["unreadable", text] for text in feedback[name].unreadable]
         student.shown = [scores.marks(student, ledger.columns)]
         student.stale = False
     ledger.latest, ledger.written = list(ledger.columns), [state["grades"]] if unedited else []
@@ -111,7 +113,7 @@ def _fill(
     record = {"results": feedback.results if feedback else {}}
     ledger.hold(key := marking.digest(record), record)
     if feedback:
-        student.stem, student.notes = feedback.stem, [["unreadable", text] for text in feedback.unreadable]
+        student.stem = feedback.stem
     for name, column in ledger.columns.items():
         entry, mark = ledger.entry(student, name), sheet.number(cells.get(name, "")) or 0
         status = "passed" if mark and (unedited or mark == column.points) else "todo"

@@ -59,8 +59,11 @@ def handed_in(student: Student, exercises: Collection[str]) -> bool:
     return any(entry.answers for name, entry in student.entries.items() if name in exercises)
 
 
-def take(entry: Entry, new: list[Answer], readable: bool) -> str:
-    """Add one run's answers. If an earlier answer still counts with more points, say why."""
+def take(entry: Entry, new: list[Answer], notes: Collection[str]) -> str:
+    """Add one run's answers. If an earlier answer still counts with more points, say why.
+
+    `notes` has the kinds of the notes on the submission.
+    """
     attempts = {(answer.files, answer.time, answer.tagged_late) for answer in new}
     untimed = {answer.files for answer in new}  # a time may become known later, from a worksheet
     earlier = [
@@ -69,7 +72,7 @@ def take(entry: Entry, new: list[Answer], readable: bool) -> str:
         if (old.files, old.time, old.tagged_late) not in attempts
         and (old.time or old.tagged_late is not None or old.files not in untimed)
     ]
-    reasons = {id(old): [_spares(answer, old, entry, readable) for answer in new] for old in earlier}
+    reasons = {id(old): [_spares(answer, old, entry, notes) for answer in new] for old in earlier}
     standing = [old for old in earlier if old.status != "todo" and all(reasons[id(old)])]
     dropped = {old.files for old in earlier if old not in standing}
     entry.answers, entry.replaced = standing + new, sorted({*entry.replaced, *dropped})
@@ -80,10 +83,12 @@ def take(entry: Entry, new: list[Answer], readable: bool) -> str:
     return reasons[id(best.answer)][-1] if is_kept else ""
 
 
-def _spares(new: Answer, old: Answer, entry: Entry, readable: bool) -> str:
+def _spares(new: Answer, old: Answer, entry: Entry, notes: Collection[str]) -> str:
     """Why a new answer does not take the place of an old one, or "" if it does."""
-    if not readable:
+    if "unreadable" in notes:
         return "could not all be read"
+    if "check the match" in notes and new.sender != old.sender:
+        return "may be someone else's"
     if new.status == "todo":
         return "has no answer there"
     if new.time and old.time and (deadlines.seconds_after(new.time, old.time, entry.terms.timezone) or 0) < 0:
