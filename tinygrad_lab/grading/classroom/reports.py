@@ -18,7 +18,7 @@ from tinygrad_lab.grading.files import write_text
 _STYLE = Path(__file__).with_name("report.css").read_text("utf-8")
 _STATUSES = ("passed", "failed", "todo")
 _MOST_OPEN = 8  # a longer list starts folded
-_TONES = {"passed": "full marks", "part": "a part", "failed": "none", "todo": "no answer"}
+_TONES = {"passed": "full marks", "part": "a part", "failed": "no marks", "todo": "no answer"}
 _LEGEND = (
     "<p>" + "".join(f'<span class="tlg-pill tlg-{t}">{words}</span>' for t, words in _TONES.items()) + "</p>"
 )
