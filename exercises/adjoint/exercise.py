@@ -4,7 +4,7 @@ from tinygrad_lab.grading.authoring import Code, Spec, edit, extremes, ignores_g
 MAPS = [
     ("x[::-1]", (2,)), ("np.cumsum(x)", (2,)), ("np.roll(x, 1)", (3,)), ("np.diff(x)", (3,)),
     ("x[[0, 0, 1]]", (2,)), ("np.pad(x, 1)", (2,)), ("x.T", (2, 3)), ("x.mean(axis=1)", (2, 4)),
-    ("np.convolve(x, [1, 2, 3])", (4,)), ("3 * x", ()), ("x.sum()", (2, 2)),
+    ("np.convolve(x, [1, 2, 3])", (4,)), ("x.sum()", (2, 2)),
     ("x @ [[1, 2], [-3, 4]]", (2, 2)), ("np.outer(x, [0.5, -2])", (2,)), ("x[:, 0, ::-1]", (2, 1, 2)),
     ("x.swapaxes(0, 3)", (2, 1, 1, 3)), ("x * [1e-9, 1e9]", (2,)), ("x[:1]", (5,)), ("x[::-1]", (2, 1, 2)),
 ]  # fmt: skip
@@ -29,7 +29,7 @@ SPEC = Spec(
     chapter=6,
     order=5,
     cases=cases,
-    domain=lambda f, shape, grad: np.shape(f(np.zeros(shape))) == grad.shape,
+    domain=lambda f, shape, grad: shape != () and np.shape(f(np.zeros(shape))) == grad.shape,
     oracle=lambda f, shape, grad: slopes(lambda x: np.sum(grad * f(x)), np.zeros(shape)),
     alternatives=[by_matrix],
     hints=[

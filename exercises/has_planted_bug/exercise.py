@@ -12,7 +12,7 @@ SUSPECTS = [
     ("K * x.mean(axis=1)", "K * g[:, None] / x.shape[1] + 0 * x", "K * g[:, None] / len(x) + 0 * x"),
     ("K * x.sum(axis=0)", "K * g + 0 * x", "K * g"),
     ("K * x.sum(axis=1)", "K * g[:, None] + 0 * x", "K * g + 0 * x"),
-    ("K * x", "K * g", "K * g[len(g)]", "K * g.transposed", "K * g[None]", "K * np.stack([g] * 5)"),
+    ("K * x", "K * g", "K * g.reshape(-1, g.size + 1)", "K * g[None]", "K * np.stack([g] * 5)"),
 ]
 
 
@@ -76,9 +76,9 @@ SPEC = Spec(
         edit("exact_comparison", "atol=1e-5", "rtol=0, atol=0", why="Finite differences are never exact."),
         edit(
             "error_not_caught",
-            "except Exception",
             "except ValueError",
-            why="A rule that raises any error is wrong, so catch them all and return True.",
+            "except KeyError",
+            why="A rule that raises ValueError is wrong, so catch that and return True.",
         ),
         edit(
             "differences_at_a_kink", "x = rng.normal(size=shape)", "x = rng.normal(size=shape); x[0, 0] = 0"

@@ -13,7 +13,7 @@ def has_planted_bug(f, vjp):
             expected[cell] = np.sum(grad * (f(x + step) - f(x - step))) / 2e-6
         try:
             claimed = vjp(grad, x)
-        except Exception:
+        except ValueError:
             return True
         if np.shape(claimed) != shape or not np.allclose(claimed, expected, atol=1e-5):
             return True

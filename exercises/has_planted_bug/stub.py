@@ -6,7 +6,7 @@ def has_planted_bug(f, vjp):
 
     This time you choose the test inputs. f takes a matrix of any shape with at least two rows and two
     columns, and is smooth except where a cell is 0 or two cells are equal. `grad` has the shape of f(x).
-    Each planted bug passes some lazy test. A rule that raises an error or gives the wrong shape is wrong.
+    Each planted bug passes some lazy test. A rule that raises ValueError or gives the wrong shape is wrong.
 
     >>> has_planted_bug(np.exp, lambda grad, x: np.exp(x))  # passes whenever grad is all ones
     True
