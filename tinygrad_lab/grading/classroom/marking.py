@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import tempfile
 import threading
 from collections.abc import Iterable
@@ -32,6 +33,13 @@ class Assignment:
     version: str
     sandbox: bool | None  # None: where it is available
     private: tuple[Path, ...]
+
+
+def part_of(points: float, part: float) -> float:
+    """Rounded down to hundredths, so that only the whole gives full marks."""
+    if part >= 1 or points <= 0:
+        return points
+    return min(math.floor(points * part * 100 + 1e-6), math.ceil(points * 100 - 1e-6) - 1) / 100
 
 
 def added_files(extra: tuple[Path, ...]) -> tuple[tuple[str, bytes], ...]:

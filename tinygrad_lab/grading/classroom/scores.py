@@ -1,12 +1,12 @@
 """From a student's answers to their points: which answers stand, which counts, and for how much."""
 
-import math
 from collections.abc import Collection
 from typing import NamedTuple
 
 from tinygrad_lab.grading.classroom import deadlines
 from tinygrad_lab.grading.classroom.deadlines import Lateness
 from tinygrad_lab.grading.classroom.ledger import Answer, Entry, Student
+from tinygrad_lab.grading.classroom.marking import part_of
 
 TOTAL = "total"
 
@@ -19,13 +19,6 @@ class Score(NamedTuple):
     @property
     def status(self) -> str:
         return self.answer.status if self.answer else "todo"
-
-
-def part_of(points: float, part: float) -> float:
-    """Rounded down to hundredths, so that only the whole gives full marks."""
-    if part >= 1 or points <= 0:
-        return points
-    return min(math.floor(points * part * 100 + 1e-6), math.ceil(points * 100 - 1e-6) - 1) / 100
 
 
 def _scored(answer: Answer, entry: Entry) -> Score:
