@@ -1,8 +1,10 @@
+import contextlib
+
 import pytest
 
 from tinygrad_lab.grading.check import learner
 from tinygrad_lab.grading.check.runner import Runner
-from tinygrad_lab.grading.classroom import sandbox
+from tinygrad_lab.grading.classroom import marking, sandbox
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +24,10 @@ def _new_learner(tmp_path, monkeypatch):
 def bubblewrap():
     if reason := sandbox.obstacle():
         pytest.skip(f"needs the sandbox: {reason}")
+
+
+@pytest.fixture
+def one_worker(request, runner, monkeypatch):
+    """For tests of a class's bookkeeping: starting a worker for each student would be most of their time."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(marking, "_TakingTurns", lambda sandbox: contextlib.nullcontext(runner))

@@ -44,6 +44,7 @@ def outputs(folder=OUT):
     return {path.name: path.read_text("utf-8") for path in files}
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_grades_feedback_and_report():
     done = grade(CLASS)
     assert done.code == 0 and "Graded 4/4" in done.err and "unreadable: di: di.ipynb" in done.out
@@ -62,6 +63,7 @@ def test_grades_feedback_and_report():
     assert outputs() == first
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_a_roster_names_the_students_and_nothing_is_dropped():
     files = {
         "ALEE.py": GATHER,
@@ -83,6 +85,7 @@ def test_a_roster_names_the_students_and_nothing_is_dropped():
         assert line in done.out and line in (OUT / "report.txt").read_text("utf-8")
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_names_and_messages_stay_text():
     shouting = "def exp_backward(g, x):\n    raise ValueError('<script>\\x1b[2J')"
     archive = zipped(
@@ -95,6 +98,7 @@ def test_names_and_messages_stay_text():
     assert len({path.name.lower() for path in (OUT / "feedback").iterdir()}) == 10
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_only_what_changed_is_marked_again(monkeypatch):
     grade({"ann.py": EXP, "bob.py": EXP, "cy.py": EXP})
     marked, mark = [], marking.mark
@@ -134,6 +138,7 @@ def test_a_whole_workspace_of_solutions_gets_full_marks():
     assert totals(OUT) == {"ann": len(grading.exercises()), "bob": 0}
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_an_instructors_exercise_is_graded_with_its_points():
     mine = write(Path("mine"), cube_exercise())
     grade({"ann.py": "cube_backward = lambda g, x: 3 * g * x * x"}, "--exercises", mine, "--only", "13")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.grading.helpers import EXP, GATHER, notebook, write, zipped
+from tests.grading.helpers import EXP, GATHER, notebook, saved, write, zipped
 from tinygrad_lab.grading import GradingError
 from tinygrad_lab.grading.classroom import inbox
 
@@ -41,6 +41,13 @@ def test_a_folder_and_its_zips_read_alike(tmp_path):
 @pytest.mark.parametrize("names", [["a.py"], ["exp_backward.py", "b.py"], ["exercises/a.py", "notes.py"]])
 def test_one_students_folder_in_a_zip_is_one_student(tmp_path, names):
     assert [handin.label for handin in read_zip(tmp_path, {f"ann/{name}": EXP for name in names})] == ["ann"]
+
+
+def test_a_workspace_without_its_hidden_folder_is_one_student(tmp_path):
+    work = {"exercises/exp_backward.py": EXP, "notebooks/01.ipynb": notebook(EXP), "README.md": "#"}
+    for source in (saved("ann_v2.zip", zipped(work)), write(tmp_path / "ann_v2", work)):
+        assert [(handin.label, len(handin.files)) for handin in read(source)] == [("ann_v2", 2)]
+    assert len(read_zip(tmp_path, {"ann.py": EXP, "exp_backward.py": EXP})) == 2
 
 
 def test_an_archive_writes_nothing_and_lists_paths_that_leave_it(tmp_path):

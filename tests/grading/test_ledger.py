@@ -25,6 +25,7 @@ from tests.grading.helpers import (
 )
 from tinygrad_lab.grading.classroom import ledger
 
+pytestmark = pytest.mark.usefixtures("one_worker")
 OUT, SAMPLES = Path("out"), Path(__file__).parent / "samples"
 CLASS = {"ann.py": EXP + GATHER, "bob.py": EXP + OVERWRITES, "cy.py": GATHER}
 MARKS = {"ann": [1, 1, 2], "bob": [1, 0, 1], "cy": [0, 1, 1]}  # exp_backward, gather_backward, total

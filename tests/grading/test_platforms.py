@@ -8,6 +8,7 @@ import pytest
 
 from tests.grading.helpers import EXP, GATHER, OVERWRITES, TWO, grade_into, run, saved, totals, write, zipped
 
+pytestmark = pytest.mark.usefixtures("one_worker")
 OUT, BOTH = Path("out"), EXP + GATHER
 HELPER = "import numpy as np\ndef slope(x):\n    return np.exp(x)\n"
 IMPORTS = "from helpers import slope\ndef exp_backward(grad, x):\n    return grad * slope(x)\n"
@@ -86,11 +87,13 @@ def test_moodles_namesakes_are_never_merged():
         "Grade",
     )
     grade_into("none", NAMESAKES)
-    assert totals(Path("none")) == totals(OUT) == {"Ann Lee_503": 2, "Ann Lee_504": 1}
+    assert totals(OUT) == {"Ann Lee_503": 2, "Ann Lee_504": 1}
+    own_rows = {"Ann Lee_503_assignsubmission_file": 2, "Ann Lee_504_assignsubmission_file": 1}
+    assert totals(Path("none")) == own_rows
     printed = grade_into(
         "one", NAMESAKES, "--roster", saved("one.csv", "id,name,Mark\n503,Ann Lee,\n"), "--gradebook", "Mark"
     )
-    assert totals(Path("one")) == {"503": 0, "Ann Lee_503": 2, "Ann Lee_504": 1}
+    assert totals(Path("one")) == {"503": 0} | own_rows
     assert "could be theirs" in printed and Path("one/gradebook.csv").read_text().endswith("Lee,\n")
 
 
@@ -125,7 +128,38 @@ def test_blackboard(separator, encoding):
 def test_blackboard_without_a_roster():
     grade_into(OUT, ATTEMPTS)
     grade_into(OUT, {"Week_1 HW_a_lee_attempt_2026-10-09-10-00-00_a.py": OVERWRITES})
-    assert totals(OUT) == {"a_lee": 1, "alee": 0, "lee": 2}
+    assert totals(OUT) == {"a_lee": 1, "alee": 0, "Week_1 HW_lee_attempt_2026-10-07-09-30-00_a": 2}
+
+
+@pytest.mark.parametrize(
+    ("first", "row", "next_week"),
+    [
+        ("leeann_101_9001_hw.py", "leeann_101_9001_hw", "leeann_LATE_101_9500_hw2.py"),
+        (
+            "Ann Lee_503_assignsubmission_file/a.py",
+            "Ann Lee_503_assignsubmission_file",
+            "Ann Lee_777_assignsubmission_file/a.py",
+        ),
+        (
+            "71-9 - Ann Lee - Oct 1, 2026 926 PM/a.py",
+            "71-9 - Ann Lee - Oct 1, 2026 926 PM",
+            "71-12 - Ann Lee - Oct 8, 2026 926 PM/a.py",
+        ),
+    ],
+    ids=["Canvas", "Moodle", "Brightspace"],
+)
+def test_without_a_roster_a_row_is_named_after_its_first_submission(first, row, next_week):
+    grade_into(OUT, {first: EXP}, only=TWO[2:])
+    grade_into(OUT, {next_week: GATHER}, only=TWO[:2])
+    assert totals(OUT) == {row: 2}
+
+
+def test_a_student_whom_format_1_split_by_file_gets_one_row():
+    rows = "leeann_101_8_a,0,1,1\nleeann_101_9_helpers,0,0,0\nwudi_104_7_a,1,0,1\n"
+    write(OUT, {"grades.csv": "student,exp_backward,gather_backward,total\n" + rows})
+    printed = grade_into(OUT, {"leeann_101_8_a.py": IMPORTS + GATHER, "leeann_101_9_helpers.py": HELPER})
+    assert totals(OUT) == {"leeann_101_8_a": 2, "wudi_104_7_a": 1}
+    assert "The marks of leeann_101_9_helpers are in this row" in printed
 
 
 def test_brightspace():
@@ -196,6 +230,36 @@ def test_names_with_dates_are_not_taken_for_canvass():
     files = {"ann_2026_10_15.py": BOTH, "hw_1_2_bo.py": EXP, "hw_1_2_cy.py": ""}
     run("grade", write(Path("week_3_2_final"), files), "--out", OUT, "--jobs", 1, *TWO)
     assert totals(OUT) == {"ann_2026_10_15": 2, "hw_1_2_bo": 1, "hw_1_2_cy": 0}
+
+
+def test_a_course_number_is_not_taken_for_a_canvas_student():
+    grade_into(OUT, {"cs_101_55501_ann.py": BOTH, "cs_101_55502_bo.py": EXP})
+    assert totals(OUT) == {"cs_101_55501_ann": 2, "cs_101_55502_bo": 1}
+    grade_into(OUT, {"cs_101_55502_bo.py": BOTH})
+    assert totals(OUT) == {"cs_101_55501_ann": 2, "cs_101_55502_bo": 2}
+
+
+def test_a_homework_number_is_not_taken_for_a_students_id():
+    roster = ("--roster", saved("roster.csv", "id,username\n1,ann\n2,bob\n3,cyd\n"))
+    grade_into(OUT, {"hw_1_2_ann.py": BOTH, "hw_1_2_bob.py": EXP}, *roster)
+    assert totals(OUT) == {"1": 2, "2": 1, "3": 0}
+    grade_into(OUT, {"hw_1_2_cyd.py": EXP}, *roster)
+    assert totals(OUT) == {"1": 2, "2": 1, "3": 1}
+
+
+def test_each_of_moodles_worksheets_keeps_its_own_exercises():
+    """Every week's column is called Grade."""
+
+    def filled(number, files, only):
+        worksheet = saved("sheet.csv", f"Identifier,Full name,Grade\nParticipant {number},Ann Lee,\n")
+        files = {f"Ann Lee_{number}_assignsubmission_file/a.py": text for text in files}
+        grade_into(OUT, files, "--roster", worksheet, "--gradebook", "Grade", only=only)
+        return (OUT / "gradebook.csv").read_text().split(",")[-1].strip()
+
+    assert filled(503, [EXP + OVERWRITES], TWO) == "1"
+    assert filled(603, [EXP], ("--only", "tanh_backward")) == "0"
+    assert filled(503, [GATHER], TWO[:2]) == "2"
+    assert filled(603, [], ()) == "0"
 
 
 def test_a_gradebooks_own_marks_are_not_wiped():

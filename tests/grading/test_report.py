@@ -3,12 +3,14 @@
 import re
 from pathlib import Path
 
+import pytest
 from bs4 import BeautifulSoup
 
 from tests.grading.copying import CHAPTERS, INDEPENDENT, SOLUTIONS
 from tests.grading.helpers import EXP, GATHER, OVERWRITES, grade_into, saved, table, totals
 from tinygrad_lab.grading.check import result
 
+pytestmark = pytest.mark.usefixtures("one_worker")
 OUT = Path("out")
 
 

@@ -9,12 +9,15 @@ from tests.grading.helpers import EXP, GATHER, OVERWRITES, TWO, grade_into, run,
 from tinygrad_lab.grading import GradingError
 from tinygrad_lab.grading.classroom import deadlines, scores, sheet
 
+pytestmark = pytest.mark.usefixtures("one_worker")
 OUT, BOTH = Path("out"), EXP + GATHER
 LATE = ("--deadline", "2026-10-05", "--late-penalty", "10%/day")
 
 
 def sent(user, time, text=BOTH):
-    return {f"HW_{user}_attempt_2026-10-{time}_a.py": text}
+    """An attempt on Blackboard. It has two files, so its row goes by the username."""
+    start = f"HW_{user}_attempt_2026-10-{time}"
+    return {f"{start}_a.py": text, f"{start}_notes.py": "done = True"}
 
 
 def said(student):
@@ -109,6 +112,20 @@ def test_overrides_outlast_regrades_until_they_are_taken_back():
         OUT, {}, "--overrides", saved("mine.csv", "student,exercise,points\nann,gather_backward,\nbo,,\n")
     )
     assert totals(OUT) == {"ann": 2, "bo": 2}
+
+
+def test_an_override_that_may_be_a_slip_is_listed():
+    rows = "student,exercise,points\nann,exp_backward,10\nbo,,1\nbo,exp_backward,0\ncy,,2\n"
+    files = dict.fromkeys(["ann.py", "bo.py", "cy.py"], EXP)
+    printed = grade_into(OUT, files, "--overrides", saved("mine.csv", rows))
+    assert totals(OUT) == {"ann": 10, "bo": 1, "cy": 2}
+    assert "ann: 10 is more than the full 1" in printed and printed.count("more than") == 1
+    assert "bo: The mark for exp_backward does not move the total" in printed
+
+
+def test_an_unknown_time_is_the_instructors_concern_alone():
+    assert "time unknown: ann" in grade_into(OUT, {"ann.py": EXP}, "--deadline", "2026-10-05")
+    assert "taken off" not in said("ann")
 
 
 def test_last_weeks_total_is_not_this_weeks():

@@ -312,9 +312,10 @@ class Run:
                 )
                 self.problems.append(Problem("gradebook", "", text))
             return b""
-        book, title = self.ledger, self.gradebook.title
-        book.gradebooks[title] = self._exercises_in(title)
-        filled, problems = self.gradebook.filled(book, book.gradebooks[title], self.request.out_of)
+        book, keys = self.ledger, self.gradebook.keys
+        key = next((key for key in keys if key in book.gradebooks), keys[0])
+        book.gradebooks[key] = self._exercises_in(key)
+        filled, problems = self.gradebook.filled(book, book.gradebooks[key], self.request.out_of)
         self.problems += problems
         old = grades.on_disk(book.out, gradebook.NAME)
         if old and old != filled and grades.digest(old) not in book.filled:
@@ -325,10 +326,10 @@ class Run:
         book.filled = sorted({*book.filled, grades.digest(filled)})
         return filled
 
-    def _exercises_in(self, title: str) -> list[str]:
+    def _exercises_in(self, key: str) -> list[str]:
         """Regrading a part of an assignment must not shrink its column in the gradebook to that part."""
         request, columns = self.request, self.ledger.columns
-        before = [name for name in self.ledger.gradebooks.get(title, []) if name in columns]
+        before = [name for name in self.ledger.gradebooks.get(key, []) if name in columns]
         if not request.only:
             return list(columns) if request.source or not before else before
         return before if request.source and {*self.names} <= {*before} else self.names

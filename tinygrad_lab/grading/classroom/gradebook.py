@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from tinygrad_lab.grading.classroom import scores, sheet
 from tinygrad_lab.grading.classroom.ledger import Ledger, Problem, Student
-from tinygrad_lab.grading.classroom.roster import PERSONAL, Roster, is_maximum
+from tinygrad_lab.grading.classroom.roster import PERSONAL, Roster, is_maximum, participant
 from tinygrad_lab.grading.classroom.sheet import Row, Sheet
+from tinygrad_lab.grading.classroom.summary import some
 from tinygrad_lab.grading.errors import GradingError
 from tinygrad_lab.grading.files import text_and_encoding
 
@@ -72,6 +73,17 @@ class Gradebook:
     def title(self) -> str:
         return self.table.titles[self.column]
 
+    @property
+    def keys(self) -> list[str]:
+        """What the ledger may know this column by.
+
+        Moodle and GitHub Classroom export each assignment by itself, always with the same heading.
+        Moodle's participant numbers tell its worksheets apart.
+        """
+        rows = [row for _, row in self.roster.rows]
+        own = (participant(self.table, row) or self.table.cell(row, "assignmentname") for row in rows)
+        return [f"{self.title} ({mark})" for mark in own if mark] or [self.title]
+
     def _maximum(self) -> float | None:
         """As Blackboard and Brightspace give it, then Canvas, then Moodle and GitHub Classroom."""
         cells = _MAXIMUM.findall(self.title)
@@ -104,7 +116,8 @@ class Gradebook:
 
     def _cautions(self, ledger: Ledger, exercises: list[str], top: float) -> Iterator[tuple[str, str]]:
         if len(exercises) < len(ledger.columns):
-            yield "", f"{self.title} holds the total of {len(exercises)} of {len(ledger.columns)} exercises."
+            share = f"{len(exercises)} of {len(ledger.columns)} exercises"
+            yield "", f"{self.title} holds the total of {share}: {some(exercises)}."
         if (maximum := self._maximum()) and abs(maximum - top) > 1e-6:
             advice = f"To scale them, add --out-of {maximum:g}."
             yield "", f"{self.title} is out of {maximum:g}, but these marks are out of {top:g}. {advice}"

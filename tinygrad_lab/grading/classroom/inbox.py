@@ -196,7 +196,11 @@ def _by_student(
     tops = set(_grouped(entries))
     inner = [replace(e, parts=e.parts[1:]) for e in entries if e.parts[1:2] not in ((), ("",))]
     children, named = set(_grouped(inner)), any(map(is_one, tops))
-    if not named and (is_one(source.name) or (source.is_file() and ".tinygrad-lab" in tops)):
+    code = {entry.parts[0] for entry in entries if is_code(entry.parts[-1])}
+    is_workspace = (source.is_file() and ".tinygrad-lab" in tops) or (
+        2 * sum(is_work([name]) for name in code) > len(code)  # without the hidden folder
+    )
+    if not named and (is_one(source.name) or is_workspace):
         name = source.name if source.is_dir() else source.stem
         entries = [replace(entry, parts=(name, *entry.parts)) for entry in entries]
     elif len(tops) == 1 and children and not named and not is_work(children):

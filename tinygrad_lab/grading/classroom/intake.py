@@ -80,6 +80,10 @@ def enrol(ledger: Ledger, roster: Roster) -> list[Problem]:
     moves = {name: verdicts[s][0][0] for name, s in rows.items() if verdicts[s][1] != "unsure"}
     same = {n: _same_person(s, roster) for n, s in others.items() if not s.sender}
     moves |= {n: to[0] for n, to in same.items() if len(to) == 1 and list(same.values()).count(to) == 1}
+    return _move(ledger, moves)
+
+
+def _move(ledger: Ledger, moves: dict[str, str]) -> list[Problem]:
     for old, new in moves.items():
         _merge(ledger.remove(old), ledger.students[new])
     return [Problem("renamed", new, f"The marks of {old} are in this row.") for old, new in moves.items()]
@@ -119,9 +123,13 @@ def new_row(ledger: Ledger, sender: Sender, name: str = "") -> str:
     return name
 
 
-def _own_row(sender: Sender, senders: Collection[Sender], ledger: Ledger, exercises: Collection[str]) -> str:
+def _own_row(
+    sender: Sender, senders: dict[Sender, list[Handin]], ledger: Ledger, exercises: Collection[str]
+) -> str:
     """The row that an earlier run made for a sender who is on no roster, or ""."""
     rows = {name: student.sender for name, student in ledger.students.items() if student.sender}
+    if (name := _row_name(sender, senders[sender])) in rows:
+        return name
     for name, earlier in rows.items():
         if earlier.label == sender.label or (sender.platform and sender.key in ledger.students[name].keys):
             return name
@@ -137,6 +145,24 @@ def _own_row(sender: Sender, senders: Collection[Sender], ledger: Ledger, exerci
     return "" if renumbered or _is_another(sender, ledger.students[alike[0]], exercises) else alike[0]
 
 
+def _row_name(sender: Sender, handins: list[Handin]) -> str:
+    """A row is named after its submission. Several files or attempts go by what their names share."""
+    work = [handin for handin in handins if handin.files] or [h for h in handins if not h.stray]
+    return work[0].label if len(work) == 1 else sender.label
+
+
+def _join_split_rows(student: str, sender: Sender, handins: list[Handin], ledger: Ledger) -> list[Problem]:
+    """A folder of format 1 has a row for each of one student's files or attempts."""
+    rows = {h.label: ledger.students[h.label].sender for h in handins if h.label in ledger.students}
+    split = [name for name, other in rows.items() if name != student and other and other.key == sender.key]
+    return _move(ledger, dict.fromkeys(split if sender.platform else [], student))
+
+
+def _defined(handin: Handin) -> set[str]:
+    code = "\n".join(text for cells in handin.files.values() for _, text in cells)
+    return set(re.findall(r"^(?:def|class) +(\w+)", code, re.MULTILINE))
+
+
 def receive(
     handins: list[Handin], source: Path, ledger: Ledger, roster: Roster | None, exercises: Collection[str]
 ) -> tuple[dict[str, Received], list[Problem]]:
@@ -145,7 +171,9 @@ def receive(
     folders = {h.name: source if h.name == source.name else source / h.name for h in handins}
     cloned = [name for name in folders if everyone.uses("github") or (folders[name] / ".git").is_dir()]
     receipts = {handin.name: handin.receipt for handin in handins}
-    origins = platforms.origins({h.name: h.label for h in handins}, everyone.knows, receipts, cloned)
+    answered = {handin.name: _defined(handin).intersection(exercises) for handin in handins}
+    labels = {handin.name: handin.label for handin in handins}
+    origins = platforms.origins(labels, everyone.knows, receipts, cloned, answered)
     sent: dict[Sender, list[Handin]] = {}
     problems: list[Problem] = []
     for handin in handins:
@@ -166,7 +194,10 @@ def receive(
     had_rows = bool(ledger.students)
     for sender, (names, verdict) in verdicts.items():
         own = "" if verdict == "sure" else _own_row(sender, sent, ledger, exercises)
-        student = names[0] if verdict != "unsure" and not own else own or new_row(ledger, sender)
+        student = own or (
+            names[0] if verdict != "unsure" else new_row(ledger, sender, _row_name(sender, sent[sender]))
+        )
+        problems += _join_split_rows(student, sender, sent[sender], ledger)
         notes, what = received.setdefault(student, Received()).notes, sent[sender][0].name
         if student in names and verdict == "likely":
             notes.append(["check the match", f"Only a part of {what} fits them."])

@@ -92,7 +92,8 @@ def restore(out: Path, state: dict[str, Any], catalog: Catalog) -> Ledger:
     described = {sheet.plain(name) for name in feedback}
     names = [*feedback, *(label for label in rows if sheet.plain(label) not in described)]
     names = names[: len(stems)] if len(feedback) == len(stems) > 0 else names  # the rest were added by hand
-    origins = platforms.origins({name: name for name in names}, lambda sender: False)
+    answered = {name: set(theirs.results) for name, theirs in feedback.items()}
+    origins = platforms.origins({name: name for name in names}, lambda sender: False, answered=answered)
     unedited = grades.digest(grades.on_disk(out)) == state.get("grades")
     for name in names:
         sender = origins[name].sender

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 _MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
 _BLACKBOARD = re.compile(r"(?P<id>.+?_.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.*)|\.txt)?")
@@ -23,7 +24,7 @@ _COPY_NUMBER = re.compile(r"(?:-\d+| ?\(\d+\)|-[\da-f]{8}(?:-[\da-f]{4}){3}-[\da
 
 @dataclass(frozen=True)
 class Sender:
-    """`label` names their row where no roster does. `id` is the platform's own, and tells namesakes apart."""
+    """`label` is the same for all their files. `id` is the platform's own, and tells namesakes apart."""
 
     label: str
     platform: str = ""
@@ -73,12 +74,17 @@ def origins(
     knows: Callable[[Sender], bool],
     receipts: dict[str, str] | None = None,
     repositories: Collection[str] = (),
+    answered: dict[str, set[str]] | None = None,
 ) -> dict[str, Origin]:
-    """Where each name in one download comes from. `labels` has each name without its extension."""
+    """Where each name in one download comes from.
+
+    `labels` has each name without its extension, and `answered` the exercises that it defines.
+    """
     parsed = {name: origin for name in labels if (origin := parse(name))}
-    uploads = Counter((origin.sender, origin.upload) for origin in parsed.values() if origin.upload)
-    # Canvas gives no two files one number, so hw_1_2_ann.py and hw_1_2_bob.py are not its work.
-    parsed = {n: o for n, o in parsed.items() if uploads[o.sender, o.upload] < 2 or knows(o.sender)}
+    titles = _titles(parsed, answered or {}, knows)
+    for name in [name for name, origin in parsed.items() if origin.upload and origin.sender.name in titles]:
+        if not (knows(Sender(parsed[name].sender.name)) or knows(Sender(parsed[name].sender.label))):
+            del parsed[name]
 
     titled = {name: o.sender.id for name, o in parsed.items() if o.sender.platform == "blackboard"}
     users = _after_title(set(titled.values()), "_", lambda user: knows(Sender(user, "blackboard", user)))
@@ -96,6 +102,26 @@ def origins(
         or Origin(Sender(label, "github", users[label]) if label in users else Sender(label), name)
         for name, label in labels.items()
     }
+
+
+def _titles(
+    parsed: dict[str, Origin], answered: dict[str, set[str]], knows: Callable[[Sender], bool]
+) -> set[str]:
+    """What stands where Canvas puts a student's name, but may be an assignment's: hw in hw_1_2_ann.py."""
+    files = {name: origin for name, origin in parsed.items() if origin.upload and origin.sender.name}
+    uploads = Counter((origin.sender, origin.upload) for origin in files.values())
+    titles = {sender.name for (sender, _), n in uploads.items() if n > 1}  # no two uploads share a number
+    short = [origin for origin in files.values() if len(origin.sender.id) <= 2]
+    titles |= {o.sender.name for o in short if knows(Sender(PurePosixPath(o.file).stem))}  # ann is a student
+    names = {origin.sender.name for origin in files.values()}
+    # cs_101_55501_ann.py and cs_101_55502_bob.py: all have one name, and unrelated files answer alike.
+    answers = {
+        (origin.sender, exercise, as_written(PurePosixPath(origin.file).stem + ".py"))
+        for name, origin in files.items()
+        for exercise in answered.get(name, ())
+    }
+    repeated = len(answers) > len({(sender, exercise) for sender, exercise, _ in answers})
+    return names if len(names) == 1 and repeated else titles
 
 
 def _after_title(names: set[str], joint: str, knows: Callable[[str], bool]) -> dict[str, str]:

@@ -56,7 +56,9 @@ def _page(title: str, body: str) -> str:
 
 def _feedback(row: Row, ledger: Ledger) -> tuple[str, str]:
     title = f"{row.name}: {row.marks[TOTAL]:g} of {ledger.full:g}"
-    notes = [text for _, text in remarks(row)]
+    notes = [
+        text for kind, text in remarks(row) if kind != "time unknown"
+    ]  # that is the instructor's to mend
     if parts := [n for n, score in row.scores.items() if score.status == "failed" and score.points]:
         listed = ", ".join(f"{n} {row.scores[n].points:g} of {ledger.columns[n].points:g}" for n in parts)
         notes.append(f"Partial credit, for the cases that pass: {listed}.")

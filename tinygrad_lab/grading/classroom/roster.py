@@ -152,7 +152,7 @@ def _table(path: Path, id_column: str | None) -> Sheet:
     )
 
 
-def _participant(table: Sheet, row: Row) -> str:
+def participant(table: Sheet, row: Row) -> str:
     found = _PARTICIPANT.fullmatch(table.cell(row, "identifier", "id"))
     return found[1] if found else ""
 
@@ -161,7 +161,7 @@ def _names(table: Sheet, row: Row, id_column: str | None) -> dict[str, str]:
     """What a row may be called, best first, by heading."""
     headings = [plain(id_column)] if id_column else []
     # Moodle numbers its participants afresh for each assignment, so that number is the last resort.
-    numbered = ["identifier"] if _participant(table, row) else []
+    numbered = ["identifier"] if participant(table, row) else []
     headings += [heading for heading in WHO if heading not in numbered] + ["lastname", *numbered]
     full = f"{table.cell(row, *_FIRST)} {table.cell(row, *_LAST)}".strip()
     names: dict[str, str] = {}
@@ -184,7 +184,7 @@ def _keys(table: Sheet, row: Row, names: dict[str, str]) -> set[str]:
             keys.add(exact(cell))
     own = {
         "mail": table.cell(row, "email", "emailaddress", "mail").split("@")[0],
-        "moodle": _participant(table, row),
+        "moodle": participant(table, row),
         "github": table.cell(row, "githubusername"),
         "canvas": table.cell(row, "id") if {"sisloginid", "sisuserid"} & set(table.headings) else "",
     }
@@ -235,7 +235,7 @@ def read(path: Path, id_column: str | None = None) -> Roster:
     count = Counter(student.casefold() for student, _, _ in people)
     first: dict[str, tuple[str, Row]] = {}
     for student, row, keys in people:
-        if count[student.casefold()] > 1 and (number := _participant(table, row)):
+        if count[student.casefold()] > 1 and (number := participant(table, row)):
             student = f"{student}_{number}"
         student, earlier = first.setdefault(student.casefold(), (student, row))
         if roster.students.setdefault(student, keys) != keys:

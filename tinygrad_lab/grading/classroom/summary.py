@@ -115,9 +115,21 @@ def remarks(row: Row) -> Iterator[tuple[str, str]]:
     yield from (("override", _overridden(override, row)) for override in row.student.overrides)
 
 
-def problems_of(rows: list[Row]) -> list[Problem]:
+def _doubtful_overrides(ledger: Ledger, row: Row) -> Iterator[str]:
+    """They stand, but may be slips of the pen."""
+    totalled = {name for o in row.student.overrides if o.is_total for name in o.exercises}
+    for override in row.student.overrides:
+        what, full = some(override.exercises), sum(ledger.columns[n].points for n in override.exercises)
+        if override.points > full + 1e-6:
+            yield f"{override.points:g} is more than the full {full:g} for {what}. It stands as extra credit."
+        if not override.is_total and what in totalled:
+            yield f"The mark for {what} does not move the total, which is overridden too."
+
+
+def problems_of(ledger: Ledger, rows: list[Row]) -> list[Problem]:
     found = set()
     for row in rows:
+        found |= {Problem("override", row.name, text) for text in _doubtful_overrides(ledger, row)}
         found |= {Problem(kind, row.name, text) for kind, text in (*row.student.notes, *remarks(row))}
         conflicts = [text for result in row.results.values() for text in result.get("conflicts", [])]
         found |= {Problem("two answers", row.name, text) for text in conflicts}
@@ -200,7 +212,7 @@ def of(ledger: Ledger, rows: list[Row], problems: list[Problem]) -> Summary:
     reasons = {r["unprotected"] for key in keys if "unprotected" in (r := ledger.record(key) or {})}
     protection = sandbox.UNPROTECTED.format(reason=max(reasons)) if any(reasons) else sandbox.PROTECTED
     changed = [Problem("changed", row.name, text) for row in rows if (text := changes(row))]
-    problems = sorted({*problems, *problems_of(rows)})
+    problems = sorted({*problems, *problems_of(ledger, rows)})
     return Summary(
         headline, _terms(ledger), protection * bool(reasons), changed, problems,
         _commonest(rows), _flags(ledger, rows), involved,
