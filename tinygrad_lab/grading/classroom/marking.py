@@ -1,5 +1,6 @@
 """Mark one student. This is the unit of work for a local process and for a Dask worker alike."""
 
+import gc
 import hashlib
 import json
 import math
@@ -76,6 +77,7 @@ def _load(added: tuple[tuple[str, bytes], ...]) -> tuple[Catalog, str]:
         (extra[0] / name).parent.mkdir(exist_ok=True)
         (extra[0] / name).write_bytes(content)
     catalog = load(extra)
+    gc.freeze()  # the modules and exercises stay for good, so the collector need not walk them each time
     return catalog, version_of(catalog.values())
 
 
