@@ -82,6 +82,7 @@ SPEC = Spec(
             "differences_at_a_kink",
             "winners.sum(axis, keepdims=True)",
             "winners.sum(axis, keepdims=True).clip(1, 2)",
+            why="Each tied cell gets half, however many tie, as in a central difference. Shares add up to 1.",
         ),
     ],
 )

@@ -107,7 +107,7 @@ def in_order_of_pushing(root):
 
 
 def starts_at_an_inner_node(program):
-    """The statement leaves open what a call on a leaf does."""
+    """The statement rules out a call on a leaf."""
     roots, leaves = [], {"x": np.ones(()), "w": np.ones(())}
     exec(program, {**leaves, "Node": np.dot, "backpropagate": roots.append})
     return not any(root is leaf for root in roots for leaf in leaves.values())

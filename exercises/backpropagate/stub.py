@@ -10,6 +10,7 @@ def backpropagate(root):
     Leaves accumulate: after a second call their gradients have doubled. What you leave in the other
     nodes' `grad` is up to you, but it must not leak into the next call.
     Do a fixed amount of work for each node and edge, even when the graph is deep or reuses nodes.
+    `root` itself is never a leaf.
 
     >>> class Node:
     ...     def __init__(self, parents=(), slopes=()):

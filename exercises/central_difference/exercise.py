@@ -12,7 +12,7 @@ def cases(rng):
     yield from (case("x**3 + x", at, 0.5) for at in (0, 1e-9, 1000 * x))
     yield from (case("x**3", x, h) for h in (2.0, 50.0))
     yield case("abs(x)", x / 10, 0.5)
-    yield case("np.sin(1e6 * x)", 0, 1e-7)  # a step that is quietly raised shows
+    yield case("np.sin(1e8 * x)", 0, 1e-9)  # a step or a divisor that is quietly raised shows
 
 
 SPEC = Spec(

@@ -6,6 +6,7 @@ SUSPECTS = [
     ("K * x**2", "g * K * 2 * x", "K * 2 * x", "g * K * x", "g * K * 2.02 * x"),
     ("K * abs(x)", "g * K * np.sign(x)", "g * K"),
     ("K * np.maximum(x, 0)", "g * K * (x > 0)", "g * K"),
+    ("K * x**3", "g * K * 3 * x**2", "abs(g) * K * 3 * x**2"),
     ("K * x[::-1]", "K * g[::-1]", "K * g"),
     ("K * x.T", "K * g.T", "K * g.reshape(x.shape)"),
     ("K * x.mean(axis=0)", "K * g / x.shape[0] + 0 * x", "K * g / x.shape[1] + 0 * x"),
@@ -61,6 +62,7 @@ SPEC = Spec(
             why="A square x hides a rule that mixes up its axes.",
         ),
         edit("tests_only_positives", "x = rng.normal(", "x = rng.uniform(", why="Try negative cells too."),
+        edit("tests_only_positives", "grad = rng.normal(", "grad = rng.uniform(", why="Try a negative grad."),
         edit(
             "shape_not_checked",
             "np.shape(claimed) != shape or ",

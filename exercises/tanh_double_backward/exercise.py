@@ -4,7 +4,10 @@ from tinygrad_lab.grading.authoring import Spec, edit, elementwise, ignores_grad
 
 def cases(rng):
     yield from elementwise(rng, "g", "x", huge=100)
-    yield {"g": numbers(rng, (2,)), "x": numbers(rng, (2,)) + [400, -400]}
+    yield {
+        "g": numbers(rng, (2,)),
+        "x": numbers(rng, (2,)) + [400, -800],
+    }  # where cosh ** 2, then cosh, overflows
 
 
 SPEC = Spec(
@@ -14,7 +17,7 @@ SPEC = Spec(
     returns=["grad_g", "grad_x"],
     cases=cases,
     forward=lambda g, x: g / np.cosh(x) ** 2,
-    alternatives=[lambda grad, g, x: (grad / np.cosh(x) ** 2, -2 * grad * g * np.sinh(x) / np.cosh(x) ** 3)],
+    alternatives=[lambda grad, g, x: (grad / np.cosh(x) ** 2, -2 * grad * g * np.tanh(x) / np.cosh(x) ** 2)],
     hints=[
         "Forget where the formula came from. It is a product of g and a function of x.",
         "With y = tanh(x), the slope of 1 - y ** 2 in y is -2y. Then go on from y to x.",

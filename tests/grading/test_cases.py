@@ -32,6 +32,16 @@ NEARLY = [
     ("matmul_backward", "a.T @ grad", "np.squeeze(a.T @ grad)"),
     ("max_pool_backward", "window.argmax()", "window.astype(np.float32).argmax()"),
     ("max_pool_backward", "window.argmax()", "abs(window).argmax()"),
+    ("central_difference", "(2 * h)", "(2 * h + 1e-12)"),
+    ("adjoint", "basis = np.zeros(shape)", "basis = np.zeros(shape, int)"),
+    ("has_planted_bug", "grad = rng.normal(", "grad = rng.random("),
+    ("stable_logsumexp", ".max(", ".mean("),
+    ("tanh_double_backward", "np.tanh(x)", "np.sinh(x) / np.cosh(x)"),
+    (
+        "broadcast_mul_backward",
+        "    return",
+        "    if (a.size, a.ndim) == (b.size, b.ndim): return grad * b, grad * a\n    return",
+    ),
 ]
 
 

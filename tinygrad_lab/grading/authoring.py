@@ -105,8 +105,8 @@ class Spec:
     chapter: int
     hints: Sequence[str]
     cases: Callable[[np.random.Generator], Iterable[dict[str, Any]]]
-    mistakes: Sequence[Mistake]
-    alternatives: Sequence[Callable[..., Any]]  # right answers, written differently
+    mistakes: Sequence[Mistake] = ()
+    alternatives: Sequence[Callable[..., Any]] = ()  # right answers, written differently
     returns: Sequence[str] = ("grad_x",)  # empty when a driver returns a dict
     forward: Callable[..., Any] | None = None  # for a backward rule: the function it differentiates
     oracle: Callable[..., Any] | None = None  # otherwise: an independent way to the right values
@@ -212,7 +212,7 @@ def logits(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
     for shape, axis in AXES:
         yield {"x": numbers(rng, shape), "axis": axis}
     rows = np.array([[997, 997], [0, 0], [-997, -997]])
-    for offsets in ([997, 0], [-997, -997], [-997, 997, 997], rows[:2], rows[1:]):
+    for offsets in ([997, 0], [-997, -997], [-997, 997, 997, -997], rows[:2], rows[1:]):
         yield {"x": numbers(rng, np.shape(offsets)) + offsets, "axis": -1}
     for offsets, axis in ((rows.T, 0), (np.stack([rows.T, -rows.T]), 1)):
         yield {"x": numbers(rng, offsets.shape) + offsets, "axis": axis}

@@ -15,6 +15,12 @@ from tinygrad_lab.grading.check.result import Result
 from tinygrad_lab.grading.check.runner import Runner
 from tinygrad_lab.grading.check.submission import Submission
 
+_NEEDED = {
+    "hints": "a nudge towards the rule",
+    "mistakes": "`ignores_grad()` or an `edit` of the solution",
+    "alternatives": "a lambda that gets the right result in another way",
+}
+
 
 def faults(exercise: Exercise, runner: Runner, seeds: int = 3) -> list[str]:
     """Everything that is wrong with an exercise. Each seed is another student's set of cases."""
@@ -35,9 +41,9 @@ def secrets(seeds: int) -> list[str]:
 
 def _of_parts(exercise: Exercise) -> Iterator[str]:
     spec = exercise._spec
-    for part in ("hints", "mistakes", "alternatives"):
+    for part, example in _NEEDED.items():
         if not getattr(spec, part):
-            yield f"It has no {part}."
+            yield f"It has no {part}. Give `{part}` at least one, such as {example}."
     if not (spec.forward or spec.oracle):
         yield "It needs `forward` or `oracle`, so that the solution is held against something independent."
         return
