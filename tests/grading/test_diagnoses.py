@@ -164,6 +164,14 @@ NONSENSE = [
     ("softmax_backward(g, s, axis)", "return np.full(s.shape, np.nan)"),
     ("backpropagate(root)", "return 1 / 0"),
     ("has_planted_bug(f, vjp)", "return False"),
+    # On a few inputs, these give what some known mistake gives there: zeros, an input, or the first cell.
+    ("backpropagate(root)", SORT + CLEAR + SWEEP.replace("[::-1]:", "[::-1]:\n        if not n.grad: break")),
+    ("clip_gradients(w, b, most)", """
+    norms = np.linalg.norm(w), np.linalg.norm(b)
+    scale = 1 if max(norms) <= most else most / np.hypot(*norms)
+    return w * scale, b * scale"""),
+    ("max_pool_backward(g, x, size, stride)",
+     WINDOWS.replace("argmax(w)", "argmax(w.clip(0))").format("out[r + a, c + b] += g[i, j]")),
 ]
 # fmt: on
 

@@ -45,6 +45,18 @@ DESCRIBED = [
     ("power_backward(g, x, n)", "return g * abs(n) * x ** (n - 1 if n else 1)", "only when `n` is negative"),
     (MAXIMUM, SHARES.format((1, 0), (0, 1), (0.4, 0.6)), "`left` and `right` tie in some cell"),
     (MAXIMUM, SHARES.format((1, 0), (0, 1), (0.4, 0.6)), "`ties` is 'split'"),
+    ("exp_backward(g, x)", "return g * 2.71828**x", "is off by 0.01% at most"),
+    ("div_backward(g, a, b)", "return g / b, -g * a / (b * b + 1e-12)", "only when `b` has a tiny cell"),
+    (
+        "central_difference(f, x, h)",
+        "h = min(h, 1); return (f(x + h) - f(x - h)) / (2 * h)",
+        "only when `h` is 2 or more",
+    ),
+    (
+        "sgd_step(p, g, v, lr, momentum)",
+        "v = v * momentum + g if g.any() else v; return p - lr * v, v",
+        "only when `grad` is all zeros",
+    ),
     (GATHER, "\n    return g[size + 9]", "IndexError: index"),
     ("gather_backward(g, index)", "return g", "It is called as `gather_backward(grad, index, size)`"),
     (GATHER, "return grd", "Nothing sets `grd`"),
@@ -76,6 +88,13 @@ def test_an_error_is_told_with_its_line_and_the_shapes_on_it(runner):
 def test_one_method_of_a_class_is_singled_out(runner):
     text = solution("Dual").replace("math.cos(self.value) *", "3 * math.cos(self.value) *")
     assert "only when `f` uses `sin`" in saved(runner, "Dual", text).pattern
+
+
+def test_what_a_failing_case_has_by_chance_is_not_blamed(runner):
+    exercise = grading.exercise("adam_step")
+    assert all((case["t"] > 100) == (case["v"].ndim == 3) for case in exercise._cases())
+    text = exercise.solution.replace("**t", "**(t if t <= 100 else np.inf)")
+    assert "only when `t` is" in saved(runner, "adam_step", text).pattern
 
 
 def test_state_that_only_other_inputs_show(runner):

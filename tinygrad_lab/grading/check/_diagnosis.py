@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tinygrad_lab.grading.authoring import Mistake
 from tinygrad_lab.grading.check._child.calls import Outcome
 from tinygrad_lab.grading.check._trials import Attempt, Trial, alike, is_right
@@ -31,6 +33,7 @@ class _Fit:
 
     mistake: Mistake
     same_values: set[int] = field(default_factory=set)  # both give the same wrong values
+    telling: set[int] = field(default_factory=set)  # of those, the ones that chance is unlikely to give
     same_errors: set[int] = field(default_factory=set)  # both raise the same kind of exception
     clashes: set[int] = field(default_factory=set)  # both give wrong values, and not the same
     unclear: set[int] = field(default_factory=set)  # both fail, in ways that cannot be compared
@@ -43,6 +46,7 @@ class _Fit:
 
     def explains_all(self, shown: int) -> bool:
         """The rule may fail more often than the answer, since a learner can slip in one branch only.
+        That must then explain each of the answer's failures, and by telling values.
 
         An exception says little: alone, it counts only if it strikes in exactly the same cases. A few
         clashes are allowed beside many matches, since some wrong values depend on the order of a loop.
@@ -50,7 +54,9 @@ class _Fit:
         against = self.clashes | self.only_theirs
         if self.misfit == 0 or shown in against:
             return self.misfit == 0
-        doubts = len(self.unclear) + 3 * len(against) if against or self.only_known else 0
+        if self.only_known:
+            return not against and len(self.telling) >= max(2, len(self.unclear))
+        doubts = len(self.unclear) + 3 * len(against) if against else 0
         return len(self.same_values) >= max(2, doubts)
 
     def is_part(self) -> bool:
@@ -104,6 +110,14 @@ def _has_no_effect(fit: _Fit, trials: list[Trial], attempt: Attempt | None) -> b
     return not stop and all(alike(t.exercise, t.outcome, other) for t, other in zip(unclear, outcomes))
 
 
+def _is_telling(trial: Trial) -> bool:
+    """Many mistakes give all zeros, or hand an input back as it came."""
+    inputs = [trial.case[name] for name in trial.exercise._inputs]
+    plain = [value for value in inputs if isinstance(value, np.ndarray)]
+    results = [trial.got[label] for label in trial.wrong if label in trial.got]
+    return any(r.any() and not any(np.array_equal(r, value) for value in plain) for r in results)
+
+
 def _fit(
     mistake: Mistake, outcomes: Iterable[tuple[int, Outcome]], trials: list[Trial], shown: int, exact: bool
 ) -> _Fit | None:
@@ -117,6 +131,7 @@ def _fit(
             fit.only_known.add(i)
         elif alike(exercise, trial.outcome, known):
             (fit.same_values if trial.got else fit.same_errors).add(i)
+            fit.telling.update([i] * _is_telling(trial))
         elif not trial.got or known.values is None:
             fit.unclear.add(i)
         elif fit.same_values:

@@ -26,6 +26,7 @@ class Fact(NamedTuple):
 Facts = dict[Fact, Any]
 Found = Iterator[tuple[Fact, Any]]
 POSITION = "the axis is number {}, counted from 0"
+_RATES = ("lr", "momentum", "h")  # no bounds, so it means nothing that a cell lies above one
 
 
 def facts_of(inputs: dict[str, Any]) -> Facts:
@@ -65,7 +66,7 @@ def _of_value(name: str, value: Any) -> Found:
         yield Fact(f"{it} is {{}}", cost=1.2 if isinstance(value, int) else 2), value
         yield Fact(f"{it} is negative", f"{it} is not negative", 0.9), value < 0
         yield Fact(f"{it} is 0", f"{it} is not 0"), value == 0
-        yield Fact(f"{it} is not a whole number", f"{it} is a whole number", 1.6), bool(value % 1)
+        yield Fact(f"{it} is not a whole number", "", 1.6), bool(value % 1)
     elif isinstance(value, tuple | list) and all(isinstance(item, int | np.integer) for item in value):
         yield from _of_shape(it, value, 1) if "shape" in name else _of_integers(it, tuple(value))
     elif isinstance(value, tuple | list):
@@ -94,11 +95,12 @@ def _of_cells(it: str, array: np.ndarray, cost: float) -> Found:
         yield Fact(f"{it} has a 0", f"{it} has no 0", 1.6), 0 in cells
         return
     yield Fact(f"{it} has a cell that is exactly 0", f"{it} has no zeros", cost), 0 in cells
-    yield Fact(f"{it} is not all zeros", f"{it} is all zeros", cost), any(cells)
+    yield Fact(f"{it} is all zeros", f"{it} is not all zeros", cost - 0.05), not any(cells)
     yield Fact(f"{it} has a cell that is 0 or less", "", cost + 0.2), low <= 0
-    yield Fact(f"{it} has a fraction", f"{it} has only whole numbers", cost + 0.3), any(c % 1 for c in cells)
-    gaps = (b - a for a, b in itertools.pairwise(sorted(cells)))
-    yield Fact(f"cells of {it} nearly tie", "", cost + 0.2), any(0 < gap < 0.0099 for gap in gaps)
+    yield Fact(f"{it} has a fraction", "", cost + 0.3), any(c % 1 for c in cells)
+    near = any(0 < b - a < 0.0099 * min(1, abs(a) + abs(b)) for a, b in itertools.pairwise(sorted(cells)))
+    yield Fact(f"cells of {it} nearly tie", "", cost + 0.2), near  # two tiny cells need not be near
+    yield Fact(f"{it} has a cell that is 1 or -1", "", cost + 0.5), 1 in cells or -1 in cells
     yield Fact(f"cells of {it} tie", f"no cells of {it} tie", cost + 0.1), repeats
     yield Fact(f"{it} has a tiny cell (under 0.001)", "", cost + 0.3), any(0 < abs(c) < 1e-3 for c in cells)
     yield Fact(f"{it} has an infinite cell", "", cost), np.inf in (-low, high)
@@ -147,14 +149,17 @@ def _of_pair(a: str, one: Any, b: str, other: Any) -> Found:
         stretched = any(i != j and 1 in (i, j) for i, j in zip(shapes[0][::-1], shapes[1][::-1]))
         yield Fact(f"an axis of length 1 is stretched between {both}", "", cost + 0.1), stretched
     if isinstance(one, np.ndarray) and a != "grad" and isinstance(other, np.ndarray | float | int):
-        if np.shape(other) in (one.shape, ()) and one.dtype.kind == "f" and not is_axis(b):
+        if np.shape(other) in (one.shape, ()) and one.dtype.kind == "f" and not (is_axis(b) or b in _RATES):
             yield from _of_order(both, f"`{a}`", f"`{b}`", one - other, 1 if np.ndim(other) else 1.5)
     elif type(one) is type(other) and type(one) in (int, tuple) and not (is_axis(a) or is_axis(b)):
         pairs = list(zip(one, other)) if isinstance(one, tuple) else [(one, other)]
         if all(isinstance(i, int) and isinstance(j, int) for i, j in pairs):
             yield Fact(f"`{a}` exceeds `{b}`", "", 1.3), any(i > j for i, j in pairs)
             yield Fact(f"`{b}` exceeds `{a}`", "", 1.3), any(i < j for i, j in pairs)
-            yield Fact(f"`{a}` is not a multiple of `{b}`", "", 2.2), any(j and i % j for i, j in pairs)
+            yield (
+                Fact(f"`{a}` is not a multiple of `{b}`", f"`{a}` is a multiple of `{b}`", 1.8),
+                any(j and i % j for i, j in pairs),
+            )
 
 
 def _of_order(both: str, a: str, b: str, difference: np.ndarray, cost: float) -> Found:
@@ -198,6 +203,12 @@ def _of_axis(inputs: dict[str, Any]) -> Found:
         length > 1,
     )
     yield Fact("a negative axis is given", "no negative axis is given", 1.05), min(axes, default=0) < 0
+    if isinstance(axis, tuple):
+        positions = [i % len(shape) for i in axes]
+        yield (
+            Fact(f"`{name}` lists a later axis before an earlier one", "", 1.2),
+            positions != sorted(positions),
+        )
     if isinstance(axis, int):
         position = axis % len(shape)
         yield Fact(POSITION, cost=1.1), position
@@ -210,6 +221,8 @@ def _of_axis(inputs: dict[str, Any]) -> Found:
 def _of_window(counts: dict[str, int]) -> Found:
     """A start and a length may fill a whole, or leave some of it over."""
     for (a, one), (b, other) in itertools.combinations(counts.items(), 2):
+        yield Fact(f"{a} equals {b}", "", 1.5), one == other
+        yield Fact(f"{a} exceeds {b}", "", 1.5), one > other
         for c, whole in counts.items():
             if c not in (a, b):
                 yield Fact(f"{a} + {b} exceeds {c}", "", 2), one + other > whole

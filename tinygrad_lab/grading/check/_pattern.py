@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,14 +11,15 @@ import numpy as np
 from tinygrad_lab.grading.check import _symptoms
 from tinygrad_lab.grading.check._child.calls import Outcome
 from tinygrad_lab.grading.check._facts import POSITION, Facts, facts_of
-from tinygrad_lab.grading.check._separate import bits, conditions, separate, sufficient
+from tinygrad_lab.grading.check._separate import Condition, bits, conditions, separate, sufficient
 from tinygrad_lab.grading.check._trials import Attempt, Trial, alike
-from tinygrad_lab.grading.check._vary import Domain, smaller, variations
+from tinygrad_lab.grading.check._vary import Domain, blends, smaller, variations
 from tinygrad_lab.grading.check.catalog import Case
 
 _READABLE = 12  # a case with more cells than this is shrunk
 _PROBES = 20  # new cases in one round
 _ROUNDS = 4
+_CHALLENGES = 2
 _SECOND_CALL = (
     "It fails on the second call: an input that it gets right at first goes wrong when it is repeated."
 )
@@ -53,10 +54,16 @@ def _cells(trial: Trial) -> int:
     return sum(getattr(trial.case[name], "size", 0) for name in trial.exercise._inputs)
 
 
+def _spread(cases: list[Case]) -> list[Case]:
+    """Four of them, from the first to the last."""
+    return [cases[i * (len(cases) - 1) // 3] for i in range(4)] if cases else []
+
+
 class _Search:
     def __init__(self, trials: list[Trial]) -> None:
         self.exercise, self.trials = trials[0].exercise, list(trials)
         self._drawn = trials
+        self._found: dict[tuple[int, int], Condition | None] = {}
         self.smallest = next((trial for trial in trials if not trial.is_right), trials[0])
 
     @cached_property
@@ -92,7 +99,43 @@ class _Search:
                 self.smallest = min([before, *same], key=_cells)
             if self.smallest is before:
                 break
+        for _ in range(_CHALLENGES):
+            if not self._refute(attempt):
+                break
         return ""
+
+    def _refute(self, attempt: Attempt) -> bool:
+        """Look for a failure outside the condition that seems to explain them all. Was one found?
+
+        One case may be the only one with a large `t`, and also the only one with three axes.
+        """
+        count = len(self.trials)
+        if (condition := self._condition(*self._verdicts())) is None:
+            return False
+
+        def key(facts: Facts) -> tuple[object, ...]:
+            return tuple(facts.get(fact) for fact in condition.facts)
+
+        met = {key(facts) for i, facts in enumerate(self.table) if condition.holds >> i & 1}
+        self._try(self._blends(condition), attempt, [], lambda facts: key(facts) not in met)
+        return not all(trial.is_right for trial in self.trials[count:])
+
+    def _blends(self, condition: Condition) -> Iterator[Case]:
+        """Failures crossed with passes from outside the condition, one input at a time."""
+        small = [(i, t) for i, t in enumerate(self.trials) if _cells(t) <= 10 * _READABLE]
+        failures = [t.case for _, t in small if not t.is_right]
+        passes = [t.case for i, t in small if not condition.holds >> i & 1]
+        for failure, passed in zip(_spread(failures), _spread(passes)[::-1]):
+            yield from blends(self.exercise, passed, failure)
+            yield from blends(self.exercise, failure, passed)
+
+    def _verdicts(self) -> tuple[int, int]:
+        return bits(not t.is_right for t in self.trials), bits(t.is_right for t in self.trials)
+
+    def _condition(self, failing: int, passing: int) -> Condition | None:
+        if passing and (failing, passing) not in self._found:
+            self._found[failing, passing] = separate(conditions(self.table), failing, passing)
+        return self._found.get((failing, passing))
 
     def _neighbours(self) -> Iterator[Case]:
         """Of failures and passes in turn: a coincidence seldom survives a change to both."""
@@ -103,9 +146,15 @@ class _Search:
         for row in itertools.zip_longest(*(variations(self.exercise, t.case, cases) for t in starts)):
             yield from filter(None, row)
 
-    def _try(self, cases: Iterable[Case], attempt: Attempt, first: list[Trial]) -> list[Outcome]:
+    def _try(
+        self,
+        cases: Iterable[Case],
+        attempt: Attempt,
+        first: list[Trial],
+        is_wanted: Callable[[Facts], bool] = bool,
+    ) -> list[Outcome]:
         """Add the fair ones among `cases` to the trials. Returns the outcomes of `first`, run before them."""
-        fair = filter(None, (self._domain.probe(case) for case in itertools.islice(cases, 60)))
+        fair = filter(None, (self._domain.probe(case, is_wanted) for case in itertools.islice(cases, 60)))
         probes = list(itertools.islice(fair, _PROBES))
         if not first and not probes:
             return []
@@ -118,7 +167,7 @@ class _Search:
     def describe(self) -> str:
         """Which inputs fail, and then how, for those that fail as the smallest does."""
         failures = [self.smallest, *(t for t in self.trials if not t.is_right and t is not self.smallest)]
-        failing, passing = bits(not t.is_right for t in self.trials), bits(t.is_right for t in self.trials)
+        failing, passing = self._verdicts()
         same = [trial for trial in failures if trial.kind == self.smallest.kind]
         how = self._how(self.smallest.kind, same).strip()
         if how and len(same) < len(failures):
@@ -130,14 +179,13 @@ class _Search:
         fails, total = failing.bit_count(), (failing | passing).bit_count()
         if not passing:
             return f"It {verb} on all {total} inputs tried."
-        options = conditions(self.table)
-        if condition := separate(options, failing, passing):
+        if condition := self._condition(failing, passing):
             such = (condition.holds & (failing | passing)).bit_count()
             share = f"{fails} of {such}" if fails < such else f"all {such}" if such > 1 else "the 1"
             counts = f"{share} such input{'s' * (such > 1)} tried, and none of the other {total - such}"
             return f"It {verb} only when {condition.text} ({counts})."
         start = f"It {verb} on {fails} of the {total} inputs tried"
-        if condition := sufficient(options, failing, passing):
+        if condition := sufficient(conditions(self.table), failing, passing):
             return f"{start}, among them all {condition.holds.bit_count()} where {condition.text}."
         return f"{start}."
 

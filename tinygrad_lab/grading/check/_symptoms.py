@@ -34,7 +34,7 @@ _WRONG_CELLS: list[tuple[str, Callable[[np.ndarray, np.ndarray], np.ndarray]]] =
     ("are NaN", lambda got, want: np.isnan(got)),
     ("are infinite or NaN", lambda got, want: ~np.isfinite(got)),
     ("are 0", lambda got, want: got == 0),
-    ("are not 0 and should be", lambda got, want: want == 0),
+    ("should be 0, and are not", lambda got, want: want == 0),
     ("have the wrong sign", lambda got, want: np.isclose(got, -want, 1e-4, 0)),
 ]
 
@@ -94,6 +94,8 @@ def _of_result(label: str, trials: list[Trial]) -> str:
         said = {bool(trial.got[label].any()) for trial in trials}
         return f"is {said.pop()}, and should not be" if len(said) == 1 else ""
     pairs = [(1.0 * t.got[label], 1.0 * t.want[label]) for t in trials]
+    if all(_close(got, want) for got, want in pairs):  # it would also pass for transposed, or reordered
+        return "is off by 0.01% at most"
     whole = next((words for words, holds in _VALUES if all(holds(*pair) for pair in pairs)), None)
     if whole := whole or _by_a_factor(trials, pairs):
         return whole

@@ -1,7 +1,7 @@
 """Smaller and slightly different versions of a failing case, within what the exercise promises."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,16 @@ def variations(exercise: Exercise, case: Case, others: list[Case]) -> Iterator[C
             pool = [value + 1, value - 1] if type(value) is int else []
             pool += [other[name] for other in others if isinstance(other[name], int | float | tuple | str)]
             yield from [case | {name: new} for new in dict.fromkeys(pool) if new != value][:4]
+
+
+def blends(exercise: Exercise, case: Case, other: Case) -> Iterator[Case]:
+    """`case` with one input at a time from `other`. An array keeps its shape, and takes the other's cells."""
+    for name in exercise._inputs:
+        old, new = case[name], other[name]
+        if not (isinstance(old, np.ndarray) and isinstance(new, np.ndarray)):
+            yield case | {name: new}
+        elif name != "out":
+            yield case | {name: np.resize(new, old.shape)}
 
 
 def _other_cells(array: np.ndarray, name: str) -> Iterator[np.ndarray]:
@@ -73,19 +83,26 @@ class Domain:
         self._tried: set[bytes] = set()
         self._second_opinions = [exercise._driven(other) for other in exercise._spec.alternatives[:1]]
 
-    def probe(self, case: Case) -> Probe | None:
+    def probe(self, case: Case, is_wanted: Callable[[Facts], bool]) -> Probe | None:
         """It is fair if each fact about it holds for some real case, and two right answers agree on it."""
         exercise = self._exercise
         if not self._second_opinions or not self._is_new(case) or (done := self._completed(case)) is None:
             return None
         facts = facts_of({name: done[name] for name in exercise._inputs})
-        if not self._seen.issuperset(facts.items()):
+        if not (self._seen.issuperset(facts.items()) and is_wanted(facts) and self._is_allowed(done)):
             return None
         want = exercise._call(exercise._right_rule, done).values
         if want is None or not all(self._is_sound(done, label, part) for label, part in want.items()):
             return None
         agreed = all(is_right(exercise, done, want, exercise._call(o, done)) for o in self._second_opinions)
         return (done, want, facts) if agreed else None
+
+    def _is_allowed(self, case: Case) -> bool:
+        domain = self._exercise._spec.domain
+        try:
+            return not domain or bool(by_name(domain, case))
+        except Exception:  # the inputs do not fit together
+            return False
 
     def _is_new(self, case: Case) -> bool:
         values = (case[name] for name in self._exercise._inputs)
