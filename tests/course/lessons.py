@@ -51,7 +51,7 @@ def run(notebook, workspace, *checks):
     (blocked / "torch.py").write_text("raise ModuleNotFoundError('the lessons must not need PyTorch')")
     environment = {
         **os.environ,
-        "PYTHONPATH": str(blocked),
+        "PYTHONPATH": os.pathsep.join([str(blocked), *filter(None, [os.environ.get("PYTHONPATH")])]),
         "IPYTHONDIR": str(workspace.parent / "ipython"),
         "OPENBLAS_NUM_THREADS": "1",
     }

@@ -74,6 +74,7 @@ RIGHT = {
     ],
     "timed": ["%time k = 1", "%%time\n%env A=1\n" + RULE.format("k * grad * np.exp(x)")],
     "magic inside": ["def exp_backward(grad, x):\n    %env A=1\n    return grad * np.exp(x)"],
+    "display inside": ["def exp_backward(grad, x):\n    display(x.shape)\n    return grad * np.exp(x)"],
     "pasted with prompts": [">>> def exp_backward(grad, x):\n...     return grad * np.exp(x)"],
 }
 
@@ -103,7 +104,12 @@ def test_only_earlier_exercises_can_be_borrowed_under_another_name(runner):
 
 
 @pytest.mark.parametrize(
-    "limit", ["sys.setrecursionlimit(20_000)", "from sys import *\nsetrecursionlimit(9999)"]
+    "limit",
+    [
+        "sys.setrecursionlimit(20_000)",
+        "from sys import *\nsetrecursionlimit(9999)",
+        "from sys import setrecursionlimit as deepen\ndeepen(9999)",
+    ],
 )
 def test_a_raised_recursion_limit_counts_for_its_own_file(runner, limit):
     assert handed_in(runner, "topological_sort", limit, RECURSIVE)
@@ -118,7 +124,7 @@ def test_a_variable_in_place_of_an_argument_is_named(runner, value):
     exec("\n".join([START, *cells]), space)
     for result in (handed_in(runner, "exp_backward", *cells), grading.check(space["exp_backward"])):
         assert result.diagnosis == "variable_for_argument" and "imports" not in result.message
-        assert "reads `g`" in result.message and "With `grad` in its place" in result.pattern
+        assert result.message.count("reads `g`") == 1 and "With `grad` in its place" in result.pattern
 
 
 def test_a_variable_that_is_not_the_mistake_is_only_mentioned(runner):
@@ -193,6 +199,26 @@ def test_a_fix_that_is_not_saved_does_not_count_and_says_so(course):
     assert not row["passed"] and "not saved" in row["message"] and "not saved" in run("check").out
     write(course, {"notebooks/a.ipynb": notebook(GATHER, EXP)})
     assert run("check", "gather_backward", "exp_backward").code == 0 and "not saved" not in run("check").out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "exp_backward = lambda grad, x: grad * np.exp(x)",
+        "from functools import partial\nexp_backward = partial(lambda grad, x, k: k * grad * np.exp(x), k=1)",
+        "def logged(f):\n    return lambda *a: f(*a)\n@logged\n" + RULE.format("grad * np.exp(x)"),
+        "%%time\n" + RULE.format("grad * np.exp(x)"),
+    ],
+    ids=["lambda", "partial", "decorated", "timed"],
+)
+def test_an_answer_that_is_no_plain_def_is_checked_and_recorded(course, cell):
+    shown = in_a_kernel(course, cell, CHECK, "grading.progress(2)")
+    assert "✓ exp_backward: All" in shown and "✓ exp_backward (not saved)" in shown
+
+
+def test_a_chapter_that_does_not_exist_is_called_a_chapter(course):
+    assert "no chapter 77. The chapters are 1, 2," in run("check", 77).err
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 BORROWED = "_answer_"  # `answer("Value")` is read as the name `_answer_Value`, which the checker supplies
 _DEFINES = re.compile(r"^(?:def|class)[ \t]+(\w+)", re.MULTILINE)
-_SETTINGS = re.compile(r"\b(setrecursionlimit|stack_size|set_int_max_str_digits|getcontext)\s*\(")
+_SETTINGS = ("setrecursionlimit", "stack_size", "set_int_max_str_digits", "getcontext")
 
 
 @dataclass(eq=False)
@@ -76,11 +76,6 @@ class Statement:
         is_plain = isinstance(self.node, ast.Assign) and bool(self.needs)
         return is_plain and all(name.startswith(BORROWED) for name in self.needs)
 
-    @property
-    def is_setting(self) -> bool:
-        """Does it change how Python runs all later code, as `sys.setrecursionlimit` does?"""
-        return self.node is not None and not self.is_definition and bool(_SETTINGS.search(self.source))
-
     @cached_property
     def alters(self) -> set[str]:
         """Names whose objects it changes: `Value.exp = ...`, `RULES["add"] = ...`, `RULES.update(...)`."""
@@ -112,6 +107,14 @@ class Statement:
             elif isinstance(node, ast.ImportFrom) and node.module:
                 found.add(node.module.split(".")[0])
         return found
+
+
+def settings_among(statements: list[Statement]) -> list[int]:
+    """The positions of those that change how Python runs all later code, as `sys.setrecursionlimit` does."""
+    imported = (alias for s in statements if isinstance(s.node, ast.ImportFrom) for alias in s.node.names)
+    names = {*_SETTINGS, *(alias.asname for alias in imported if alias.name in _SETTINGS)}
+    plain = ((i, s) for i, s in enumerate(statements) if not s.is_definition)
+    return [i for i, statement in plain if names.intersection(map(name_of, statement.calls_now))]
 
 
 def name_of(call: ast.Call) -> str:

@@ -4,7 +4,7 @@ import ast
 import builtins
 from collections.abc import Collection, Iterable
 
-from tinygrad_lab.grading.check._statements import DEFINITIONS, IMPORTS, Statement, name_of
+from tinygrad_lab.grading.check._statements import DEFINITIONS, IMPORTS, Statement, name_of, settings_among
 
 _LOOPS = (ast.For, ast.While, ast.With)
 _CERTAIN = (ast.Assign, ast.AnnAssign, *DEFINITIONS, *IMPORTS)  # these set their names whatever happens
@@ -18,7 +18,7 @@ class Support:
         self.statements, self._supplied = statements, supplied
         self.binders: dict[str, list[int]] = {}
         self.changers: dict[str, list[int]] = {}
-        self._settings = [i for i, statement in enumerate(statements) if statement.is_setting]
+        self._settings = settings_among(statements)
         for i, statement in enumerate(statements):
             for name in self._changed_by(statement):
                 self.changers.setdefault(name, []).append(i)

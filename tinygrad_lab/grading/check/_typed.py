@@ -8,11 +8,13 @@ from tinygrad_lab.grading.check._live import functions_of
 from tinygrad_lab.grading.check.catalog import Exercise
 from tinygrad_lab.grading.check.sources import as_read
 
+_NO_SOURCE = ("<string>", "<timed exec>")  # methods that a dataclass writes, and cells under %%time
+
 
 def find(shell: Any, exercise: Exercise, fn: Any) -> tuple[File, Answer] | None:
     """The cells that have run, as a file, and `fn` in them. None if it came from somewhere else."""
     names = [name for name, value in shell.user_ns.items() if value is fn and not name.startswith("_")]
-    if not names or getattr(fn, "__module__", "") != "__main__":
+    if not names or getattr(getattr(fn, "func", fn), "__module__", "") != "__main__":  # `func`: of a partial
         return None
     history = enumerate(shell.history_manager.input_hist_raw)
     cells = [(f"cell [{number}]", text) for number, text in history if _ran(shell, text)]
@@ -34,7 +36,7 @@ def _ran(shell: Any, text: str) -> bool:
 def _is_source_of(answer: Answer, fn: Any) -> bool:
     """A later definition may be in a cell that stopped before reaching it, or not in the history at all."""
     texts = ["".join(statement.source.split()) for statement in answer.statements]
-    typed = [f for f in functions_of(fn) if f.__code__.co_filename != "<string>"]  # a dataclass writes some
+    typed = [f for f in functions_of(fn) if f.__code__.co_filename not in _NO_SOURCE]
     try:
         sources = ["".join(as_read(inspect.getsource(f)).split()) for f in typed]
     except (OSError, SyntaxError):

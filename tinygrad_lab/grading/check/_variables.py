@@ -25,10 +25,13 @@ def explain(
     for variable, i in [(name, i) for i in positions for name in suspects][:_MOST_TRIES]:
         if passes_with(variable, i):
             result.diagnosis, result._why, _ = named("variable_for_argument")
-            result.pattern = (
-                f"{reads(variable, suspects[variable])} With `{parameters[i]}` in its place, it passes."
+            cause, cure = (
+                reads(variable, suspects[variable]),
+                f"With `{parameters[i]}` in its place, it passes.",
             )
-            result.notes += [result.pattern] * (result._evidence is None)
+            result.pattern = f"{cause} {cure}"
+            if result._evidence is None:
+                result.notes.append(cure if cause in result.summary else result.pattern)
             return
     result.notes += [
         reads(name, place) for name, place in suspects.items() if f"`{name}`" not in result.summary

@@ -86,6 +86,9 @@ def select(catalog: Catalog, only: Sequence[str]) -> list[Exercise]:
     names = set()
     for word in only:
         chapter = [e.name for e in catalog.values() if str(e.chapter) == word.lstrip("0")]
+        if word.isdigit() and not chapter:
+            chapters = ", ".join(dict.fromkeys(str(e.chapter) for e in catalog.values()))
+            raise GradingError(f"There is no chapter {word}. The chapters are {chapters}.")
         names.update(chapter or [pick(catalog, Path(word).stem if word.endswith(".py") else word).name])
     return [exercise for exercise in catalog.values() if not only or exercise.name in names]
 

@@ -49,7 +49,7 @@ def check(fn: Any, name: str | None = None) -> Result:
             f"check takes your function or class itself, as in check(unbroadcast), not {fn!r}."
         )
     else:
-        task = exercise(name or getattr(fn, "__name__", repr(fn)))
+        task = exercise(name or _name_of(fn))
         result = _check_given(task, fn)
     if _shell() is None:
         print(repr(result))
@@ -57,6 +57,13 @@ def check(fn: Any, name: str | None = None) -> Result:
         result._ipython_display_()
         result._shown_in = _shell().execution_count
     return result
+
+
+def _name_of(fn: Any) -> str:
+    """A lambda or a decorated function goes by the name that the notebook gave it, as it does once saved."""
+    own, course = getattr(fn, "__name__", repr(fn)), _course()
+    variables = _shell().user_ns if _shell() else vars(sys.modules["__main__"])
+    return own if own in course else next((name for name in course if variables.get(name) is fn), own)
 
 
 def _check_saved(task: Exercise) -> Result:
@@ -150,7 +157,7 @@ def answer(name: str) -> Any:
 def hint(name: Any, stage: int | None = None) -> None:
     """Show an exercise's next hint, or its hints up to `stage`. Later hints give more away."""
     try:
-        task = exercise(getattr(name, "__name__", name))
+        task = exercise(_name_of(name) if callable(name) else name)
         if stage is None:
             _hints_seen[task.name] += 1
         _say(hints_up_to(task, _hints_seen[task.name] if stage is None else stage), "hint")

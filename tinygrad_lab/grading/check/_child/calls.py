@@ -55,7 +55,7 @@ def build(program: dict[str, Any], limit: Limit = nullcontext) -> dict[str, Any]
     module = types.ModuleType("learner_" + program["name"])
     sys.modules[module.__name__] = module  # dataclasses look their module up
     space = vars(module)
-    space.update(np=np, __skipped__=[])
+    space.update(np=np, display=print, __skipped__=[])  # in a notebook, `display` needs no import
     for name, helper in program["helpers"].items():
         space[name] = space["_answer_" + name] = build(helper, limit)[name]
     for file, line, source, essential in program["statements"]:
