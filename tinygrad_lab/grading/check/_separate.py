@@ -89,6 +89,8 @@ def sufficient(options: list[Condition], failing: int, passing: int) -> Conditio
     found = [
         c for c in options if not c.holds & passing and 2 * c.holds.bit_count() >= failing.bit_count() > 3
     ]
+    share = failing.bit_count() / (failing | passing).bit_count()
+    found = [c for c in found if share ** c.holds.bit_count() < 1e-3]  # where most fail, any few all do
     return max(found, key=lambda c: c.holds.bit_count() - 4 * c.cost, default=None)
 
 
