@@ -39,6 +39,15 @@ RIGHT = {
     "helper's name reused for a helper": [SLOPE + USES_SLOPE, "def slope(x):\n    return tl.tanh(x)"],
     "helper's name used before": ["slope = tl.ones(2)", SLOPE, USES_SLOPE + CHECK],
     "helper mended below": ["slope = np.sin", USES_SLOPE + CHECK, SLOPE],
+    "built on an earlier try": [
+        RULE.format("np.exp(x)"),
+        "first = exp_backward",
+        RULE.format("grad * first(1, x)"),
+    ],
+    "earlier try as a default": [
+        RULE.format("np.exp(x)"),
+        "def exp_backward(grad, x, first=exp_backward):\n    return grad * first(1, x)",
+    ],
     "constant reused": [
         "k = 1\n" + RULE.format("k * grad * np.exp(x)"),
         CHECK,

@@ -41,9 +41,11 @@ class Support:
         chosen = set(waiting)
         while waiting:
             statement = self.statements[i := waiting.pop()]
-            for name in statement.needs.difference(settled):
+            # The answer may build on an earlier one of its name: `first = f`, then an `f` that calls `first`.
+            own = self.statements[defined].binds & statement.needs_now if i <= defined else set()
+            for name in statement.needs.difference(settled) | own:
                 moments = [i] * (name in statement.needs_now)
-                moments += [used] * (statement.is_definition or not moments)
+                moments += [used] * ((statement.is_definition and name not in own) or not moments)
                 for moment in moments:
                     new = set(self._reaching(name, moment, defined, statement.calls(name))) - chosen
                     chosen |= new
