@@ -1,5 +1,6 @@
 """Plain facts about a case's inputs, such as "an index repeats". No exercise has to supply them."""
 
+import functools
 import itertools
 import math
 from collections import Counter
@@ -55,8 +56,9 @@ def _of_value(name: str, value: Any) -> Found:
     it = f"`{name}`"
     if isinstance(value, np.ndarray):
         cost = 1.5 if name in ("grad", "out") else 1  # these follow from the others
-        yield from _of_shape(it, value.shape, cost)
-        yield from _of_cells(it, value, cost + 0.3 * (name == "grad"))
+        yield from _of_array(
+            it, cost, cost + 0.3 * (name == "grad"), value.shape, value.dtype, value.tobytes()
+        )
     elif isinstance(value, Code) or (isinstance(value, str) and "\n" in value):
         subject = "the program" if name == "program" else it
         yield from ((Fact(f"{subject} {words}", "", cost), True) for words, cost in of_code(str(value)))
@@ -71,6 +73,11 @@ def _of_value(name: str, value: Any) -> Found:
         yield from _of_shape(it, value, 1) if "shape" in name else _of_integers(it, tuple(value))
     elif isinstance(value, tuple | list):
         yield from _of_list(it, value)
+
+
+@functools.lru_cache(256)  # a varied case keeps most of its arrays
+def _of_array(it: str, cost: float, cell_cost: float, shape: Any, dtype: np.dtype, data: bytes) -> list[Any]:
+    return [*_of_shape(it, shape, cost), *_of_cells(it, np.frombuffer(data, dtype), cell_cost)]
 
 
 def _of_shape(it: str, shape: Any, cost: float) -> Found:

@@ -17,16 +17,33 @@ def refused(exercise: Exercise, reason: str) -> Result:
     return Result(exercise.name, "failed", reason, pattern=f"It fails whatever the input. {reason}")
 
 
-def _trials(exercise: Exercise, cases: list[Case], outcomes: list[Outcome]) -> list[Trial]:
-    return [Trial(exercise, case, right_values(exercise, case), done) for case, done in zip(cases, outcomes)]
+class Verdict:
+    """Whether outcomes are right, which is quicker to find than why not. `stop` says why a run ended."""
 
+    def __init__(
+        self, exercise: Exercise, cases: list[Case], outcomes: list[Outcome], stop: str = ""
+    ) -> None:
+        self._exercise, self.cases = exercise, cases
+        self.trials = [Trial(exercise, c, right_values(exercise, c), o) for c, o in zip(cases, outcomes)]
+        self.stop = stop or "It gave no result for some cases." * (len(self.trials) < len(cases))
+        self._good = sum(trial.is_right and not trial.outcome.changed for trial in self.trials)
+        self.passed = not self.stop and self._good == len(cases)
 
-def passes(exercise: Exercise, cases: list[Case], outcomes: list[Outcome], stop: str = "") -> bool:
-    """The verdict alone, which is quicker than its reasons."""
-    trials = _trials(exercise, cases, outcomes)
-    return (
-        not stop and len(trials) == len(cases) and all(t.is_right and not t.outcome.changed for t in trials)
-    )
+    def result(self, attempt: Attempt | None = None) -> Result:
+        """With an `attempt`, a failing input is varied."""
+        exercise, cases, trials = self._exercise, self.cases, self.trials
+        if self.stop:
+            result = _stopped(exercise, cases, trials, self.stop)
+        elif all(trial.outcome.error == "NotImplementedError" for trial in trials):
+            result = not_started(exercise)
+        elif self.passed:
+            result = Result(exercise.name, "passed", f"All {len(cases)} cases pass.")
+        elif all(trial.is_right for trial in trials):
+            result = _changes_input(exercise, trials)
+        else:
+            result = _wrong(exercise, trials, attempt)
+        result.share = self._good / len(cases)
+        return result
 
 
 def judge(
@@ -36,21 +53,7 @@ def judge(
     stop: str = "",
     attempt: Attempt | None = None,
 ) -> Result:
-    """`stop` says why the run ended early, if it did. With an `attempt`, a failing input is varied."""
-    trials = _trials(exercise, cases, outcomes)
-    good = sum(trial.is_right and not trial.outcome.changed for trial in trials)
-    if stop or len(trials) != len(cases):
-        result = _stopped(exercise, cases, trials, stop or "It gave no result for some cases.")
-    elif all(outcome.error == "NotImplementedError" for outcome in outcomes):
-        result = not_started(exercise)
-    elif good == len(cases):
-        result = Result(exercise.name, "passed", f"All {len(cases)} cases pass.")
-    elif all(trial.is_right for trial in trials):
-        result = _changes_input(exercise, trials)
-    else:
-        result = _wrong(exercise, trials, attempt)
-    result.share = good / len(cases)
-    return result
+    return Verdict(exercise, cases, outcomes, stop).result(attempt)
 
 
 def _evidence(trial: Trial) -> Evidence:

@@ -11,7 +11,7 @@ from typing import Any
 from tinygrad_lab.grading.check import _variables
 from tinygrad_lab.grading.check._child import calls, guards
 from tinygrad_lab.grading.check._exercise import REFERENCE
-from tinygrad_lab.grading.check._judge import judge, passes, refused
+from tinygrad_lab.grading.check._judge import Verdict, judge, refused
 from tinygrad_lab.grading.check.catalog import Case, Exercise
 from tinygrad_lab.grading.check.result import Result
 
@@ -46,7 +46,7 @@ def check_object(exercise: Exercise, answer: Any, helpers: dict[str, Any]) -> Re
 
 def works(exercise: Exercise, answer: Any, helpers: dict[str, Any]) -> bool:
     cases = exercise._cases()
-    return passes(exercise, cases, *_run(exercise, answer, helpers, cases))
+    return Verdict(exercise, cases, *_run(exercise, answer, helpers, cases)).passed
 
 
 def _run(

@@ -1,5 +1,6 @@
 """Hold what an answer did on one case against what the solution does."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,10 +66,19 @@ def differences(exercise: Exercise, got: Arrays, want: Arrays) -> dict[str, np.n
         if label not in got or got[label].shape != right.shape:
             wrong[label] = None
         elif got[label].tobytes() != right.tobytes():
-            close = np.isclose(got[label], right, exercise._spec.rtol, exercise._spec.atol, equal_nan=True)
+            close = _close(got[label], right, exercise._spec.rtol, exercise._spec.atol)
             if not close.all():
                 wrong[label] = ~close
     return wrong
+
+
+def _close(got: np.ndarray, right: np.ndarray, rtol: float, atol: float) -> np.ndarray:
+    """`np.isclose`, which takes most of its time over infinities and NaN."""
+    if got.dtype == right.dtype == np.float64 and math.isfinite(
+        float(np.vdot(got, got)) + float(np.vdot(right, right))
+    ):
+        return abs(got - right) <= atol + rtol * abs(right)
+    return np.isclose(got, right, rtol, atol, equal_nan=True)
 
 
 def _nearest_right(exercise: Exercise, case: Case, want: Arrays, outcome: Outcome) -> Arrays:

@@ -18,9 +18,9 @@ from tinygrad_lab.grading.check import _pattern, _sealed, _symptoms
 from tinygrad_lab.grading.check._child.guards import too_slow
 from tinygrad_lab.grading.check._diagnosis import IN_PART
 from tinygrad_lab.grading.check._facts import facts_of
-from tinygrad_lab.grading.check._judge import judge
+from tinygrad_lab.grading.check._judge import Verdict
 from tinygrad_lab.grading.check._separate import bits
-from tinygrad_lab.grading.check._trials import Trial, right_values
+from tinygrad_lab.grading.check._trials import Trial
 from tinygrad_lab.grading.check.catalog import Case, Catalog, Exercise, load
 from tinygrad_lab.grading.check.result import Result
 from tinygrad_lab.grading.check.submission import Job, Submission
@@ -45,10 +45,8 @@ class Hidden(Submission):
     def _in_full(self) -> list[tuple[Job, str]]:
         return []
 
-    def _judge(self, exercise: Exercise, job: Job) -> Result:
-        (cases,) = self._draws(exercise, job)
-        outcomes, stop = self._run(exercise, job, cases)
-        full = judge(exercise, cases, outcomes, stop, lambda more: self._run(exercise, job, more))
+    def _explain(self, exercise: Exercise, job: Job, verdict: Verdict) -> Result:
+        full, cases, stop = super()._explain(exercise, job, verdict), verdict.cases, verdict.stop
         if full.status != "failed":
             return full
         self._in_full.append((job, full.message))
@@ -58,8 +56,7 @@ class Hidden(Submission):
         if stop:
             result.pattern = stop if stop == too_slow(job["seconds"]) else "It stops before the last one."
         else:
-            pairs = zip(cases, outcomes)
-            result.pattern = _in_words([Trial(exercise, c, right_values(exercise, c), o) for c, o in pairs])
+            result.pattern = _in_words(verdict.trials)
         result.summary += f" {result.pattern}"
         return result
 

@@ -14,7 +14,7 @@ from tinygrad_lab.grading.check.catalog import Catalog, Exercise, pick
 from tinygrad_lab.grading.check.result import Progress, Result, for_console
 from tinygrad_lab.grading.check.runner import Runner
 from tinygrad_lab.grading.check.saved import Saved, check_all
-from tinygrad_lab.grading.check.submission import is_clearer, stands_in
+from tinygrad_lab.grading.check.submission import stands_in
 from tinygrad_lab.grading.check.workspace import catalog, chosen, find, require
 from tinygrad_lab.grading.errors import GradingError
 
@@ -121,7 +121,8 @@ def _check_live(task: Exercise, fn: Any) -> Result:
     if result is None or (needed and not result):  # an unsolved exercise must not block this one
         borrowed = {name: _borrow(name) for name in needed}
         second = _live.check_object(task, fn, borrowed)
-        if result is None or is_clearer(second, result):
+        # A wrong helper may fail a right answer, or hide the answer's own mistake.
+        if result is None or second or second.diagnosis or result.status == "todo":
             result, working = second, _live.rebound(fn, borrowed)
             notes = [note for helper in borrowed.values() for note in _stand_ins[helper]]
     if result.status != "todo":

@@ -3,14 +3,14 @@
 import ast
 import hashlib
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from tinygrad_lab.grading.check import _variables
 from tinygrad_lab.grading.check._answers import Answer, File, own_modules
 from tinygrad_lab.grading.check._child.calls import Outcome
 from tinygrad_lab.grading.check._child.guards import not_allowed
-from tinygrad_lab.grading.check._judge import judge, not_started, passes, refused
+from tinygrad_lab.grading.check._judge import Verdict, not_started, refused
 from tinygrad_lab.grading.check._statements import BORROWED
 from tinygrad_lab.grading.check.catalog import Case, Catalog, Exercise
 from tinygrad_lab.grading.check.result import Result
@@ -24,13 +24,15 @@ MEGABYTES = 512
 MAX_ANSWERS = 16
 
 
+class _Reading(NamedTuple):
+    """One way to read an answer's file, once it has run. Saying why it fails takes longer, so that waits."""
+
+    passed: bool
+    result: Callable[[], Result]
+
+
 def stands_in(name: str) -> str:
     return f"The reference `{name}` stands in, since yours does not pass yet."
-
-
-def is_clearer(with_stand_ins: Result, as_written: Result) -> bool:
-    """A wrong helper may fail a right answer, or hide the answer's own mistake."""
-    return with_stand_ins.passed or with_stand_ins.diagnosis is not None or as_written.status == "todo"
 
 
 def require_working(runner: Runner, catalog: Catalog) -> None:
@@ -90,14 +92,18 @@ class Submission:
 
     def check(self, exercise: Exercise, file: File, answer: Answer) -> Result:
         """Try the answer as written. If that fails, try the other ways in which its file can be read."""
-        result, tried = self._attempt(exercise, file, answer), [answer.statements]
-        for other, has_stand_ins in () if result else self._readings(exercise, file, answer):
-            if other and other.statements not in tried and not result:
+        as_written, tried, helped = self._attempt(exercise, file, answer), [answer.statements], []
+        for other, has_stand_ins in () if as_written.passed else self._readings(exercise, file, answer):
+            if other and other.statements not in tried:
                 tried.append(other.statements)
-                second = self._attempt(exercise, file, other)
-                if second or (has_stand_ins and is_clearer(second, result)):
-                    result = second
-        return result
+                if (reading := self._attempt(exercise, file, other)).passed:
+                    return reading.result()
+                helped += [reading] * has_stand_ins
+        results = [reading.result() for reading in helped]
+        if named := [result for result in results if result.diagnosis]:
+            return named[-1]
+        results.insert(0, as_written.result())
+        return next((result for result in results if result.status != "todo"), results[-1])
 
     def _readings(
         self, exercise: Exercise, file: File, answer: Answer
@@ -107,12 +113,18 @@ class Submission:
             for late in (False, True):  # an earlier exercise in the same file may be at fault
                 yield file.answer(exercise, exercise._helpers, self._modules, late), True
 
-    def _attempt(self, exercise: Exercise, file: File, answer: Answer) -> Result:
+    def _attempt(self, exercise: Exercise, file: File, answer: Answer) -> _Reading:
         modules = own_modules(answer, self._modules_near(file))
         if reason := _obstacle(exercise, answer, modules):
-            return refused(exercise, reason)
+            return _Reading(False, lambda: refused(exercise, reason))
         job = self._job(exercise, answer, modules)
-        result = self._judge(exercise, job)
+        verdict = self._verdict(exercise, job)
+        return _Reading(verdict.passed, lambda: self._with_notes(exercise, answer, modules, job, verdict))
+
+    def _with_notes(
+        self, exercise: Exercise, answer: Answer, modules: dict[str, Answer], job: Job, verdict: Verdict
+    ) -> Result:
+        result = self._explain(exercise, job, verdict)
         if result.status == "failed":
             self._name_variables(exercise, answer, job, result)
             broken = [s for part in (answer, *modules.values()) for s in part.statements if s.error]
@@ -165,18 +177,20 @@ class Submission:
             job | {"cases": [exercise._arguments(case) for case in cases], "amend": amend}
         )
 
-    def _judge(self, exercise: Exercise, job: Job) -> Result:
+    def _verdict(self, exercise: Exercise, job: Job) -> Verdict:
         for cases in self._draws(exercise, job):
-            outcomes, stop = self._run(exercise, job, cases)
-            result = judge(exercise, cases, outcomes, stop, lambda more: self._run(exercise, job, more))
-            if not result:
+            verdict = Verdict(exercise, cases, *self._run(exercise, job, cases))
+            if not verdict.passed:
                 break
-        return result
+        return verdict
+
+    def _explain(self, exercise: Exercise, job: Job, verdict: Verdict) -> Result:
+        return verdict.result(lambda more: self._run(exercise, job, more))
 
     def _name_variables(self, exercise: Exercise, answer: Answer, job: Job, result: Result) -> None:
         def passes_with(variable: str, position: int) -> bool:
             cases = exercise._cases(self._secret)
-            return passes(exercise, cases, *self._run(exercise, job, cases, (variable, position)))
+            return Verdict(exercise, cases, *self._run(exercise, job, cases, (variable, position))).passed
 
         places = {name: f"in {place}" for name, place in answer.variables().items()}
         for name, place in places.items():

@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
 from tinygrad_lab._paths import data_dir
 from tinygrad_lab.grading.check.catalog import Catalog, folders_in, load
 from tinygrad_lab.grading.check.hidden import Hidden, Public, handed_out
@@ -182,6 +180,8 @@ def run(root: Path, deadline: float = DEADLINE) -> None:
 
 def _try(source: Path) -> None:
     """Hand in the solutions as a notebook, which takes every library that grading needs."""
+    import nbformat  # here, since it takes a second, and every command loads this file
+
     settings, catalog, _ = _assignment(source)
     with Runner() as runner:
         for name in settings["exercises"]:
