@@ -18,12 +18,12 @@ Names, argument order, defaults, dtypes and `state_dict` keys are PyTorch's, apa
 
 Every function is one of these ops or a composite of them. `y` is the result and `g` its gradient.
 *Saves* is what backward reads if every operand needs a gradient. A *fused* op also has a plain
-definition in other ops, which the visualizer can open. `gelu`, `max_pool` and `standardize` save `y` only
-for speed, so it may be changed in place.
+definition in other ops, which the visualizer can open.
 
 | Op | Result | Gradients | Saves | Source |
 |---|---|---|---|---|
 """
+INTERNAL = ("array", "remember", "tensor_class", "trace_key", "version")  # the engine's own, on Tensor
 MODULES = [
     tl, tl.linalg, tl.cuda, tl.autograd, tl.autograd.functional, tl.autograd.forward_ad, tl.nn,
     tl.nn.functional, tl.nn.init, tl.nn.utils, tl.optim, tl.optim.lr_scheduler, tl.utils.data,
@@ -40,7 +40,7 @@ def words(op, text):
 
 def row(op):
     rules = dict.fromkeys(words(op, op.rules[i]) for i, reads in enumerate(op.reads) if reads is not None)
-    saves = sorted({"abcy"[k] for reads in op.reads for k in reads or ()})
+    saves = sorted({"abcy"[k] if k < 3 else "c" for reads in op.reads for k in reads or ()})
     file = type(op).__module__.rpartition(".")[2] + ".py"
     name = op.name + (" (fused)" if op.definition else "")
     cells = [name, words(op, op.formula), ", ".join(rules) or "none", ", ".join(saves) or "nothing"]
@@ -51,7 +51,7 @@ def page():
     ops = {}
     for op, _ in examples():
         ops.setdefault((type(op).__module__, op.name, type(op).__name__), op)
-    methods = [name for name in dir(tl.Tensor) if not name.startswith("_")]
+    methods = [name for name in dir(tl.Tensor) if not name.startswith("_") and name not in INTERNAL]
     lists = [(module.__name__, module.__all__) for module in MODULES] + [("tinygrad_lab.Tensor", methods)]
     names = [
         f"| `{where.replace('tinygrad_lab', 'tl')}` | {', '.join(f'`{n}`' for n in sorted(found))} |\n"

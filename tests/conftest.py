@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import tinygrad_lab as tl
 from tests import devices
+from tests.engine import parity
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -28,6 +29,14 @@ def torch():
 @pytest.fixture(autouse=True)
 def _seeded():
     tl.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def _compares_something(request):
+    marker = request.node.get_closest_marker("may_refuse")
+    parity.tally = tally = parity.Tally(marker and marker.args[0])
+    yield
+    assert tally.compared or not tally.refused, "PyTorch refused every case, so nothing was compared"
 
 
 @pytest.fixture

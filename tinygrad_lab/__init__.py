@@ -6,20 +6,46 @@ from typing import Any as _Any
 
 # isort: off
 # fmt: off
+from . import _moved  # noqa: F401
 from . import autograd, cuda, linalg, nn, ops, optim, utils
 from .autograd import check_op
-from .core.backend import device
-from .core.conventions import convention
-from .core.dtypes import (
-    dtype, float16, float32, float64, get_default_dtype, int16, int32, int64, int8, set_default_dtype,
-    uint8,
-)
-from .core.modes import composite, enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from .arrays.devices import device
+from .ops.conventions import convention
+from .arrays.dtypes import dtype
+from .arrays.dtypes import float16
+from .arrays.dtypes import float32
+from .arrays.dtypes import float64
+from .arrays.dtypes import get_default_dtype
+from .arrays.dtypes import int16
+from .arrays.dtypes import int32
+from .arrays.dtypes import int64
+from .arrays.dtypes import int8
+from .arrays.dtypes import set_default_dtype
+from .arrays.dtypes import uint8
+from .modes import composite
+from .modes import enable_grad
+from .modes import inference_mode
+from .modes import is_grad_enabled
+from .modes import no_grad
+from .modes import set_grad_enabled
 from .core.op import OUTPUT, Op
-from .tensors.creation import (
-    arange, as_tensor, empty, empty_like, eye, from_numpy, full, full_like, linspace, ones, ones_like,
-    scalar_tensor, tensor, zeros, zeros_like,
-)
+from .kernels.registry import use_kernels
+from .tensors.base import Size
+from .tensors.creation import arange
+from .tensors.data import as_tensor
+from .tensors.creation import empty
+from .tensors.creation import empty_like
+from .tensors.creation import eye
+from .tensors.data import from_numpy
+from .tensors.creation import full
+from .tensors.creation import full_like
+from .tensors.creation import linspace
+from .tensors.creation import ones
+from .tensors.creation import ones_like
+from .tensors.creation import scalar_tensor
+from .tensors.data import tensor
+from .tensors.creation import zeros
+from .tensors.creation import zeros_like
 from .tensors.functions import (
     abs, acos, acosh, add, all, allclose, amax, amin, any, argmax, argmin, argsort, asin, asinh, atan,
     atanh, bernoulli, bmm, broadcast_to, cat, ceil, chunk, clamp, clip, clone, cos, cosh, cumprod, cumsum,
@@ -34,13 +60,20 @@ from .tensors.functions import (
     FloatTensor, LongTensor, det, inverse, slogdet,
 )
 from .tensors.products import einsum, tensordot
-from .tensors.random import (
-    Generator, get_rng_state, manual_seed, normal, rand, rand_like, randint, randn, randn_like, randperm,
-    set_rng_state,
-)
+from .tensors.generators import Generator
+from .tensors.generators import get_rng_state
+from .tensors.generators import manual_seed
+from .tensors.random import normal
+from .tensors.random import rand
+from .tensors.random import rand_like
+from .tensors.random import randint
+from .tensors.random import randn
+from .tensors.random import randn_like
+from .tensors.random import randperm
+from .tensors.generators import set_rng_state
 from .tensors.tensor import Tensor
-from .utils._files import load, save
-from .core.dtypes import bool_ as bool
+from .utils.files import load, save
+from .arrays.dtypes import bool_ as bool
 
 __all__ = [
     "OUTPUT",
@@ -243,6 +276,7 @@ __all__ = [
     "unbind",
     "unflatten",
     "unsqueeze",
+    "use_kernels",
     "utils",
     "var",
     "where",
@@ -254,7 +288,6 @@ __all__ = [
 __version__ = "0.1.0"
 
 half, float, double, int, long = float16, float32, float64, int32, int64
-Size = tuple  # a shape is a plain tuple
 
 
 def __getattr__(name: str) -> _Any:

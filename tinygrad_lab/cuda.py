@@ -1,7 +1,7 @@
 """The GPU, through CuPy."""
 
-from .core.backend import library_for
-from .tensors.random import manual_seed
+from .arrays.devices import library_for
+from .tensors.generators import manual_seed
 
 __all__ = ["is_available", "manual_seed", "manual_seed_all", "synchronize"]
 

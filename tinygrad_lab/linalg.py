@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from .core.dtypes import DtypeLike
-from .core.errors import LinAlgError, ShapeError, UnsupportedError
-from .core.modes import composite
+from .arrays.dtypes import DtypeLike
+from .errors import LinAlgError, ShapeError, UnsupportedError
+from .modes import composite
 from .ops.linalg import Cholesky, Det, Inv, Solve
 from .tensors.arguments import Dims, axis_of, checked, sizes_of
 from .tensors.products import SignAndLog

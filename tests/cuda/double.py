@@ -190,30 +190,6 @@ def slogdet(a):
         return tuple(map(fresh, np.linalg.slogdet(_matrix(a))))
 
 
-class Philox4x3210:
-    def __init__(self, seed=None):
-        self._bits = np.random.Philox(np.random.SeedSequence(seed).generate_state(1))  # CuPy keeps 32 bits
-
-
-class Generator:
-    """It has no `normal`, `permutation`, `shuffle` or `choice`, and other streams than NumPy's default."""
-
-    def __init__(self, bit_generator):
-        self._stream = np.random.Generator(bit_generator._bits)
-
-    def random(self, size=None, dtype=np.float64):
-        return fresh(self._stream.random(size, dtype))
-
-    def standard_normal(self, size=None, dtype=np.float64):
-        return fresh(self._stream.standard_normal(size, dtype))
-
-    def standard_exponential(self, size=None, dtype=np.float64):
-        return fresh(self._stream.standard_exponential(size, dtype))
-
-    def integers(self, low, high=None, size=None):
-        return fresh(self._stream.integers(low, high, size))
-
-
 def is_available():
     return True
 
@@ -241,7 +217,6 @@ cupy = _module(
     **_named(np.promote_types, np.finfo),
     lib=SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided)),
     linalg=SimpleNamespace(**_named(inv, cholesky, solve, det, slogdet)),
-    random=SimpleNamespace(**_named(Generator, Philox4x3210)),
     cuda=SimpleNamespace(runtime=SimpleNamespace(deviceSynchronize=deviceSynchronize)),
 )
 MODULES = _named(cupy, _module("cupyx", errstate=errstate), _module("cupyx.scipy.special", erf=erf))

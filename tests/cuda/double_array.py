@@ -69,8 +69,8 @@ class ufunc:
     def at(self, a, indices, b=None):
         if self.__name__ != "add":
             raise NotImplementedError(f"`{self.__name__}.at` is not supported yet")
-        if a.dtype.kind != "f" and a.itemsize < 4:
-            raise TypeError("cupy.add.at only supports (u)int32, (u)int64 and floats")
+        if a.dtype.kind != "f" and a.dtype.name not in ("int32", "uint32", "uint64"):  # as in CuPy 14.0
+            raise TypeError("cupy.add.at only supports (u)int32, uint64 and floats")
         with np.errstate(all="ignore"):
             np.add.at(a._host, *a._backwards(a._key(indices)[0], operand(b)))
 

@@ -9,7 +9,7 @@ import tinygrad_lab as tl
 from tests import devices
 from tests.engine.op_examples import examples, signed
 from tests.engine.parity import close
-from tinygrad_lab.core.backend import CPU, CUDA
+from tinygrad_lab.arrays.devices import CPU, CUDA
 from tinygrad_lab.ops.shapes import Transfer
 
 pytestmark = pytest.mark.usefixtures("gpu")

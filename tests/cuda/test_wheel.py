@@ -18,9 +18,9 @@ import pytest
 
 import tinygrad_lab as tl
 from tests.cuda import double, double_array
-from tinygrad_lab.core import backend
-from tinygrad_lab.core.dtypes import DTYPES
-from tinygrad_lab.tensors.base import wrap
+from tinygrad_lab.arrays import routines
+from tinygrad_lab.arrays.dtypes import DTYPES
+from tinygrad_lab.core.record import wrap
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def pairs(ours, theirs, path):
         member, real = getattr(ours, name), getattr(theirs, name)
         if not name.startswith("_"):
             yield f"{path}.{name}", member, real
-        if isinstance(member, SimpleNamespace) or member in (double.ndarray, double.Generator):
+        if isinstance(member, SimpleNamespace) or member is double.ndarray:
             yield from pairs(member, real, f"{path}.{name}")
 
 
@@ -75,9 +75,6 @@ def test_cupy_has_every_name_and_signature_of_the_double(cupy):
     for path, ours, real in functions:
         assert_accepts(path, ours, signature_of(real))
     assert_accepts("ufunc.at", double_array.ufunc.at, signature_of(cupy.real.ufunc.at))
-    for name in ("Generator", "Philox4x3210"):
-        ours, real = (getattr(module.random, name) for module in (double.cupy, cupy.real))
-        assert_accepts(name, ours.__init__, signature_of(real.__init__))
 
 
 def test_the_double_has_every_name_in_the_engines_source():
@@ -141,8 +138,8 @@ VIEWS = [
 def test_the_engines_views_on_real_cupy_arrays(cupy, monkeypatch, view):
     def facts(x):
         y = view(x)
-        steps = [stride for size, stride in zip(y.shape, y._array.strides) if size > 1 and y.numel()]
-        return y.shape, steps, y._version is x._version, backend.overlap(x._array, y._array)
+        steps = [stride for size, stride in zip(y.shape, y.array.strides) if size > 1 and y.numel()]
+        return y.shape, steps, y.version is x.version, routines.overlap(x.array, y.array)
 
     monkeypatch.setitem(sys.modules, "cupy", cupy.real)
     monkeypatch.setattr(cupy.real, "asarray", lambda x: x)  # it would ask the driver which GPU is current
@@ -170,7 +167,7 @@ def test_the_double_refuses_what_cupy_refuses(cupy):
                 call(x, library)
         with pytest.raises(NotImplementedError):
             library.multiply.at(x, 0, 1)
-        assert not hasattr(library, "errstate") and not hasattr(library.random.Generator, "normal")
+        assert not hasattr(library, "errstate")
 
 
 def test_the_real_cupy_reports_syncs_and_a_missing_driver(cupy, monkeypatch):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tinygrad_lab.core.backend import CPU
+from tinygrad_lab.arrays.devices import CPU
 from tinygrad_lab.ops import (
     arithmetic,
     attention,
@@ -14,13 +14,21 @@ from tinygrad_lab.ops import (
     kinks,
     linalg,
     logic,
+    powers,
     products,
     reductions,
     shapes,
     softmax,
     ties,
+    updates,
     windows,
+    writes,
 )  # fmt: skip
+
+SETTINGS = {
+    "maximize": True, "weight_decay": 0.1, "momentum": 0.9, "dampening": 0.2, "nesterov": False, "eps": 1e-8,
+    "betas": (0.9, 0.99), "decoupled_weight_decay": False, "alpha": 0.9, "centered": True,
+}  # fmt: skip
 
 
 def signed(*shape, phase=0.0):
@@ -40,6 +48,7 @@ def examples():
     unfold = windows.Unfold((2, 2), (1, 2), (1, 1))
     line = windows.Unfold((2,), (1,), (2,))
     part = shapes.Slice((1, slice(0, 3, 2), None))
+    lr = np.array(0.1)
     found = [
         (op(), (x, positive(3))) for op in (arithmetic.Add, arithmetic.Sub, arithmetic.Mul, arithmetic.Div)
     ]
@@ -50,7 +59,7 @@ def examples():
     for rule in ("first", "last", "split", "all"):
         found += [(op(rule), (x, row)) for op in (ties.Maximum, ties.Minimum)]
         found += [(ties.Amax((0, 2), False, rule), (cube,)), (ties.Amin((1,), True, rule), (cube,))]
-    found += [(arithmetic.Power(n), (x,)) for n in (0, 1, 2, 3, -2)]
+    found += [(powers.Power(n), (x,)) for n in (0, 1, 2, 3, -2)]
     found += [(kinks.Step(name), (3 * x,)) for name in ("sign", "floor", "ceil", "round", "trunc")]
     for left, right in [((2, 3), (3, 2)), ((3,), (3,)), ((2, 3), (3,)), ((3,), (2, 3, 2)),
                         ((2, 2, 3), (3, 1)), ((2, 2, 1), (1, 3)), ((2, 1, 2, 3), (2, 3, 1))]:  # fmt: skip
@@ -59,10 +68,10 @@ def examples():
         *found,
         (arithmetic.Neg(), (x,)),
         (entropy.BinaryCrossEntropy(), (x / 3 + 0.5, x[::-1] / 2 + 0.5)),
-        (arithmetic.Power(1.5), (positive(3),)),
-        (arithmetic.Pow(), (positive(2, 3), row)),
-        (arithmetic.FloorDivide(), (7 * x, positive(3))),
-        (arithmetic.Remainder(), (7 * x, positive(3))),
+        (powers.Power(1.5), (positive(3),)),
+        (powers.Pow(), (positive(2, 3), row)),
+        (powers.FloorDivide(), (7 * x, positive(3))),
+        (powers.Remainder(), (7 * x, positive(3))),
         (fused.Linear(), (cube.mT, x, row[:2])),
         (fused.Linear(bias=False), (row, x)),
         (fused.Standardize((1,), 1e-5), (x,)),
@@ -110,7 +119,20 @@ def examples():
         (indexing.GatherAlong(1), (x, index.reshape(2, 2))),
         (indexing.Pick(1, "max"), (x, x.argmax(1, keepdims=True))),
         (indexing.ScatterAdd(indexing.Gather(), (3,)), (signed(4), index)),
-        (indexing.Overwrite(), (x, signed(2), np.array([[-1, 1, -1], [0, 0, -1]]))),
+        (shapes.Strided(1, (2, 2), (3, 1)), (x,)),
+        (writes.Overwrite((part,), (2, 1)), (x, signed(1, phase=1.0))),
+        (writes.Overwrite((), (2, 3), indexing.Gather(1)), (x, signed(2, 4, phase=1.0), index)),
+        (writes.Overwrite((), (2, 3), indexing.GatherAlong(1)), (x, signed(2, 2), index.reshape(2, 2))),
+        (writes.AddInto((shapes.Permute((1, 0)),), (3, 2), indexing.Gather()), (x, signed(4, 2), index)),
+        (writes.LastWriter(indexing.Gather(1), (2, 3)), (index,)),
+        (updates.Count(), (np.array(2.0),)),
+        (updates.SgdStep(SETTINGS, 1), (x, -x, x * x, lr)),
+        (updates.AdamStep(SETTINGS, 3, 2), (x, -x, x * x, abs(x), x + 1, lr, np.array(3.0))),
+        (updates.RmspropStep(SETTINGS, 3), (x, x * x + 1, -x, abs(x), x + 1, lr)),
+        (fused.Moments((0, 2)), (cube,)),
+        (logic.Bucket(), (np.sort(x), signed(2, 4, phase=1.0))),
+        (linalg.Cofactors(), (square,)),
+        (convolution.MaxPool(line, "last", [(1, 0)]), (signed(2, 1, 5) - [9, 0, 0, 0, 0],)),
         (logic.Predicate("less"), (x, row)),
         (logic.Search("argmax", (1,)), (x,)),
         (logic.Argsort(1, descending=True), (x,)),

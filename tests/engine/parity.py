@@ -1,8 +1,11 @@
 """Run one function on this engine and on PyTorch, and compare value, shape, dtype and gradients."""
 
+import re
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 import tinygrad_lab as tl
@@ -89,14 +92,34 @@ def _run(lib, function, inputs, order):
     return found, leaves
 
 
+@dataclass
+class Tally:
+    """What `agree` did in the running test. conftest.py fails a test in which it compared nothing."""
+
+    may_refuse: str | None = None  # the pattern in the test's `may_refuse` marker
+    compared: int = 0
+    refused: int = 0
+
+
+tally = Tally()
+
+
 def agree(torch, function, *inputs, order=2):
-    """function(lib, *tensors) gives the same on both, or raises the same type of error on both."""
+    """function(lib, *tensors) gives the same on both.
+
+    PyTorch may raise only what the test's `may_refuse` marker names, and then we must raise too.
+    """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             theirs, _ = _run(torch, function, inputs, order)
         except (RuntimeError, IndexError, ValueError) as error:
-            return _refuses_too(function, inputs, error)
+            assert tally.may_refuse and re.search(tally.may_refuse, str(error)), f"PyTorch refuses: {error}"
+            tally.refused += 1
+            if not isinstance(error, NotImplementedError):  # that is a gap in PyTorch, and no rule
+                both_refuse(torch, function, *inputs)
+            return
+    tally.compared += 1
     with tl.convention("pytorch"), warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
         ours, leaves = _run(tl, function, inputs, order)
@@ -117,11 +140,9 @@ def agree(torch, function, *inputs, order=2):
             close(a, b, "first derivative on arrays", loosest)
 
 
-def _refuses_too(function, inputs, theirs):
-    if "not implemented" in str(theirs) or isinstance(theirs, NotImplementedError):
-        return  # a gap in PyTorch, not a rule
-    try:
+def both_refuse(torch, function, *inputs):
+    """function(lib, *tensors) raises the same type of error on both."""
+    with pytest.raises((RuntimeError, IndexError, ValueError)) as theirs:
+        _run(torch, function, inputs, 0)
+    with pytest.raises(theirs.type):
         _run(tl, function, inputs, 0)
-    except type(theirs):
-        return
-    raise AssertionError(f"PyTorch refuses this, and we do not: {theirs}")

@@ -6,6 +6,8 @@ import pytest
 import tinygrad_lab as tl
 from tests.engine.op_examples import examples, signed
 from tinygrad_lab.autograd import GradcheckError
+from tinygrad_lab.ops.logic import Nonzero
+from tinygrad_lab.ops.random import Draw
 
 EXAMPLES = examples()
 every_op = pytest.mark.parametrize(("op", "operands"), EXAMPLES, ids=[op.name for op, _ in EXAMPLES])
@@ -13,7 +15,8 @@ every_op = pytest.mark.parametrize(("op", "operands"), EXAMPLES, ids=[op.name fo
 
 def test_every_registered_op_has_an_example():
     ours = {op for op in tl.ops.registered() if op.__module__.startswith("tinygrad_lab.")}
-    assert ours == {type(op) for op, _ in EXAMPLES}
+    no_fixed_result = {Draw, Nonzero}  # in its values or its shape. test_tracing.py has both
+    assert ours == {type(op) for op, _ in EXAMPLES} | no_fixed_result
 
 
 @every_op

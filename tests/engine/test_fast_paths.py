@@ -8,7 +8,7 @@ import pytest
 import tinygrad_lab as tl
 from tests.engine.op_examples import signed
 from tests.engine.parity import agree, close, numpy, tensor_of
-from tinygrad_lab.core.backend import BLOCK
+from tinygrad_lab.kernels.memory import BLOCK
 
 
 def test_float32_gelu_is_as_close_to_the_truth_as_float32_allows(torch):
@@ -117,7 +117,8 @@ def test_slices_of_a_large_tensor_make_its_gradient_once(monkeypatch):
     monkeypatch.setattr(tl.ops.Pad, "forward", None)
     x = tensor_of(tl, np.ones((100, 20))).requires_grad_()
     seed = tensor_of(tl, np.ones((100, 20)))
-    tl.autograd.backward([sum(x.split(1)).sum(), x], [None, seed])
+    with tl.use_kernels(True):
+        tl.autograd.backward([sum(x.split(1)).sum(), x], [None, seed])
     assert (numpy(x.grad) == 2).all() and (numpy(seed) == 1).all()
 
 

@@ -6,7 +6,7 @@ from scipy import stats
 
 import tinygrad_lab as tl
 from tests import devices
-from tests.engine.parity import agree, numpy
+from tests.engine.parity import agree, both_refuse, numpy
 
 MAKERS = [
     lambda t: [t.tensor(data) for data in (1, 1.5, True, [], [[1, 2.5]], [True, 2], range(3), np.float64(2))],
@@ -30,16 +30,18 @@ MAKERS = [
     ],
     lambda t: [t.arange(t.tensor(1), t.tensor(7), t.tensor(2)), t.arange(t.tensor(2.0)), t.arange(end=3)],
     lambda t: [t.linspace(0, 1, steps) for steps in (0, 1, 5)],
-    lambda t: t.arange(0, 5, 0),
-    lambda t: t.arange(0, 5, -1),
-    lambda t: t.arange(0, np.inf),
-    lambda t: t.zeros(-1),
 ]
 
 
 @pytest.mark.parametrize("make", MAKERS)
 def test_against_pytorch(torch, make):
     agree(torch, make, order=0)
+
+
+def test_impossible_ranges_and_sizes(torch):
+    for bounds in [(0, 5, 0), (0, 5, -1), (0, np.inf)]:
+        both_refuse(torch, lambda lib, *bounds: lib.arange(*bounds), *bounds)
+    both_refuse(torch, lambda lib: lib.zeros(-1))
 
 
 def test_generators_have_no_gradient():

@@ -42,9 +42,9 @@ def test_nothing_is_recorded_unless_an_input_needs_a_gradient():
 
 def test_only_what_the_needed_gradients_read_is_kept():
     h = leaf(np.ones(300)) + 1
-    watch, y = weakref.ref(h._array), h * 2
+    watch, y = weakref.ref(h.array), h * 2
     del h
-    assert watch() is None and y.node.kept == {1: 2}
+    assert watch() is None and y.node.residuals == {1: 2}
 
 
 def test_pictures_hold_the_values_as_recorded_and_never_a_large_buffer():
@@ -53,8 +53,8 @@ def test_pictures_hold_the_values_as_recorded_and_never_a_large_buffer():
     y.sum().backward()
     with tl.no_grad():
         w -= w.grad
-    assert y.node.operands[0].picture.tolist() == [1, 2] and y.node.kept[0] is None
-    assert corner.node.output.picture.base is None and corner.node.operands[0].picture is None
+    assert y.node.saved[0].picture.tolist() == [1, 2] and y.node.residuals[0] is None
+    assert corner.node.saved[-1].picture.base is None and corner.node.saved[0].picture is None
 
 
 def test_a_long_chain_differentiates_and_is_freed_without_the_collector(no_cycle_collector):

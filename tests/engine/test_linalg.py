@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 
 import tinygrad_lab as tl
 from tests.engine.op_examples import signed
-from tests.engine.parity import agree, arrays, broadcastable, shapes
+from tests.engine.parity import agree, arrays, both_refuse, broadcastable, shapes
 
 sizes = st.sampled_from([2, 3, 1, 0])
 EQUATIONS = """ij,jk->ik ij,jk ii ii->i ij->ji ij-> ba i,j i,i bij,bjk->bik bhqd,bhkd->bhqk ij,ij->ij
 ij,jk,kl->li iij,j->ij iji->j ...ij,...jk->...ik ...i,i i...->... a,a,a->a ,i->i Ab,bc ij,kl->il"""
 
 
+@pytest.mark.may_refuse("must be a|tensors expected|Expected 1-D|expected a matrix")
 @settings(max_examples=80)
 @given(data=st.data(), batch=shapes(most=2), n=sizes, k=sizes, m=sizes)
 def test_matmul(torch, data, batch, n, k, m):
@@ -42,7 +43,8 @@ def test_einsum(torch, equation, data, batch):
 
 @pytest.mark.parametrize("dims", [0, 1, 2, ([0, -1], [2, 1]), ([1], [0]), ([0], [0])])
 def test_tensordot(torch, dims):
-    agree(torch, lambda lib, a, b: lib.tensordot(a, b, dims), signed(2, 3, 3), signed(3, 3, 2))
+    check = both_refuse if dims == ([0], [0]) else agree
+    check(torch, lambda lib, a, b: lib.tensordot(a, b, dims), signed(2, 3, 3), signed(3, 3, 2))
 
 
 @pytest.mark.parametrize("name", ["inv", "det", "slogdet", "cholesky", "solve"])
@@ -81,7 +83,8 @@ def test_a_bad_matrix_is_named(name):
 @pytest.mark.parametrize("order", [None, "fro", 1, -1, np.inf, -np.inf])
 @pytest.mark.parametrize("dim", [None, 1, (0, 1), (1, 0)])
 def test_norm(torch, order, dim):
-    agree(
+    check = both_refuse if (order, dim) == ("fro", 1) else agree
+    check(
         torch,
         lambda lib, a: (lib.linalg.norm(a, order, dim), lib.linalg.norm(a, order, dim, True)),
         signed(2, 3),

@@ -69,7 +69,7 @@ ROADS = {
 
 
 def picture_in_a_use(x):
-    return (x + tl.zeros(2, requires_grad=True)).node.operands[0]
+    return (x + tl.zeros(2, requires_grad=True)).node.saved[0]
 
 
 @pytest.mark.parametrize("road", ROADS)
@@ -98,8 +98,8 @@ def test_an_array_that_came_from_outside_is_copied_at_each_use():
 
 def test_a_result_keeps_its_picture_and_its_name_when_the_tensor_moves_on():
     y = tl.tensor([1.0, 2.0], requires_grad=True) * 2
-    made = y.node.output
-    assert picture_in_a_use(y) is made and made.picture is y._array
+    made = y.node.saved[-1]
+    assert picture_in_a_use(y) is made and made.picture is y.array
     y.name = "y"
     y += 10
     assert (made.picture.tolist(), made.name, picture_in_a_use(y).name) == ([2, 4], None, "y")
@@ -114,4 +114,4 @@ def test_a_gradient_check_leaves_each_trial_its_own_picture():
 
     tl.autograd.gradcheck(double, tl.tensor([1.0], "float64", requires_grad=True))
     assert len({value for value, _ in seen}) == 3
-    assert all(node.operands[0].picture.item() == value for value, node in seen if node)
+    assert all(node.saved[0].picture.item() == value for value, node in seen if node)

@@ -30,6 +30,7 @@ def test_unary(torch, name, x):
     agree(torch, call(name), x)
 
 
+@pytest.mark.may_refuse("[bB]ool")
 @pytest.mark.parametrize("name", UNARY.split())
 def test_unary_at_singular_points_and_in_every_dtype(torch, name):
     for dtype in ("float32", "float64"):
@@ -58,6 +59,7 @@ def test_pow_to_second_order(torch):
         agree(torch, lambda lib, x, n=n: (x**n, (abs(n) + 1) ** x), np.array([-2.0, 0.0, 0.5, 3.0]))
 
 
+@pytest.mark.may_refuse("bool tensor|bitwise_.* not implemented")
 @pytest.mark.parametrize("name", OPERATORS)
 def test_promotion(torch, name):
     tensors = [np.array(values, dtype) for dtype in DTYPES for values in (3, [1, 2])]
@@ -67,6 +69,7 @@ def test_promotion(torch, name):
             agree(torch, lambda lib, a, b: getattr(operator, name)(a, b), a, b, order=0)
 
 
+@pytest.mark.may_refuse("bool tensor|can't be cast")
 @pytest.mark.parametrize("name", ["iadd", "isub", "imul", "itruediv"])
 def test_in_place_promotion(torch, name):
     tensors = [np.array([1, 2], dtype) for dtype in DTYPES]
@@ -93,6 +96,7 @@ def test_options(torch, x, y, mode):
     agree(torch, lambda lib, x: (x.half(), x.float(), x.double(), x.long(), x.int(), x.bool()), x, order=0)
 
 
+@pytest.mark.may_refuse("must not be None")
 @few
 @given(
     x=arrays(values=EXTREME), low=st.sampled_from([None, -1, 0.0, 2]), high=st.sampled_from([None, 1.0, 0])

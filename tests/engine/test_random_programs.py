@@ -9,7 +9,7 @@ import pytest
 import tinygrad_lab as tl
 from tests.engine.op_examples import signed
 from tests.engine.parity import close, pull, tensor_of
-from tinygrad_lab.core import sweep
+from tinygrad_lab.kernels import windows
 
 PROGRAMS = int(os.environ.get("RANDOM_PROGRAMS", 600))
 
@@ -96,7 +96,7 @@ def derivatives(lib, program):
 @pytest.mark.parametrize("start", range(0, PROGRAMS, 100))
 def test_against_pytorch(torch, start, monkeypatch):
     if start % 200:  # every other batch adds slices' gradients in place, as large tensors do
-        monkeypatch.setattr(sweep, "LARGE", 8)  # more than one cell: a 0-d sum is a scalar, with no parts
+        monkeypatch.setattr(windows, "LARGE", 8)  # more than one cell: a 0-d sum is a scalar, with no parts
     compared = 0
     for seed in range(start, start + 100):
         program = write_program(torch, seed)

@@ -6,12 +6,13 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import tinygrad_lab as tl
-from tests.engine.parity import agree, arrays, axes, axis
+from tests.engine.parity import agree, arrays, axes, axis, close, tensor_of
 
 some = settings(max_examples=30)
 KINDS = ("float64", "float32", "float64", "int32", "bool")
 
 
+@pytest.mark.may_refuse("floating point|non-zero size")
 @pytest.mark.parametrize("name", ["sum", "mean", "amax", "amin", "logsumexp", "all", "any", "var", "std"])
 @some
 @given(data=st.data(), x=arrays(dtypes=KINDS), keepdim=st.booleans())
@@ -20,6 +21,7 @@ def test_over_any_axes(torch, name, data, x, keepdim):
     agree(torch, lambda lib, x: getattr(lib, name)(x, dim=dims, keepdim=keepdim), x)
 
 
+@pytest.mark.may_refuse("floating point|reduction dim|empty")
 @pytest.mark.parametrize(
     "name", ["sum", "mean", "prod", "max", "min", "argmax", "argmin", "all", "var", "norm"]
 )
@@ -29,6 +31,7 @@ def test_whole_tensor(torch, name, x):
     agree(torch, lambda lib, x: getattr(x, name)(), x)
 
 
+@pytest.mark.may_refuse("non-zero size")
 @pytest.mark.parametrize("name", ["max", "min", "argmax", "argmin", "prod"])
 @some
 @given(data=st.data(), x=arrays(dtypes=KINDS[:4]), keepdim=st.booleans())
@@ -37,6 +40,7 @@ def test_along_one_axis(torch, name, data, x, keepdim):
     agree(torch, lambda lib, x: getattr(lib, name)(x, dim, keepdim), x)
 
 
+@pytest.mark.may_refuse("softmax.* not implemented for '(Int|Bool)'")
 @pytest.mark.parametrize("name", ["cumsum", "cumprod", "softmax", "log_softmax"])
 @some
 @given(data=st.data(), x=arrays(dtypes=KINDS))
@@ -46,6 +50,7 @@ def test_scans(torch, name, data, x):
     agree(torch, lambda lib, x: getattr(lib, name)(x, dim), x)
 
 
+@pytest.mark.may_refuse("k out of range")
 @some
 @given(data=st.data(), x=arrays(), descending=st.booleans(), k=st.integers(0, 3))
 def test_sorting(torch, data, x, descending, k):
@@ -59,6 +64,7 @@ def test_sorting(torch, data, x, descending, k):
         agree(torch, lambda lib, x: lib.topk(x, k, dim, descending), distinct)
 
 
+@pytest.mark.may_refuse("cannot compute")
 @pytest.mark.parametrize("p", [2, 1, 3, 1.5, 0.5, np.inf, -np.inf, -2])
 @some
 @given(data=st.data(), x=arrays(), keepdim=st.booleans())
@@ -119,3 +125,9 @@ def test_long_totals_of_float16_neither_overflow_nor_stall():
     assert tl.autograd.grad(x.log_softmax(0), x, tl.ones_like(x))[0].abs().max() < 1e-3
     assert tl.autograd.grad(x[tl.zeros(5000).long()].sum(), x)[0][0] == 5000
     assert tl.nn.functional.adaptive_avg_pool2d(x.view(1, 1, n) + 9, (1, 3)).tolist() == [[[9, 9, 9]]]
+
+
+def test_a_long_cumprod_in_float32_keeps_its_accuracy():
+    factors = (1 + np.tanh(np.random.default_rng(0).standard_normal(32769)) / 32770).astype("float32")
+    truth = np.cumprod(factors, dtype="float64").astype("float32")
+    close(tensor_of(tl, factors).cumprod(0), truth, tolerance=5e-7)

@@ -1,5 +1,7 @@
 """Rearranging and indexing, against PyTorch."""
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -45,6 +47,7 @@ MOVES = {
 }
 
 
+@pytest.mark.may_refuse("[dD]im|shape|size|range|matrices|1D or 2D|greater than 0|must be > 0")
 @pytest.mark.parametrize("name", MOVES)
 @settings(max_examples=30)
 @given(data=st.data(), x=arrays(), n=st.integers(-2, 3))
@@ -81,6 +84,7 @@ def keys(draw, shape):
     return [np.array(part) if isinstance(part, np.generic) else part for part in parts]
 
 
+@pytest.mark.may_refuse("could not be broadcast")
 @settings(max_examples=300)
 @given(data=st.data(), x=shapes(most=4).flatmap(arrays))
 def test_read_and_write_with_any_key(torch, data, x):
@@ -139,3 +143,25 @@ def test_raw_operands_and_indices_are_copied_on_entry():
     index[:], scale[:] = 2, 0
     y.sum().backward()
     assert x.grad.tolist() == [11, 0, 0]
+
+
+def test_a_shape_is_a_size_and_still_a_tuple(torch):
+    for lib in (tl, torch):
+        shape = lib.zeros(8, 2, 3).size()
+        assert isinstance(shape, tuple) and shape == (8, 2, 3) and {shape: 1}[8, 2, 3] and shape.numel() == 48
+        assert all(isinstance(x, lib.Size) for x in (shape[1:], shape + (1,), shape * 2))
+        assert lib.FloatTensor(shape).shape == lib.Tensor(shape).shape == shape
+        assert lib.LongTensor(shape[1:]).shape == (2, 3)
+        assert lib.tensor(shape).tolist() == lib.Tensor(tuple(shape)).tolist() == [8, 2, 3]
+
+
+def test_a_list_of_index_tensors_warns_that_pytorch_differs():
+    x, i, j = tl.arange(9).reshape(3, 3), tl.tensor([0, 1]), tl.tensor([2, 2])
+    with pytest.warns(UserWarning, match="PyTorch reads it as") as caught:
+        assert x[[i, j]].tolist() == x.numpy()[np.array([[0, 1], [2, 2]])].tolist()
+    assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match="PyTorch reads it as") as caught:
+        x[[i, j]] = 0
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        assert x[[0, 1]].shape == x[i, :].shape == (2, 3)

@@ -94,7 +94,7 @@ def test_pad_and_narrow_are_each_others_backward_and_read_no_values():
     (again,) = tl.autograd.grad(back, g, x, create_graph=True)
     assert (padded.tolist(), back.tolist(), again.tolist()) == ([0, 1, 2, 0, 0], [4, 5], [0, 1, 2, 0, 0])
     assert [y.grad_fn.name() for y in (padded, back, again)] == ["pad", "narrow", "pad"]
-    assert not padded.node.kept and not back.node.kept
+    assert not padded.node.residuals and not back.node.residuals
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_a_linear_function_has_a_zero_hessian_unless_strict():
 def test_forward_mode_needs_no_graph_and_keeps_no_old_values():
     with tl.no_grad(), forward_ad.dual_level():
         y = forward_ad.make_dual(tl.tensor([2.0]), tl.tensor([1.0])) ** 2
-        old = weakref.ref(y._array)
+        old = weakref.ref(y.array)
         y = y @ y
         assert old() is None and y.node is None
         assert forward_ad.unpack_dual(y).tangent.item() == 32
@@ -195,7 +195,7 @@ def test_checkpoint_keeps_no_inner_arrays_and_runs_once_more():
 
     def block(x):
         h = x.exp()
-        inner.append(weakref.ref(h._array))
+        inner.append(weakref.ref(h.array))
         return h.sin().sum()
 
     loss = checkpoint(block, leaf(np.zeros(300)))

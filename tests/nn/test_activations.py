@@ -7,7 +7,7 @@ import tinygrad_lab as tl
 import tinygrad_lab.nn.functional as F
 from tests.engine.parity import agree, arrays, axis, close
 from tests.nn.helpers import identical, make, noise, same_function
-from tinygrad_lab.core.conventions import CONVENTIONS
+from tinygrad_lab.ops.conventions import CONVENTIONS
 
 CELLWISE = [
     ("relu", {}),
@@ -63,6 +63,7 @@ def test_inplace_changes_a_view_and_its_base(torch, name):
         getattr(F, name)(make([1.0], grad=True), inplace=True)
 
 
+@pytest.mark.may_refuse("[hH]alving")
 @pytest.mark.parametrize("name", ["glu", "softmax", "log_softmax"])
 @settings(max_examples=25)
 @given(data=st.data(), x=arrays())

@@ -13,7 +13,7 @@ import safetensors.numpy
 import tinygrad_lab as tl
 from tests.nn.helpers import close, identical, make, noise, ones, placed, refuses, same_state
 from tinygrad_lab import nn
-from tinygrad_lab.utils import _files
+from tinygrad_lab.utils import files as _files
 from tinygrad_lab.utils.data import DataLoader, TensorDataset
 
 SAMPLES = Path(__file__).parent / "samples"

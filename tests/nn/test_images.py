@@ -22,6 +22,7 @@ def images(draw, n=2, channels=FEW, batches=((2,), (1,), (), (0,)), dtypes=("flo
     return draw(arrays((*draw(st.sampled_from(batches)), draw(channels), *extent), dtypes))
 
 
+@pytest.mark.may_refuse("Calculated padded input size")
 @pytest.mark.parametrize("n", [1, 2])
 @settings(max_examples=60)
 @given(data=st.data(), groups=FEW, inputs=FEW, outputs=FEW, biased=st.booleans())
@@ -35,6 +36,7 @@ def test_conv(torch, n, data, groups, inputs, outputs, biased):
     same_function(torch, f"conv{n}d", x, weight, bias, stride, padding, draw(sizes(n, 1, 2)), groups)
 
 
+@pytest.mark.may_refuse("too small")
 @settings(max_examples=60)
 @given(data=st.data(), groups=FEW, inputs=FEW, outputs=FEW, stride=sizes(2, 1, 3), dilation=sizes(2, 1, 2))
 def test_conv_transpose2d(torch, data, groups, inputs, outputs, stride, dilation):
@@ -61,6 +63,7 @@ def pooling(draw, n):
     }
 
 
+@pytest.mark.may_refuse("too small|Invalid computed output size")
 @pytest.mark.parametrize("n", [1, 2])
 @settings(max_examples=60)
 @given(data=st.data(), count_include_pad=st.booleans())
@@ -128,6 +131,7 @@ def test_constant_pad(torch, data, x, value):
     same_function(torch, "pad", x, amounts, value=value)
 
 
+@pytest.mark.may_refuse("wrapping around|Padding size should be less")
 @pytest.mark.parametrize("mode", ["reflect", "replicate", "circular"])
 @settings(max_examples=25)
 @given(data=st.data(), n=FEW)
@@ -143,6 +147,7 @@ def test_pad_never_returns_a_view():
     assert x.tolist() == [1, 1, 1]
 
 
+@pytest.mark.may_refuse("greater than 0")
 @pytest.mark.parametrize(("mode", "n"), [("nearest", 1), ("nearest", 2), ("linear", 1), ("bilinear", 2)])
 @settings(max_examples=30)
 @given(data=st.data(), align=st.booleans())
@@ -178,3 +183,9 @@ def test_an_infinite_cell_spoils_only_its_own_bins(torch):
     same_function(torch, "adaptive_avg_pool2d", x, 3, order=1)
     same_function(torch, "avg_pool2d", x, 2, ceil_mode=True, order=1)
     same_function(torch, "interpolate", x, 7, order=1)
+
+
+@pytest.mark.parametrize("size", [2, 41])
+@pytest.mark.parametrize("ceil_mode", [False, True])
+def test_the_padding_never_wins_a_window(torch, size, ceil_mode):
+    same_function(torch, "max_pool2d", np.full((2, 2, size, size), -np.inf), 2, 2, 1, 1, ceil_mode, order=1)

@@ -36,6 +36,7 @@ def test_linear_with_one_row_of_weights(torch):
     same_function(torch, "linear", noise(2, 3), noise(3))
 
 
+@pytest.mark.may_refuse("from empty tensor")
 @settings(max_examples=30)
 @given(shape=shapes(), table=arrays((4, 2)), padding_idx=st.sampled_from([None, 0, -1]), narrow=st.booleans())
 def test_embedding_and_one_hot(torch, shape, table, padding_idx, narrow):
@@ -50,6 +51,7 @@ def test_normalize(torch, data, x, p):
     same_function(torch, "normalize", x, p=p, dim=data.draw(axis(x)), order=2 if x.all() else 1)
 
 
+@pytest.mark.may_refuse("more than 1 value")
 @settings(max_examples=50)
 @given(data=st.data(), batch=SIZE, channels=SIZE, rest=st.lists(SIZE, max_size=2), training=st.booleans())
 def test_batch_norm_and_its_running_statistics(torch, data, batch, channels, rest, training):

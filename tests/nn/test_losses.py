@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tinygrad_lab as tl
 import tinygrad_lab.nn.functional as F
 from tests.engine.parity import arrays, broadcastable, close, shapes
-from tests.nn.helpers import make, noise, same_function
+from tests.nn.helpers import identical, make, noise, same_function
 
 REDUCTION = st.sampled_from(["mean", "sum", "none"])
 pytestmark = pytest.mark.filterwarnings("ignore:.*(likely wrong|batchmean)")
@@ -131,3 +132,13 @@ def test_a_broadcast_target_warns_with_the_shapes(loss):
     (warning,) = caught
     assert all(shape in str(warning.message) for shape in ("(3, 1)", "(3,)", "(3, 3)"))
     assert warning.filename == __file__
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int32"])
+def test_labels_of_any_integer_type(dtype):
+    """The default ignore_index, -100, is 156 as a uint8: that class must still count."""
+    x, labels = make(noise(3, 200), grad=True), np.array([156 if dtype == "uint8" else 100, 0, 7])
+    for loss in (F.cross_entropy, F.nll_loss, lambda x, y: F.cross_entropy(x, y, label_smoothing=0.1)):
+        narrow, wide = loss(x, make(labels.astype(dtype))), loss(x, make(labels))
+        identical(narrow, wide)
+        identical(*(tl.autograd.grad(y, x)[0] for y in (narrow, wide)))

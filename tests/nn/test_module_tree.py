@@ -11,7 +11,7 @@ import pytest
 import tinygrad_lab as tl
 from tests.nn.helpers import identical, make, noise, ones, placed, refuses, same_state, twins
 from tinygrad_lab import nn
-from tinygrad_lab.core.modes import state
+from tinygrad_lab.core.state import state
 
 
 def tangle(lib):

@@ -120,16 +120,16 @@ def test_a_fused_op_opens_into_a_definition_with_the_same_gradient():
 
 
 @pytest.mark.usefixtures("rough_layout")
-def test_large_attention_opens_into_its_weights_and_counts_its_notes():
+def test_large_attention_opens_into_its_weights_and_counts_what_its_kernel_keeps():
     x = tl.randn(2, 64, 4, requires_grad=True)
-    with viz.record():
+    with viz.record(), tl.use_kernels(True):
         y = tl.nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True)
     view = viz.show(y.sum())
     (item,) = (item for item in view._trace["items"] if item.get("definition"))
     assert "causal_softmax, backward" in viz.View(item["definition"]).steps
     weights, mixed, sums = 2 * (32 * 32 + 32 * 64), 2 * 64 * 4, 2 * 64  # in two bands of 32 queries
     assert view._trace["peak_bytes"] == 4 * (weights + mixed + sums + 2 * x.numel() + 1)
-    assert "and its notes" in viz.describe(y.sum())
+    assert "and arrays of its own" in viz.describe(y.sum())
 
 
 @pytest.fixture

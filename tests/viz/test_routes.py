@@ -19,9 +19,9 @@ DIFFERENTIABLE = [example for example in examples() if recorded(*example)[1].req
 
 
 def test_the_examples_cover_every_differentiable_op():
-    covered = {type(op) for op, _ in examples()}
+    covered = {type(op) for op, _ in DIFFERENTIABLE}
     own = {op for op in tl.ops.registered() if op.__module__.startswith("tinygrad_lab.ops")}
-    assert {op for op in own if not op.__subclasses__()} <= covered
+    assert {op for op in own if any(reads is not None for reads in op.reads)} == covered
 
 
 @pytest.mark.usefixtures("rough_layout")

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..core.backend import CPU, Array, to_device
+from ..arrays.devices import CPU, Array, raw, to_device
 from ..core.graph import Node
-from ..core.modes import Tap, state
-from ..core.op import Op, raw
-from ..core.source import SourceLine, calling_line
+from ..core.op import Op
+from ..core.state import state
+from ..core.sweep import Sparse
+from ..modes import Block, Listener
+from ..source import SourceLine, calling_line
 
 
 def _first(mask: np.ndarray) -> tuple[int, ...] | None:
     return tuple(np.argwhere(mask)[0].tolist()) if mask.any() else None
 
 
-class detect_anomaly(Tap):
+class detect_anomaly(Listener):
     """Inside this block, the first NaN or inf, forward or backward, raises with its op, cell and line.
 
     An inf that an op was given, such as the -inf of an attention mask, is taken to be deliberate.
@@ -30,10 +33,10 @@ class detect_anomaly(Tap):
         self._lines: weakref.WeakKeyDictionary[Node, SourceLine | None] = weakref.WeakKeyDictionary()
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
-        if result._node is not None:
-            self._lines[result._node] = calling_line()
-        output = to_device(result._array, CPU)
-        if not self._on or np.isfinite(output).all():
+        if result.node is not None:
+            self._lines[result.node] = calling_line()
+        output = to_device(result.array, CPU)
+        if not self._on or op.in_place or np.isfinite(output).all():
             return
         inputs = [to_device(array, CPU) for array in arrays]
         if op.elementwise:
@@ -49,10 +52,12 @@ class detect_anomaly(Tap):
             f"{_where(calling_line())}"
         )
 
-    def on_gradient(self, node: Node, i: int, incoming: Any, outgoing: Any) -> None:
-        gradient = np.asarray(to_device(raw(outgoing), CPU))
+    def on_gradient(self, node: Node, i: int, gradient: Any) -> None:
+        gradient = np.asarray(
+            to_device(gradient.dense() if isinstance(gradient, Sparse) else raw(gradient), CPU)
+        )
         if self._on and (cell := _first(~np.isfinite(gradient))) is not None:
-            picture = node.operands[i].picture
+            picture = node.saved[i].picture
             value = "" if picture is None else f" The operand there is {picture[cell]}."
             raise RuntimeError(
                 f"The backward rule of {node.name()} gave {gradient[cell]} in cell {cell} of the gradient "
@@ -67,16 +72,14 @@ def _where(line: SourceLine | None) -> str:
     return f"\nThe op was called {place}, line {line.number}:\n    {line.text}"
 
 
-class set_detect_anomaly:
+class set_detect_anomaly(Block):
     """Turn anomaly detection on or off: for good as a plain call, or for a `with` block."""
 
     def __init__(self, mode: bool, check_nan: bool = True) -> None:
-        self._outer = state.taps
-        others = tuple(tap for tap in state.taps if not isinstance(tap, detect_anomaly))
-        state.taps = (*others, detect_anomaly(check_nan)) if mode else others
+        listeners = state.listeners
+        self.close = functools.partial(listeners.__setitem__, slice(None), list(listeners))
+        others = [listener for listener in listeners if not isinstance(listener, detect_anomaly)]
+        listeners[:] = [*others, detect_anomaly(check_nan)] if mode else others
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Any:
         pass
-
-    def __exit__(self, *error: object) -> None:
-        state.taps = self._outer

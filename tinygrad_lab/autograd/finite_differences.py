@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.backend import CPU, to_device
-from ..core.errors import ArgumentError, DtypeError
-from ..core.modes import enable_grad
+from ..arrays.devices import CPU, to_device
+from ..errors import ArgumentError, DtypeError
+from ..modes import enable_grad
 from ..tensors.arguments import checked
-from ..tensors.creation import tensor
+from ..tensors.data import tensor
 from ..tensors.gradients import listed
+from ..tensors.pictures import expose
 from ..tensors.tensor import Tensor
 from .functional import pull, unit_vectors
 
@@ -51,7 +52,7 @@ class _Mismatch(NamedTuple):
 
 def flat(tensors: Sequence[Tensor]) -> np.ndarray:
     """All the cells, end to end, in float64."""
-    return np.concatenate([np.zeros(0), *(to_device(x._array, CPU).ravel() for x in tensors)])
+    return np.concatenate([np.zeros(0), *(to_device(x.array, CPU).ravel() for x in tensors)])
 
 
 def uneven_like(x: Tensor) -> Tensor:
@@ -75,14 +76,14 @@ def _slopes(func: Callable[..., Any], inputs: Sequence[Any], step: float) -> np.
     """The Jacobian from one side: a row per output cell, and a column per input cell."""
     here, columns = flat(_outputs(func, inputs)), []
     for x in _variables(inputs):
-        x._mark_shared()
+        expose(x)
         for cell in np.ndindex(x.shape):
-            old = x._array[cell].copy()
+            old = x.array[cell].copy()
             try:  # in place, so that a function may reach its inputs through a model
-                x._array[cell] = old + step
+                x.array[cell] = old + step
                 columns.append((flat(_outputs(func, inputs)) - here) / step)
             finally:
-                x._array[cell] = old
+                x.array[cell] = old
     return np.array(columns).reshape(len(columns), len(here)).T
 
 
@@ -155,7 +156,7 @@ def gradcheck(
     inputs = listed(inputs)
     if not _variables(inputs):
         raise ArgumentError("There is nothing to check: give at least one input requires_grad=True.")
-    if any(x.numel() > 1 and 0 in x.squeeze()._array.strides for x in _variables(inputs)):
+    if any(x.numel() > 1 and 0 in x.squeeze().array.strides for x in _variables(inputs)):
         raise ArgumentError("The cells of an expanded input cannot be moved one by one. Pass a clone().")
     found = _worst(func, inputs, eps, atol, rtol)
     if found is None or not raise_exception:

@@ -8,49 +8,64 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from ..core.backend import Array
-from ..core.errors import ShapeError
-from ..core.modes import Setting, Tap, enable_grad, state
-from ..core.op import Op
-from ..core.sweep import NO_GRADIENT, fit
-from ..tensors.base import Mark
-from ..tensors.creation import as_tensor, zeros_like
+from ..arrays.devices import Array
+from ..core.op import NO_GRADIENT, OUTPUT, Op
+from ..core.state import state
+from ..core.sweep import fit
+from ..errors import ShapeError
+from ..modes import Listener, Setting, enable_grad
+from ..tensors.checks import as_floats
+from ..tensors.creation import zeros_like
+from ..tensors.data import as_tensor
 from ..tensors.gradients import grad
 from ..tensors.tensor import Tensor
 
 __all__ = ["dual_level", "make_dual", "unpack_dual"]
 
 
-class dual_level(Tap):
+class _Key:
+    """Stands for one value, whichever tensors hold it. Its tangents last as long as it does."""
+
+
+def _key_for(result: Tensor) -> _Key:
+    if result.trace_key is None:
+        result.trace_key = _Key()
+        if result.node is not None:  # so that a rule that reads this result finds its tangent too
+            result.node.saved[OUTPUT].trace_key = result.trace_key
+    return result.trace_key
+
+
+class dual_level(Listener):
     """Inside this block, tangents travel with the values. Nest it for higher derivatives."""
 
     needs_tensors = True  # so that tangents travel through a backward pass too
 
     def __init__(self) -> None:
-        self._tangents: weakref.WeakKeyDictionary[Mark, Tensor] = weakref.WeakKeyDictionary()
+        self._tangents: weakref.WeakKeyDictionary[_Key, Tensor] = weakref.WeakKeyDictionary()
 
-    def __exit__(self, *error: object) -> None:
-        super().__exit__()
+    def __enter__(self) -> Self:
         self._tangents.clear()
+        return super().__enter__()
 
     def _tangent(self, tensor: Tensor) -> Tensor | None:
         _ = tensor.node  # brings an outdated view up to date
-        return None if tensor._mark is None else self._tangents.get(tensor._mark)
+        return None if tensor.trace_key is None else self._tangents.get(tensor.trace_key)
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
         if not result.dtype.is_floating_point:
             return
         found = {i: self._tangent(x) for i, x in enumerate(operands) if op.reads[i] is not None}
         if moving := {i: tangent for i, tangent in found.items() if tangent is not None}:
+            key = _key_for(result)
             # The tangent's own arithmetic is hidden from this level, but outer levels differentiate it.
-            with Setting("taps", state.taps[: state.taps.index(self)]):
+            with Setting("listeners", state.listeners[: state.listeners.index(self)]):
                 values = [
                     x.to(result.device if x.ndim == 0 else None, a.dtype) for x, a in zip(operands, arrays)
                 ]
                 tangents = {i: tangent.to(values[i]) for i, tangent in moving.items()}
-                self._tangents[result._mark] = _push(op, values, result, tangents).to(result)
+                self._tangents[key] = _push(op, values, result, tangents).to(result)
 
 
 def _push(op: Op, operands: list[Tensor], output: Tensor, tangents: dict[int, Tensor]) -> Tensor:
@@ -81,9 +96,9 @@ def _transpose_rule(op: Op, operands: list[Any], output: Tensor, tangents: dict[
 
 
 def _level() -> dual_level:
-    for tap in reversed(state.taps):
-        if isinstance(tap, dual_level):
-            return tap
+    for listener in reversed(state.listeners):
+        if isinstance(listener, dual_level):
+            return listener
     raise RuntimeError("Tangents exist only inside `with forward_ad.dual_level():`.")
 
 
@@ -91,8 +106,8 @@ def make_dual(tensor: Tensor, tangent: Tensor) -> Tensor:
     """A copy of `tensor` that carries `tangent`."""
     if tangent.shape != tensor.shape:
         raise ShapeError(f"A tangent has the shape of its value, {tensor.shape}, not {tangent.shape}.")
-    level, dual = _level(), tensor._floats("A tangent").clone()
-    level._tangents[dual._mark] = tangent.to(tensor, copy=True)  # type: ignore[index]
+    level, dual = _level(), as_floats(tensor, "A tangent").clone()
+    level._tangents[_key_for(dual)] = tangent.to(tensor, copy=True)
     return dual
 
 
@@ -105,5 +120,5 @@ def unpack_dual(tensor: Tensor) -> _Dual:
     """The value without its tangent, and the tangent: None if the value does not depend on a dual."""
     level = _level()
     tangent = level._tangent(tensor)
-    with Setting("taps", state.taps[: state.taps.index(level)]):
+    with Setting("listeners", state.listeners[: state.listeners.index(level)]):
         return _Dual(tensor.clone(), None if tangent is None else tangent.clone())

@@ -7,13 +7,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.backend import Array, Shape, xp
-from ..core.errors import UnsupportedError
-from ..core.modes import Setting, no_grad, state
-from ..core.op import OUTPUT, Op, Reads, Value, Values, raw
-from ..core.sweep import NO_GRADIENT
-from ..ops.shapes import Copy
-from ..tensors.base import wrap
+from ..arrays.devices import Array, Shape, raw, xp
+from ..core.op import NO_GRADIENT, OUTPUT, Op, Reads, Value, Values
+from ..core.record import wrap
+from ..core.state import state
+from ..errors import UnsupportedError
+from ..modes import Setting, no_grad
 from ..tensors.creation import zeros
 from ..tensors.functions import cat
 from ..tensors.tensor import Tensor
@@ -31,9 +30,6 @@ class FunctionCtx:
         """Keep tensors for `backward`. Only inputs and outputs keep their history, for second derivatives."""
         if not all(x is None or isinstance(x, Tensor) for x in tensors):
             raise TypeError("save_for_backward takes tensors. Keep anything else as an attribute: ctx.n = n.")
-        for x in tensors:
-            if x is not None:
-                x._share()  # `backward` may take views of it
         self.saved_tensors = tensors
 
     def mark_non_differentiable(self, *outputs: Tensor) -> None:
@@ -67,8 +63,8 @@ class Function:
 
     @classmethod
     def _run(cls, ctx: FunctionCtx, args: tuple[Any, ...]) -> Any:
-        watched = {x._version: x._version.count for x, needed in zip(args, ctx.needs_input_grad) if needed}
-        with no_grad(), Setting("taps", ()):
+        watched = {x.version: x.version.count for x, needed in zip(args, ctx.needs_input_grad) if needed}
+        with no_grad(), Setting("listeners", []):
             if hasattr(cls, "setup_context"):
                 returned = cls.forward(*args)
                 cls.setup_context(ctx, args, returned)
@@ -87,6 +83,7 @@ class _Call(Op):
     """One call of a Function, as an op. An op has one result, so several are packed end to end."""
 
     promoted = slice(0)
+    takes_tensors = True
     formula, sentence = "{name}.forward", "This rule is the Function's own backward method."
     reads: Reads
 
@@ -124,8 +121,8 @@ class _Call(Op):
         return parts[0] if len(parts) == 1 else (sum(math.prod(shape) for shape in parts),)
 
     def forward(self, *arrays: Array) -> Array:
-        results, self.results = [wrap(y._array) for y in self.results], []
-        with Setting("taps", ()):
+        results, self.results = [wrap(y.array) for y in self.results], []
+        with Setting("listeners", []):
             return raw(results[0].clone() if len(results) == 1 else cat([y.flatten() for y in results]))
 
     def unpack(self, packed: Tensor) -> list[Tensor]:
@@ -138,7 +135,7 @@ class _Call(Op):
     def gradients(self, wanted: Sequence[int], grad: Value, operands: Values, output: Value) -> Values:
         on_tensors = isinstance(grad, Tensor)
         with Setting("grad_enabled", on_tensors and state.grad_enabled):
-            grads = dict(zip(self.places, self.unpack(Copy(order="C")(_tensor(grad)))))
+            grads = dict(zip(self.places, self.unpack(_tensor(grad).contiguous())))
             incoming = [
                 grads[k] if k in grads else layout and zeros(layout[0], dtype=layout[1], device=layout[2])
                 for k, layout in enumerate(self.layouts)

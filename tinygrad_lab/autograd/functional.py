@@ -7,8 +7,8 @@ An input that `func` ignores gets zeros, or an error if `strict`.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..core.errors import ArgumentError, ShapeError
-from ..core.modes import Setting, enable_grad
+from ..errors import ArgumentError, ShapeError
+from ..modes import Setting, enable_grad
 from ..tensors.arguments import checked
 from ..tensors.creation import ones_like, zeros_like
 from ..tensors.functions import stack

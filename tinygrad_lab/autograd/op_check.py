@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.backend import CPU, to_device
-from ..core.modes import enable_grad
+from ..arrays.devices import CPU, raw, to_device
+from ..arrays.quiet import quiet
 from ..core.op import Op
-from ..tensors.creation import tensor
+from ..modes import enable_grad
+from ..tensors.data import tensor
 from ..tensors.gradients import grad
 from ..tensors.tensor import Tensor
 from .finite_differences import GradcheckError, flat, gradcheck, gradgradcheck, uneven_like
@@ -54,7 +55,7 @@ def _stage(op: Op, name: str) -> Iterator[None]:
 
 
 def _same(what: str, a: Any, b: Any, tolerance: float = 1e-9) -> None:
-    a, b = (np.asarray(to_device(getattr(x, "_array", x), CPU)) for x in (a, b))
+    a, b = (np.asarray(to_device(raw(x), CPU)) for x in (a, b))
     if a.shape != b.shape or not np.allclose(a, b, tolerance, tolerance, equal_nan=True):
         raise GradcheckError(f"{what}:\n{a}\nagainst\n{b}")
 
@@ -63,7 +64,7 @@ def _check_forward(op: Op, xs: Sequence[Tensor]) -> Tensor:
     before = flat(xs)
     output = op(*xs)
     _same("it changed its operands", flat(xs), before)
-    _same("raw and recorded results differ", op.forward(*[x._array for x in xs]), output)
+    _same("raw and recorded results differ", op.forward(*[x.array for x in xs]), output)
     if (inferred := tuple(op.infer_shape(*[x.shape for x in xs]))) != output.shape:
         raise GradcheckError(f"infer_shape gives {inferred}, but the result has shape {output.shape}.")
     if op.definition is not None:
@@ -80,9 +81,11 @@ def _check_gradient(op: Op, xs: Sequence[Tensor], i: int) -> None:
     x = xs[i].clone().requires_grad_()
     output = of_one(x)
     g = uneven_like(output)
-    before = flat([*xs, x, g, output])
     (on_arrays,) = grad(output, x, g, retain_graph=True)
-    _same("the rule changed the incoming gradient or a saved value", flat([*xs, x, g, output]), before)
+    given = [value.detach().clone() for value in (g, *xs, output)]  # the engine would hand the rule copies
+    before, arrays = flat(given), [value.array for value in given]
+    quiet().run(op.gradients, [i], arrays[0], arrays[1:-1], arrays[-1])
+    _same("the rule changed the incoming gradient or a saved value", flat(given), before)
     gradcheck(of_one, x)
     matrix = flat([jacobian(of_one, x)]).reshape(output.numel(), x.numel())
     _same("the rule is not linear in the incoming gradient", flat([on_arrays]), flat([g]) @ matrix)

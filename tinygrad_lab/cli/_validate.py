@@ -52,7 +52,7 @@ def _report_mutants(exercise: Exercise, tally: Tally) -> None:
     if tally.at_edges:
         lines.append("Note: these pass, and are wrong only at an edge. `--strict` shows an input for each.")
         lines += [f"  {mutant.mutation}" for mutant in tally.at_edges]
-    mark, named = "✗" if tally.survivors else "✓", len(exercise._spec.mistakes)
+    mark, named = "✗" if tally.survivors else "✓", proof.mistake_count(exercise)
     _report(f"{mark} {exercise.name}: {named} known mistakes caught and named; {tally}", lines)
 
 

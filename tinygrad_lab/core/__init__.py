@@ -1,4 +1,4 @@
-"""The heart of the engine. Read `op`, then `graph`, then `sweep`; the rest supports them.
+"""All of backpropagation. Read `op`, `graph`, `record` and `sweep`, in that order.
 
 This package is internal: programs use the names that `tinygrad_lab` exports.
 """

@@ -1,115 +1,85 @@
-"""Backpropagation: visit the nodes from newest to oldest, and hand each one's gradient to its inputs.
+"""The backward pass: visit the nodes from newest to oldest, and hand each one's gradient to its inputs.
 
 A value that is used twice gets a gradient from each use, and the two add. Every use is newer than
 the value, so by the time the sweep reaches a node, its sum is complete.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
 
-import numpy as np
+from ..arrays.devices import Shape, Wrapper
+from ..arrays.routines import total
+from ..errors import ShapeError
+from .graph import Node, history
+from .op import KERNELS, NO_GRADIENT, OUTPUT, Op, Value
+from .state import state
 
-from .backend import BUFFER, Array, xp
-from .errors import ShapeError
-from .graph import Node, Revive, Saved, history
-from .modes import state
-from .op import Op, Traced, Value, Values
-from .sums import total
-
-NO_GRADIENT = object()  # what a rule returns to say that nothing flows to an operand
-LARGE = 4096  # bytes: see `_add_to_part`
+Load = Callable[[Node], list[Value]]  # how a rule gets its residuals: as arrays, or as Tensors
 
 
-@np.errstate(all="ignore")  # inf and NaN are ordinary values; detect_anomaly finds their source
 def sweep(
-    seeds: Sequence[tuple[Node, Value]],
+    seeds: dict[Node, Value],
     targets: Collection[Node] | None = None,
     retain_graph: bool = False,
-    revive: Revive | None = None,
+    load: Load = Node.load,
 ) -> dict[Node, Value]:
-    """Push each seed gradient back from its node, and return what arrives at `targets`.
+    """Push each seed gradient back from its node, and return the gradients that arrive at `targets`.
 
-    The default targets are the nodes that fill a `.grad`. With `revive`, the rules run on Tensors,
-    so the gradients have a history of their own and can be differentiated again.
+    For a loss, the seed is ∂L/∂L = 1. The default targets are the nodes that fill a `.grad`;
+    `autograd.grad` names others. `retain_graph` keeps the residuals, for a second pass.
     """
-    np.setbufsize(BUFFER)  # for speed, until errstate exits
-    oldest = min([node.order for node in targets]) if targets else 0
-    nodes = history([node for node, _ in seeds], since=oldest)
-    if targets is None:
-        targets, useful = {node for node in nodes if node.owner is not None}, set(nodes)
-    else:
-        useful = _leading_to(targets, nodes)
-
-    pending: dict[Node, Value] = {}  # local to this pass, so a second pass starts clean
-    for node, seed in seeds:
-        pending[node] = pending[node] + seed if node in pending else seed
-
-    found = {}
-    owned: set[Node] = set()  # whose pending sum is in memory that nothing else refers to
+    nodes = history(seeds) if targets is None else between(seeds, targets)
+    needed, pending, found = set(nodes), dict(seeds), {}
     for node in nodes:
         grad = pending.pop(node, None)
-        if grad is None:
+        if grad is None:  # no rule sent it anything
             continue
+        is_target = node.owner is not None if targets is None else node in targets
+        if isinstance(grad, Sparse):
+            grad = grad.finished(node, is_target)
         for hook in node.hooks:
             grad = hook(grad)
-        if node in targets:
+        if is_target:
             found[node] = grad
-        if not useful.isdisjoint(node.inputs):
-            _step(node, grad, useful, pending, owned, revive)
-            if node.kept and not retain_graph:
+        if not needed.isdisjoint(node.inputs):  # some input is waiting for a gradient
+            for source, part in chain_rule(node, grad, needed, load):
+                # Not `+=`: rules share arrays. Add, for one, hands the very same g to both operands.
+                pending[source] = pending[source] + part if source in pending else part
+            if node.residuals and not retain_graph:
                 node.release()
     return found
 
 
-def _step(node: Node, grad: Value, useful: set, pending: dict, owned: set, revive: Revive | None) -> None:
-    """Run one node's rule, and add what it returns to the gradients of its inputs."""
-    op = node.op
-    if op._slices and revive is None and not state.taps and node.operands[0].nbytes > LARGE:
-        return _add_to_part(node, grad, pending, owned)
-    inputs: Sequence[Any] = node.inputs
+def chain_rule(node: Node, grad: Value, needed: set[Node], load: Load) -> list[tuple[Any, Value]]:
+    """Run one node's rule. Returns each needed input, with what this use adds to its gradient."""
     wanted = []
-    for i, source in enumerate(inputs):
-        if source in useful:
+    for i, source in enumerate(node.inputs):
+        if source in needed:
             wanted.append(i)
-    values = [*node.operands, node.output]  # shapes alone, but for those that the rule reads
-    for k in node.kept:
-        values[k] = node.load(k, revive)
-    output = values.pop()
-    if node.notes and revive is None and node.notes_hold():
-        results = op.fast_gradients(wanted, grad, values, node.notes)
-    else:
-        results = op.gradients(wanted, grad, values, output)
-    for k, i in enumerate(wanted):
-        source = inputs[i]
-        if results[k] is not NO_GRADIENT:
-            result = fit(op, results[k], source.output)
-            for tap in state.taps:
-                tap.on_gradient(node, i, grad, result)
-            # Not `+=`: rules share arrays. Add, for one, hands the very same g to both of its operands.
-            pending[source] = pending[source] + result if source in pending else result
+    operands, parts = load(node), []
+    output = operands.pop()
+    for k, part in enumerate(node.rule.gradients(wanted, grad, operands, output)):
+        if part is not NO_GRADIENT:
+            source = node.inputs[wanted[k]]
+            like = source.saved[OUTPUT]  # type: ignore[union-attr]
+            if getattr(part, "shape", None) != like.shape or part.dtype != like.dtype:
+                part = fit(node.op, part, like)
+            parts.append((source, part))
+            for listener in state.listeners:
+                listener.on_gradient(node, wanted[k], part)
+    return parts
 
 
-def _add_to_part(node: Node, grad: Array, pending: dict, owned: set[Node]) -> None:
-    """A slice's step, in place. Padding each of x's n rows with zeros, and adding those, would cost n²."""
-    source: Any = node.inputs[0]
-    if source not in owned:  # its sum so far may be shared
-        so_far = pending.get(source)
-        pending[source] = xp(grad).zeros(source.output.shape, grad.dtype) if so_far is None else so_far.copy()
-        owned.add(source)
-    part = node.op.forward(pending[source])
-    part += grad
-
-
-def _leading_to(targets: Collection[Node], nodes: Values) -> set[Node]:
-    """The nodes whose gradient can reach a target. The others' rules need not run."""
-    useful = set(targets)
+def between(roots: Collection[Node], targets: Collection[Node]) -> list[Node]:
+    """The nodes on some path from a root back to a target. The others' rules need not run."""
+    nodes, reaching = history(roots, since=min([t.order for t in targets], default=0)), set(targets)
     for node in reversed(nodes):
-        if not useful.isdisjoint(node.inputs):
-            useful.add(node)
-    return useful
+        if not reaching.isdisjoint(node.inputs):
+            reaching.add(node)
+    return [node for node in nodes if node in reaching]
 
 
-def fit(op: Op, grad: Value, operand: Saved) -> Value:
+def fit(op: Op, grad: Value, operand: Any) -> Value:
     """Give a rule's result the shape and dtype of its operand."""
     if not hasattr(grad, "shape"):
         raise TypeError(f"The backward rule of {op.name} returned {grad!r}, where an array is needed.")
@@ -118,7 +88,7 @@ def fit(op: Op, grad: Value, operand: Saved) -> Value:
     return grad if grad.dtype == operand.dtype else grad.astype(operand.dtype)
 
 
-def unbroadcast(name: str, grad: Value, shape: tuple[int, ...]) -> Value:
+def unbroadcast(name: str, grad: Value, shape: Shape) -> Value:
     """Broadcasting uses one cell many times, so that cell's gradient is the sum over its copies."""
     added = len(grad.shape) - len(shape)
     if added < 0 or any(size not in (1, full) for size, full in zip(shape, grad.shape[added:])):
@@ -128,5 +98,18 @@ def unbroadcast(name: str, grad: Value, shape: tuple[int, ...]) -> Value:
         )
     stretched = [added + k for k, size in enumerate(shape) if size != grad.shape[added + k]]
     axes = (*range(added), *stretched)
-    summed = grad.sum(axis=axes) if isinstance(grad, Traced) or grad.dtype.kind != "f" else total(grad, axes)
+    is_tensor = isinstance(grad, Wrapper)
+    summed = grad.sum(axes) if is_tensor else KERNELS.get(total, total)(grad, axes)  # the same sum
     return summed.reshape(shape) if stretched else summed
+
+
+class Sparse:
+    """A gradient that is zero but for a few windows, as that of x[0] is. Such gradients add cheaply."""
+
+    def dense(self) -> Value:
+        """The same gradient as an ordinary array."""
+        raise NotImplementedError
+
+    def finished(self, node: Node, is_wanted: bool) -> Value:
+        """The complete gradient of `node`, in a form that its hooks, its rule and the caller can use."""
+        raise NotImplementedError

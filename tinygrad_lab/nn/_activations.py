@@ -1,7 +1,7 @@
 """Each activation as a module. The maths is in `functional`."""
 
-from ..core.backend import DeviceLike
-from ..core.dtypes import DtypeLike
+from ..arrays.devices import DeviceLike
+from ..arrays.dtypes import DtypeLike
 from ..tensors.arguments import checked
 from ..tensors.creation import full
 from ..tensors.tensor import Tensor

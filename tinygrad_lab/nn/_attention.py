@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..core.backend import DeviceLike
-from ..core.dtypes import DtypeLike
-from ..core.errors import ArgumentError, ShapeError
+from ..arrays.devices import DeviceLike
+from ..arrays.dtypes import DtypeLike
+from ..errors import ArgumentError, ShapeError
 from ..tensors.arguments import checked
 from ..tensors.creation import empty, zeros_like
 from ..tensors.tensor import Tensor
@@ -14,8 +14,8 @@ from . import functional as F
 from . import init
 from ._layers import Dropout, LayerNorm, Linear
 from ._module import Module, Parameter
-from .functional._checks import need_choice, need_mask, need_tensors
-from .functional._layers import attention_weights
+from .functional import attention_weights
+from .functional.checks import need_choice, need_mask, need_tensors
 
 Mask = Tensor | None
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
-from ..core.backend import DeviceLike
-from ..core.dtypes import DtypeLike
-from ..core.errors import ShapeError
+from ..arrays.devices import DeviceLike
+from ..arrays.dtypes import DtypeLike
+from ..errors import ShapeError
 from ..tensors.arguments import checked
 from ..tensors.tensor import Tensor
 from . import functional as F
 from ._layers import Weighted
 from ._module import Stateless, settings
-from .functional._checks import Sizes, need_choice, per_axis
-from .functional._convolution import conv_padding
+from .functional import conv_padding
+from .functional.checks import Sizes, need_choice, per_axis
 
 
 class _Conv(Weighted):

@@ -3,17 +3,18 @@
 import math
 from typing import Any, Self
 
-from ..core.backend import DeviceLike, Shape
-from ..core.dtypes import DtypeLike
-from ..core.errors import ShapeError
+from ..arrays.devices import DeviceLike, Shape
+from ..arrays.dtypes import DtypeLike
+from ..errors import ShapeError
 from ..tensors.arguments import checked, sizes_of
-from ..tensors.creation import empty, ones, tensor, zeros
+from ..tensors.creation import empty, ones, zeros
+from ..tensors.data import tensor
 from ..tensors.tensor import Tensor
 from . import functional as F
 from . import init
 from ._module import Module, Parameter, Stateless, settings
-from .functional._checks import Sizes, need_floats, need_fraction, need_tensors
-from .functional._layers import padding_row
+from .functional import padding_row
+from .functional.checks import Sizes, need_floats, need_fraction, need_tensors
 
 
 class Identity(Module):

@@ -7,15 +7,19 @@ import functools
 import textwrap
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self, dataclass_transform
 
-from ..core import dtypes
-from ..core.errors import ArgumentError, DtypeError
-from ..core.modes import Scope, no_grad, state
+from ..arrays import dtypes
+from ..core.state import state
+from ..errors import ArgumentError, DtypeError
+from ..modes import Scope, no_grad
 from ..tensors.arguments import checked
+from ..tensors.base import stored_grad
 from ..tensors.creation import empty
-from ..tensors.gradients import RemovableHandle
+from ..tensors.data import to_write
+from ..tensors.gradients import RemovableHandle, clear_gradients
+from ..tensors.pictures import share
 from ..tensors.tensor import Tensor
 
 
@@ -28,7 +32,7 @@ class Parameter(Tensor):
             raise TypeError(
                 f"Parameter needs a Tensor, not {type(data).__name__}. Wrap it in tl.tensor(...)."
             )
-        self._array, self._version, self.name = data._share(), data._version, data.name
+        self.array, self.version, self.name = share(data), data.version, data.name
         self.requires_grad_(requires_grad)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -48,13 +52,6 @@ class IncompatibleKeys(NamedTuple):
         if not any(self):
             return "<All keys matched successfully>"
         return f"IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
-
-
-def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
-    """backward adds to .grad, so each training step must start by clearing it."""
-    for parameter in parameters:
-        grad = parameter._grad
-        parameter._grad = None if set_to_none or grad is None else grad.detach().zero_()
 
 
 def _joined(prefix: str, name: str) -> str:
@@ -253,7 +250,7 @@ class Module:
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict needs a dict of tensors, not {type(state_dict).__name__}.")
         own = self.state_dict()
-        new = {name: own[name]._to_write(x).clone() for name, x in state_dict.items() if name in own}
+        new = {name: to_write(own[name], x).clone() for name, x in state_dict.items() if name in own}
         keys = IncompatibleKeys([k for k in own if k not in new], [k for k in state_dict if k not in own])
         faults = [
             f"size mismatch for {name}: the model has shape {own[name].shape}, but {value.shape} was given"
@@ -283,7 +280,8 @@ class Module:
 
         for parameter in self.parameters():  # it stays the same object, so ties and optimizers hold
             parameter.data = moved(parameter)
-            parameter.grad = None if parameter._grad is None else moved(parameter._grad)
+            grad = stored_grad(parameter)
+            parameter.grad = None if grad is None else moved(grad)
         for module in self.modules():
             module._buffers.update({name: moved(x) for name, x in module._buffers.items() if x is not None})
         return self

@@ -2,11 +2,11 @@
 
 import math
 
-from ..core.errors import ArgumentError, ShapeError
+from ..errors import ArgumentError, ShapeError
 from ..tensors.arguments import checked
-from ..tensors.random import Generator
+from ..tensors.generators import Generator
 from ..tensors.tensor import Tensor
-from .functional._checks import need_choice
+from .functional.checks import need_choice
 
 __all__ = [
     "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_", "uniform_",

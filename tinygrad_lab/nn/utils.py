@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Iterable
 
-from ..core.modes import no_grad
+from ..modes import no_grad
 from ..tensors.arguments import checked
-from ..tensors.creation import tensor
+from ..tensors.data import tensor
 from ..tensors.functions import stack
 from ..tensors.gradients import listed
 from ..tensors.tensor import Tensor

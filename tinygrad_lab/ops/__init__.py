@@ -4,14 +4,15 @@ Call one on Tensors or on arrays, as in `Narrow(axis=0, start=1, length=2)(x)`. 
 here are the ones that a rule of your own is likely to need; `registered` lists them all.
 """
 
-from ..core.op import OUTPUT, Elementwise, Op, raw
-from . import convolution, entropy, logic, products  # noqa: F401  (so that `registered` finds them)
+from ..arrays.devices import raw
+from ..core.op import OUTPUT, Elementwise, Op
+from . import attention, convolution, entropy, fused, powers, products, random, updates, writes  # noqa: F401
 from .arithmetic import Add, Div, Mul, Neg, Sub
 from .elementary import Cos, Exp, Log, Sigmoid, Sin, Sqrt, Tanh
 from .kinks import Gate, Where
 from .linalg import Matmul
 from .reductions import Broadcast, Sum
-from .shapes import Permute, Reshape
+from .shapes import Permute, Reshape, Transfer
 from .windows import Narrow, Pad
 
 __all__ = [
@@ -26,4 +27,10 @@ def registered() -> list[type[Op]]:
     found = [Op]
     for op in found:
         found += [sub for sub in op.__subclasses__() if sub not in found]
-    return [op for op in found if op.reads is not Op.reads and op.forward is not Op.forward]
+    with_reads = [op for op in found if any("reads" in vars(base) for base in op.__mro__ if base is not Op)]
+    return [op for op in with_reads if op.forward is not Op.forward]
+
+
+# Rather than say `pure = True` eighty times. A draw differs each time, and a transfer needs its GPU.
+for _op in registered():
+    _op.pure = _op not in (random.Draw, Transfer)

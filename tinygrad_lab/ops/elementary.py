@@ -2,7 +2,8 @@
 
 import math
 
-from ..core.backend import Array, erf, xp
+from ..arrays.devices import Array, xp
+from ..arrays.routines import erf
 from ..core.op import OUTPUT, Elementwise, Value, Values
 
 SATURATED = 1e-4  # the visualizer calls a slope below this flat

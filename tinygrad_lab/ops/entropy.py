@@ -1,7 +1,7 @@
 """The one loss that is a primitive. The others are composites, in `nn.functional`."""
 
-from ..core.backend import Array, xp
-from ..core.op import Elementwise, Value, Values, raw
+from ..arrays.devices import Array, xp
+from ..core.op import Elementwise, Value, Values
 from .elementary import Log, Log1p
 from .kinks import Where
 
@@ -24,4 +24,4 @@ class BinaryCrossEntropy(Elementwise):
         if i == 1:
             return grad * (Log1p()(-p) - Log()(p))
         variance = p * (1 - p)
-        return grad * (p - target) / Where()(raw(variance) < 1e-12, 1e-12, variance)
+        return grad * (p - target) / Where()(variance < 1e-12, 1e-12, variance)

@@ -1,13 +1,14 @@
 """Gather and ScatterAdd are adjoint: one reads the cells that indices name, the other adds into them."""
 
-import math
 from typing import Any
 
-from ..core.backend import Array, Shape, xp
-from ..core.errors import RangeError
-from ..core.op import Op, Reads, Value, Values, broadcast_shapes, raw
-from .kinks import Gate
-from .shapes import Reshape
+import numpy as np
+
+from ..arrays.devices import Array, Shape, xp
+from ..arrays.routines import add_at
+from ..core.op import Op, Reads, Value, Values
+from ..errors import RangeError
+from ..traits import broadcast_shapes
 
 
 def check_range(index: Array, low: int, size: int, what: str, advice: str = "") -> None:
@@ -37,6 +38,11 @@ class Gather(Op):
         picked = broadcast_shapes("Indexing", *indices)
         return (*shape[: self.axis], *picked, *shape[self.axis + self.count :])
 
+    @property
+    def lead(self) -> int:
+        """How many of the result's axes come before those of the indices."""
+        return self.axis
+
     def key(self, *indices: Array) -> tuple[Any, ...]:
         return (*[slice(None)] * self.axis, *indices, ...)
 
@@ -54,6 +60,7 @@ class GatherAlong(Gather):
     """Each cell of the index names a position along `axis`, and keeps its own on the other axes."""
 
     name = "gather"
+    lead = 0
 
     def infer_shape(self, shape: Shape, *indices: Shape) -> Shape:
         return indices[0]
@@ -97,49 +104,16 @@ class ScatterAdd(Op):
         return self.shape
 
     def forward(self, x: Array, *indices: Array) -> Array:
-        # Not `result[key] += x`, which counts a repeated index once. CuPy's add.at has no small integers.
-        # In float16, 2048 + 1 is 2048, so a total needs a wider type.
-        wide = xp(x).promote_types(x.dtype, "f4") if x.dtype.kind == "f" else "int64"
-        result = xp(x).zeros(self.shape, wide)
-        if type(self.gather) is Gather and (self.gather.axis, len(indices)) == (0, 1) and result.ndim > 1:
-            width = math.prod(self.shape[1:])  # whole rows, as in an embedding: add.at is quickest when flat
-            cells = indices[0].astype("int64").reshape(-1, 1) * width + xp(x).arange(width)
-            xp(x).add.at(result.reshape(-1), cells.reshape(-1), x.reshape(-1))
-        else:
-            xp(x).add.at(result, self.gather.key(*indices), x)
+        result = self.zeros(x)
+        add_at(result, self.gather.key(*indices), x)
         return result.astype(x.dtype, copy=False)
+
+    def zeros(self, x: Array) -> Array:
+        """In float16, 2048 + 1 is 2048, so totals need a wider type.
+
+        CuPy 14.0 cannot add into int64 or into small integers, but uint64 wraps round to the same bits.
+        """
+        return xp(x).zeros(self.shape, np.promote_types(x.dtype, "f4") if x.dtype.kind == "f" else "uint64")
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         return self.gather(grad, *operands[1:])
-
-
-class Overwrite(Op):
-    """What a write does, as a function of the old values and the new.
-
-    Each cell of `slots` names the cell of `new` that lands there, in reading order, or holds -1.
-    """
-
-    reads = ((2,), (2,), None)
-    linear = True
-    promoted = slice(0, 2)
-    formula, rules = "{a}, with {b} written in", ("g, except where overwritten", "g, from where it landed")
-    sentence = (
-        "An overwritten cell never reached the result: its gradient goes to the value that replaced it."
-    )
-
-    def infer_shape(self, old: Shape, new: Shape, slots: Shape) -> Shape:
-        return old
-
-    def forward(self, old: Array, new: Array, slots: Array) -> Array:
-        return xp(old).where(slots < 0, old, new.reshape(-1)[slots]) if new.size else old.copy()
-
-    def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        shape, slots = operands[1].shape, raw(operands[2])
-        if i == 0:
-            return Gate()(grad, slots < 0)
-        # The cells that were left alone land in one spare slot at the end, index -1, which is cut off.
-        size = math.prod(shape)
-        return Reshape(shape)(ScatterAdd(Gather(), (size + 1,))(grad, slots)[:size])
-
-    def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
-        return {"overwritten": self.backward(i, xp(output).ones_like(output), operands, output) == 0}

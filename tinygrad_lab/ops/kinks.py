@@ -1,10 +1,15 @@
 """Functions made of pieces. The gradient is that of the piece in use; at a joint, a convention decides."""
 
-import math
+from ..arrays.devices import Array, xp
+from ..core.op import OUTPUT, Elementwise, Reads, Value, Values
+from ..traits import Look
+from .conventions import current
+from .shapes import Detach
 
-from ..core.backend import Array, select, xp
-from ..core.conventions import current
-from ..core.op import OUTPUT, Elementwise, Reads, Value, Values, raw
+
+def zeros_like(grad: Value) -> Value:
+    """Zeros with no history, as an array or as a Tensor, whichever the gradient is."""
+    return Gate()(Detach()(grad), xp(grad).zeros((), bool))
 
 
 class Gate(Elementwise):
@@ -16,14 +21,14 @@ class Gate(Elementwise):
     sentence = "The gradient passes through the same cells as the value did."
 
     def forward(self, x: Array, switch: Array) -> Array:
-        return select(x, switch if switch.dtype.kind == "b" else switch != 0)
+        return xp(x).where(switch != 0, x, 0)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         switch = operands[1]
         return self(grad, switch if i == 0 else Step("zeros_like")(switch))
 
 
-def portion(grad: Value, whole: Array, joint: Array, slope: float) -> Value:
+def portion(grad: Value, whole: Value, joint: Value, slope: float) -> Value:
     """All of the gradient where `whole`, `slope` times it at the `joint`, and none elsewhere."""
     if slope in (0, 1):
         return Gate()(grad, whole | joint if slope else whole)
@@ -34,13 +39,14 @@ class Where(Elementwise):
     reads = (None, (0,), (0,))
     promoted = slice(1, 3)
     formula, rules = "{b} where {a}, else {c}", ("", "g · [{a}]", "g · [not {a}]")
+    look = Look(selects=True)
     sentence = "Each gradient goes to the branch that was chosen; the other branch gets 0."
 
     def forward(self, condition: Array, a: Array, b: Array) -> Array:
         return xp(condition).where(condition, a, b)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        condition = raw(operands[0])
+        condition = operands[0]
         return Gate()(grad, condition if i == 1 else ~condition)
 
     def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
@@ -59,11 +65,10 @@ class Relu(Elementwise):
             self.reads, self.rules = ((0,),), ("g · [{x} ≥ 0]",)
 
     def forward(self, x: Array) -> Array:
-        # NumPy's clip is slower to start than its maximum with a number, but then three times as quick.
-        return xp(x).clip(x, 0, math.inf) if x.size > 4096 and x.dtype.kind == "f" else xp(x).maximum(x, 0)
+        return xp(x).maximum(x, 0)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        return Gate()(grad, ~(raw(operands[0]) < 0) if self.slope_at_zero else output)
+        return Gate()(grad, ~(operands[0] < 0) if self.slope_at_zero else output)
 
     def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
         return {"dead ReLU": operands[0] < 0 if self.slope_at_zero else operands[0] <= 0}
@@ -83,7 +88,7 @@ class Abs(Elementwise):
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         (x,) = operands
         slope = Step("sign")(x)
-        return grad * (Where()(raw(x) == 0, self.slope_at_zero, slope) if self.slope_at_zero else slope)
+        return grad * (Where()(x == 0, self.slope_at_zero, slope) if self.slope_at_zero else slope)
 
     def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
         return {} if self.slope_at_zero else {"at the kink of abs": operands[0] == 0}
@@ -106,7 +111,7 @@ class Clamp(Elementwise):
         return xp(x).minimum(x, bound) if self.upper else xp(x).maximum(x, bound)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        mine, other = raw(operands[i]), raw(operands[1 - i])
+        mine, other = operands[i], operands[1 - i]
         slope = self.slope_at_bound if i == 0 else 1 - self.slope_at_bound
         return portion(grad, mine < other if self.upper else mine > other, mine == other, slope)
 
@@ -131,7 +136,7 @@ class Step(Elementwise):
         return getattr(xp(x), self.name)(x) if x.dtype.kind == "f" else x.copy()
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        return xp(raw(grad)).zeros_like(raw(grad))
+        return zeros_like(grad)
 
     def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
         return {"on a flat step": xp(output).ones(output.shape, bool)}

@@ -1,23 +1,22 @@
 """Matrix products, inverses and determinants. The last two axes are the matrix; the others are a batch."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.backend import Array, Shape, linalg, xp
-from ..core.errors import ShapeError
-from ..core.op import OUTPUT, Op, Traced, Value, Values, broadcast_shapes, raw
-from .indexing import Gather
+from ..arrays.devices import Array, Shape, xp
+from ..arrays.routines import linalg
+from ..core.op import OUTPUT, Op, Reads, Value, Values
+from ..errors import ShapeError
+from ..traits import Look, broadcast_shapes
+from .indexing import Gather, ScatterAdd
 from .kinks import Where
-from .shapes import Permute, Reshape
+from .reductions import Sum
+from .shapes import Reshape
 
 
 def transposed(x: Value) -> Value:
-    if not isinstance(x, Traced):
-        return x.swapaxes(-1, -2)
-    n = x._array.ndim
-    return Permute((*range(n - 2), n - 1, n - 2))(x)
+    return x.swapaxes(-1, -2) if hasattr(x, "swapaxes") else x.mT
 
 
 def as_rows(x: Value) -> Value:
@@ -29,6 +28,7 @@ class Matmul(Op):
     reads = ((1,), (0,))
     check_first = False  # the array library refuses shapes that do not fit
     formula, rules = "{a} @ {b}", ("g @ {b}ᵀ", "{a}ᵀ @ g")
+    look = Look("{a} @ {b}", products=True, crossing=True)
     sentence = "A row of {a} met a column of {b}; the gradient returns to each, scaled by the other."
 
     def infer_shape(self, a: Shape, b: Shape) -> Shape:
@@ -46,10 +46,6 @@ class Matmul(Op):
         return (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
 
     def forward(self, a: Array, b: Array) -> Array:
-        if b.ndim == 2 <= a.ndim and a.shape[-1] == 1 == len(b) and a.size * b.size > 1024:
-            return a * b  # there is nothing to sum, and @ is slow at that
-        if a.ndim > 2 and b.ndim == 2:  # one large product beats many small ones
-            return (as_rows(a) @ b).reshape(*a.shape[:-1], b.shape[1])
         return a @ b
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
@@ -97,7 +93,7 @@ class Solve(Op):
 
     reads = ((0, OUTPUT), (0,))
     formula, rules = "{a}⁻¹ @ {b}", ("−solve({a}ᵀ, g) @ {y}ᵀ", "solve({a}ᵀ, g)")
-    sentence = "Backward solves the transposed system, once for both gradients."
+    sentence = "Backward solves the transposed system."
 
     def infer_shape(self, a: Shape, b: Shape) -> Shape:
         if len(a) < 2 or len(b) < 2 or not a[-1] == a[-2] == b[-2]:
@@ -110,9 +106,9 @@ class Solve(Op):
             return xp(b).zeros(shape, b.dtype)
         return linalg("solve", xp(a).broadcast_to(a, (*shape[:-1], shape[-2])), xp(b).broadcast_to(b, shape))
 
-    def gradients(self, wanted: Sequence[int], grad: Value, operands: Values, output: Value) -> Values:
-        grad_b = self(transposed(operands[0]), grad)
-        return [grad_b if i == 1 else -(grad_b @ transposed(output)) for i in wanted]
+    def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
+        grad_b = Solve()(transposed(operands[0]), grad)
+        return grad_b if i == 1 else -(grad_b @ transposed(output))
 
 
 class Cholesky(OfSquare):
@@ -126,15 +122,19 @@ class Cholesky(OfSquare):
         return linalg("cholesky", (x + transposed(x)) / 2)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        arrays, n = xp(raw(grad)), grad.shape[-1]
+        arrays, n = xp(grad), grad.shape[-1]
         phi = arrays.tri(n, dtype=grad.dtype) - arrays.eye(n, dtype=grad.dtype) / 2
         inverse = Inv()(output)
         result = transposed(inverse) @ (transposed(output) @ grad * phi) @ inverse
         return (result + transposed(result)) / 2
 
 
+def _per_matrix(value: Value) -> Value:
+    return Reshape((*value.shape, 1, 1))(value)
+
+
 class Det(OfSquare):
-    reads = ((0, OUTPUT),)
+    reads: Reads = ((0,),)
     formula, rules = "det({x})", ("g · cofactors({x})",)
     sentence = "The determinant is linear in each cell, and the slope is that cell's cofactor."
 
@@ -145,19 +145,39 @@ class Det(OfSquare):
         return linalg("det", x)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        (x,) = operands
-        spread = Reshape((*grad.shape, 1, 1))
-        if x.shape[-1] > 8 and DetSign()(raw(x)).all():  # quicker, but needs an inverse
-            return spread(grad * output) * transposed(Inv()(x))
-        return spread(grad) * self._cofactors(x)
+        return _per_matrix(grad) * Cofactors()(*operands)
 
-    def _cofactors(self, x: Value) -> Value:
-        """Cell (r, c) is ± the determinant of x without row r and column c."""
+
+class Cofactors(OfSquare):
+    """Cell (r, c) is ± the determinant of x without row r and column c: its *minor*."""
+
+    reads = ((0,),)
+    formula, rules = "cofactors({x})", ("Σ ±g · cofactors(each minor of {x})",)
+    sentence = "Each cofactor is a smaller determinant, whose slopes are cofactors again."
+
+    def _minors(self, x: Value) -> tuple[Gather, tuple[Array, Array], Array]:
+        """The op and the indices that pick all n² minors, and their signs."""
         n = x.shape[-1]
-        cell, rest = xp(raw(x)).arange(n), xp(raw(x)).arange(max(n - 1, 0))
+        cell, rest = xp(x).arange(n), xp(x).arange(max(n - 1, 0))
         others = rest + (rest >= cell[:, None])
-        minors = Gather(len(x.shape) - 2, 2)(x, others[:, None, :, None], others[None, :, None, :])
-        return self(minors) * (1 - 2 * ((cell[:, None] + cell) % 2))
+        signs = (1 - 2 * ((cell[:, None] + cell) % 2)).astype(np.dtype(x.dtype))
+        return Gather(len(x.shape) - 2, 2), (others[:, None, :, None], others[None, :, None, :]), signs
+
+    def forward(self, x: Array) -> Array:
+        if x.shape[-1] > 8 and DetSign()(x).all():  # the minors take n⁴ cells, and an inverse n²
+            return _per_matrix(Det()(x)) * transposed(Inv()(x))
+        gather, indices, signs = self._minors(x)
+        return Det()(gather(x, *indices)) * signs
+
+    def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
+        (x,) = operands
+        if x.shape[-1] > 24:  # differentiate det(x) · x⁻ᵀ instead, which a singular matrix refuses
+            inverse, cofactors = transposed(Inv()(x)), self(x)
+            to_det = Sum((x.ndim - 2, x.ndim - 1), keepdim=True)(grad * inverse)
+            return to_det * cofactors - cofactors @ transposed(grad) @ inverse
+        gather, indices, signs = self._minors(x)
+        to_minors = _per_matrix(grad * signs) * self(gather(x, *indices))
+        return ScatterAdd(gather, x.shape)(to_minors, *indices)
 
 
 class LogAbsDet(Det):
@@ -169,14 +189,13 @@ class LogAbsDet(Det):
         return linalg("slogdet", x)[1]
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        (x,), spread = operands, Reshape((*grad.shape, 1, 1))
-        singular = spread(xp(raw(x)).asarray(raw(output) == -np.inf))  # log 0 has no slope
-        inverse = Inv()(Where()(singular, xp(raw(x)).eye(x.shape[-1], dtype=x.dtype), x))
-        return spread(grad) * Where()(singular, np.nan, transposed(inverse))
+        (x,), singular = operands, _per_matrix(output == -np.inf)  # log 0 has no slope
+        inverse = Inv()(Where()(singular, xp(x).eye(x.shape[-1], dtype=np.dtype(x.dtype)), x))
+        return _per_matrix(grad) * Where()(singular, np.nan, transposed(inverse))
 
 
 class DetSign(Det):
-    reads = (None,)  # type: ignore[assignment]
+    reads = (None,)
     formula, rules = "the sign of det({x})", ("",)
     sentence = "The answer is −1, 0 or 1, which has no slope."
 

@@ -1,7 +1,7 @@
 """Ops whose results are truth values or positions. Those cannot change smoothly, so they have no gradient."""
 
-from ..core.backend import Array, Shape, xp
-from ..core.op import Elementwise, Reads
+from ..arrays.devices import Array, Shape, xp
+from ..core.op import Elementwise, Op, Reads
 from .reductions import Reduction, Scan
 
 
@@ -47,6 +47,35 @@ class Argsort(Scan):
 
     def forward(self, x: Array) -> Array:
         if not self.descending:
-            return xp(x).ascontiguousarray(xp(x).argsort(x, axis=self.axis, kind="stable"))
+            return xp(x).argsort(x, axis=self.axis, kind="stable")
         backwards = xp(x).argsort(xp(x).flip(x, self.axis), axis=self.axis, kind="stable")
         return x.shape[self.axis] - 1 - xp(x).flip(backwards, self.axis)
+
+
+class Nonzero(Op):
+    """The positions of the cells that are not 0, with a row for each axis. Their number depends on x."""
+
+    reads = (None,)
+    check_first = False
+    formula = "where {x} is not 0"
+    sentence = "The answer is a list of positions, which has no slope."
+
+    def infer_shape(self, shape: Shape) -> Shape:
+        return (len(shape), -1)
+
+    def forward(self, x: Array) -> Array:
+        return xp(x).stack(x.nonzero())
+
+
+class Bucket(Op):
+    """For each value, how many edges in the same row lie at or below it. Each row of edges is sorted."""
+
+    reads = (None, None)
+    formula = "the bucket of each of {b}, between the edges {a}"
+    sentence = "The answer is a list of positions, which has no slope."
+
+    def infer_shape(self, edges: Shape, values: Shape) -> Shape:
+        return values
+
+    def forward(self, edges: Array, values: Array) -> Array:
+        return xp(edges).stack([xp(edges).searchsorted(*rows, side="right") for rows in zip(edges, values)])

@@ -1,11 +1,20 @@
 """Products of many cells. Their rules never divide, so they hold at zeros, to every order."""
 
-from ..core.backend import Array, xp
-from ..core.op import OUTPUT, Value, Values, raw
+from ..arrays.devices import Array, xp
+from ..core.op import OUTPUT, Value, Values
 from .kinks import Where
 from .reductions import Reduction, Scan
 from .shapes import Flip
 from .windows import Narrow, Pad
+
+
+def _wide(x: Array) -> str:
+    """Each factor adds a rounding error, and thousands of float32's would show."""
+    return "float64" if x.dtype.kind == "f" else "int64"
+
+
+def _narrowed(result: Array, x: Array) -> Array:
+    return result.astype(x.dtype, copy=False) if x.dtype.kind == "f" else result
 
 
 def _shifted(x: Value, axis: int, by: int) -> Value:
@@ -18,7 +27,7 @@ def _shifted(x: Value, axis: int, by: int) -> Value:
 def _before(running: Value, axis: int) -> Value:
     """From running products, the product of the cells before each one: 1 for the first."""
     shape = [size if k == axis else 1 for k, size in enumerate(running.shape)]
-    first = xp(raw(running)).arange(shape[axis]).reshape(shape) == 0
+    first = xp(running).arange(shape[axis]).reshape(shape) == 0
     return Where()(first, 1, _shifted(running, axis, min(1, shape[axis])))
 
 
@@ -33,7 +42,7 @@ class Prod(Reduction):
         super().__init__((axis,), keepdim)
 
     def forward(self, x: Array) -> Array:
-        return x.prod(axis=self.axes, keepdims=self.keepdim, dtype=None if x.dtype.kind == "f" else "int64")
+        return _narrowed(x.prod(axis=self.axes, keepdims=self.keepdim, dtype=_wide(x)), x)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         (x,), (axis,), flip = operands, self.axes, Flip(self.axes)
@@ -49,14 +58,13 @@ class Cumprod(Scan):
     sentence = "A cell is a factor of its own product and of every later one."
 
     def forward(self, x: Array) -> Array:
-        running = x.cumprod(axis=self.axis, dtype=None if x.dtype.kind == "f" else "int64")
-        return xp(x).ascontiguousarray(running)
+        return _narrowed(x.cumprod(axis=self.axis, dtype=_wide(x)), x)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         # The gradient is (the product before cell k) · s[k], where s[k] = g[k] + x[k+1] · s[k+1].
         # Each round doubles how far that recurrence has been unrolled.
         axis, size = self.axis, grad.shape[self.axis]
-        total, factor, reach = grad, _shifted(operands[0], axis, -min(1, size)), 1
+        total, factor, reach = grad, _shifted(operands[0].astype("float64"), axis, -min(1, size)), 1
         while reach < size:
             total = total + factor * _shifted(total, axis, -reach)
             factor = factor * _shifted(factor, axis, -reach)

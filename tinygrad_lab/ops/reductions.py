@@ -2,10 +2,10 @@
 
 import math
 
-from ..core.backend import Array, Shape, strided, xp
-from ..core.errors import RangeError, ShapeError
+from ..arrays.devices import Array, Shape
+from ..arrays.routines import strided, total
 from ..core.op import Op, Value, Values
-from ..core.sums import total
+from ..errors import RangeError, ShapeError
 from .shapes import Flip, Reshape, check_axis
 
 
@@ -14,6 +14,8 @@ class Reduction(Op):
 
     def __init__(self, axes: Shape, keepdim: bool = False) -> None:
         self.axes, self.keepdim = tuple(sorted(axes)), keepdim
+        if self.axes and self.axes[0] < 0:
+            self.check_first = True  # NumPy would accept it
 
     def infer_shape(self, shape: Shape) -> Shape:
         if self.axes and (self.axes[0] < 0 or self.axes[-1] >= len(shape)):
@@ -39,17 +41,18 @@ class Reduction(Op):
 class Sum(Reduction):
     reads = ((),)
     linear = True
+    check_first = False
     formula, rules = "Σ {x} over axes {axes}", ("g, copied along axes {axes}",)
     sentence = "Every cell counted once in its sum, so each gets a copy of that sum's gradient."
 
     def forward(self, x: Array) -> Array:
         if x.dtype.kind != "f":
             return x.sum(axis=self.axes, keepdims=self.keepdim, dtype="int64")
-        return self._total(x).astype(x.dtype, copy=False)
+        return self.finish(total(x, self.axes), x)
 
-    def _total(self, x: Array) -> Array:
-        result = total(x, self.axes)
-        return result.reshape(self._kept(x.shape)) if self.keepdim else result
+    def finish(self, sums: Array, x: Array) -> Array:
+        """Give the sums the result's shape and dtype."""
+        return (sums.reshape(self._kept(x.shape)) if self.keepdim else sums).astype(x.dtype, copy=False)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         shape = operands[0].shape
@@ -61,7 +64,7 @@ class Mean(Sum):
     sentence = "Each of the n cells counts 1/n in its mean, so they share its gradient equally."
 
     def forward(self, x: Array) -> Array:
-        return (self._total(x) / self.count(x.shape)).astype(x.dtype, copy=False)
+        return self.finish(total(x, self.axes) / self.count(x.shape), x)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         return super().backward(i, grad * (1 / max(self.count(operands[0].shape), 1)), operands, output)
@@ -90,18 +93,17 @@ class Broadcast(Op):
 
     def forward(self, x: Array) -> Array:
         # A stride of 0 stays on the same cell at every step.
-        strides = [0 if size == 1 else stride for size, stride in zip(x.shape, x.strides)]
-        return strided(xp(x).asarray(x), self.shape, (0,) * (len(self.shape) - x.ndim) + tuple(strides))
+        strides = [0] * (len(self.shape) - x.ndim)
+        for size, stride in zip(x.shape, x.strides):
+            strides.append(0 if size == 1 else stride)
+        return strided(x[...], self.shape, tuple(strides))  # `[...]` makes an array of a NumPy number
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         return grad  # the sweep sums over broadcast axes, for this op as for all others
 
 
 class Scan(Op):
-    """An op that works along one axis and keeps the shape.
-
-    CuPy leaves that axis innermost in memory, so results are put in reading order, as `view` needs.
-    """
+    """An op that works along one axis and keeps the shape."""
 
     def __init__(self, axis: int) -> None:
         self.axis = axis
@@ -119,8 +121,8 @@ class Cumsum(Scan):
 
     def forward(self, x: Array) -> Array:
         if x.dtype.kind != "f":
-            return xp(x).ascontiguousarray(x.cumsum(axis=self.axis, dtype="int64"))
-        return x.cumsum(axis=self.axis, dtype="float64").astype(x.dtype, "C", copy=False)
+            return x.cumsum(axis=self.axis, dtype="int64")
+        return x.cumsum(axis=self.axis, dtype="float64").astype(x.dtype, copy=False)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         flip = Flip((self.axis,))

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.backend import Array, Shape, device, strided, to_device, xp
-from ..core.dtypes import DtypeLike
-from ..core.errors import RangeError, ShapeError
+from ..arrays.devices import Array, Shape, device, to_device, xp
+from ..arrays.dtypes import DtypeLike
+from ..arrays.routines import strided
 from ..core.op import Op, Value, Values
+from ..errors import RangeError, ShapeError
+from ..traits import Look
 
 
 def check_axis(name: str, axis: int, shape: Shape) -> None:
@@ -54,6 +56,10 @@ class Permute(Move):
     def __init__(self, axes: Shape) -> None:
         self.axes = axes
 
+    @property
+    def look(self) -> Look:  # type: ignore[override]
+        return Look("{x}.T" if self.axes == (1, 0) else "")
+
     def infer_shape(self, shape: Shape) -> Shape:
         if sorted(self.axes) != list(range(len(shape))):
             raise ShapeError(f"permute must name each axis of shape {shape} once, but got {self.axes}.")
@@ -83,8 +89,9 @@ class Flip(Move):
 class Slice(Move):
     """x[key], for a key of integers, slices and None. Its adjoint is Place."""
 
-    view = _slices = True
+    view = True
     formula, rules = "{x}[{text}]", ("g, among zeros in the shape of {x}",)
+    look = Look("{x}[{text}]")
     sentence = "The chosen cells get their gradients back; the others get zeros."
 
     def __init__(self, key: tuple[Any, ...]) -> None:
@@ -122,6 +129,23 @@ class Diagonal(Slice):
     def forward(self, x: Array) -> Array:
         # One step down the diagonal is one row and one column.
         return strided(x, (*x.shape[:-2], min(x.shape[-2:])), (*x.strides[:-2], sum(x.strides[-2:])))
+
+
+class Strided(Slice):
+    """Any view, in one step: from cell `start` of x in reading order, `steps[k]` cells apart along axis k."""
+
+    name = "as_strided"
+    formula = "a view of {x} in shape {shape}, from cell {start} in steps of {steps}"
+
+    def __init__(self, start: int, shape: Shape, steps: Shape) -> None:
+        self.start, self.shape, self.steps = start, shape, steps
+
+    def infer_shape(self, shape: Shape) -> Shape:
+        return self.shape
+
+    def forward(self, x: Array) -> Array:
+        cells = xp(x).ascontiguousarray(x).reshape(-1)[self.start :]
+        return strided(cells, self.shape, tuple(step * x.itemsize for step in self.steps))
 
 
 class Place(Move):

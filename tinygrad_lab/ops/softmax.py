@@ -1,11 +1,11 @@
-"""Softmax and its logarithm. They are fused: one op each, with a plain `definition` as the specification."""
+"""Softmax and its logarithm."""
 
 import math
 
-import numpy as np
-
-from ..core.backend import Array, xp
-from ..core.op import OUTPUT, Value, Values, raw
+from ..arrays.devices import Array, xp
+from ..core.op import OUTPUT, Value, Values
+from ..traits import Look
+from .defined import Fused
 from .elementary import Exp, Log
 from .kinks import Where
 from .reductions import Scan, Sum
@@ -13,19 +13,15 @@ from .shapes import Detach
 from .ties import Amax
 
 
-def moderate(x: Array) -> bool:
-    """Is exp safe with no shift? One maximum of the whole array is far quicker than one for each row."""
-    return type(x) is np.ndarray and x.itemsize > 2 and x.size > 0 and -35 < x.min() <= x.max() < 35
-
-
 def later(scores: Value, first: int = 0) -> Array:
     """Where a key (column) comes after its query (row), if the top row is query number `first`."""
-    arrays, (rows, columns) = xp(raw(scores)), scores.shape[-2:]
+    arrays, (rows, columns) = xp(scores), scores.shape[-2:]
     return arrays.arange(columns) > arrays.arange(first, first + rows)[:, None]
 
 
-class AlongRow(Scan):
+class AlongRow(Scan, Fused):
     floating = True
+    look = Look(coupled=True)
 
     def total(self, x: Value) -> Value:
         return Sum((self.axis,), keepdim=True)(x)
@@ -41,18 +37,11 @@ class Softmax(AlongRow):
     sentence = (
         "The results sum to 1, so raising one input lowers all the other results: every cell feels every g."
     )
+    look = Look(coupled=True, shift_invariant=True)
 
     def definition(self, x: Value) -> Value:
         weights = Exp()(self.shifted(x))
         return weights / self.total(weights)
-
-    def forward(self, x: Array) -> Array:
-        weights = self.weights(x)
-        weights /= self.total(weights)
-        return weights
-
-    def weights(self, x: Array) -> Array:
-        return xp(x).exp(x if moderate(x) else self.shifted(x))
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         return (grad - self.total(grad * output)) * output
@@ -66,13 +55,6 @@ class CausalSoftmax(Softmax):
     def definition(self, x: Value) -> Value:
         return super().definition(Where()(later(x), -math.inf, x))
 
-    def weights(self, x: Array) -> Array:
-        if not moderate(x):
-            return super().weights(Where()(later(x), -math.inf, x))
-        weights = np.exp(x)
-        weights *= (~later(x)).astype(x.dtype)
-        return weights
-
     def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
         return {"masked": xp(output).broadcast_to(later(output), output.shape)}
 
@@ -85,9 +67,6 @@ class LogSoftmax(AlongRow):
     def definition(self, x: Value) -> Value:
         shifted = self.shifted(x)
         return shifted - Log()(self.total(Exp()(shifted)))
-
-    def forward(self, x: Array) -> Array:
-        return self.definition(x)
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         return grad - Exp()(output) * self.total(grad)

@@ -4,12 +4,17 @@ Under "first", "last" and "split" the shares add up to the incoming gradient, wh
 valid subgradient. Under "all" they do not: maximum(x, x) gets slope 2. A NaN beats every number.
 """
 
-from ..core.backend import Array, Shape, xp
-from ..core.conventions import current, tie_rule
-from ..core.errors import RangeError
-from ..core.op import OUTPUT, Elementwise, Value, Values, raw
+import math
+from typing import Any
+
+import numpy as np
+
+from ..arrays.devices import Array, Shape, xp
+from ..core.op import OUTPUT, Elementwise, Value, Values
+from ..errors import RangeError
+from .conventions import current, tie_rule
 from .kinks import Gate, portion
-from .reductions import Reduction
+from .reductions import Reduction, Sum
 
 # The share of a tie that goes to (the left operand, the right operand).
 _SHARES = {"first": (1, 0), "last": (0, 1), "split": (0.5, 0.5), "all": (1, 1)}
@@ -37,9 +42,9 @@ class Maximum(Elementwise):
     def forward(self, a: Array, b: Array) -> Array:
         return getattr(xp(a), self.name)(a, b)
 
-    def _contest(self, i: int, operands: Values) -> tuple[Array, Array]:
+    def _contest(self, i: int, operands: Values) -> tuple[Value, Value]:
         """Where operand i wins outright, and where it ties."""
-        mine, other = raw(operands[i]), raw(operands[1 - i])
+        mine, other = operands[i], operands[1 - i]
         won, tied = mine > other if self.wins == ">" else mine < other, mine == other
         my_nan, other_nan = mine != mine, other != other
         if self.ties == "split":  # as in PyTorch, where neither operand loses beside a NaN
@@ -65,9 +70,12 @@ class Amax(Reduction):
     contest = "maximum"
     ties: str
 
-    def __init__(self, axes: Shape, keepdim: bool = False, ties: str | None = None) -> None:
+    def __init__(
+        self, axes: Shape, keepdim: bool = False, ties: str | None = None, among: Any = None
+    ) -> None:
+        """`among(x)` is a mask of the cells that may win, if some are only padding."""
         super().__init__(axes, keepdim)
-        self.ties = tie_rule(ties, current().amax)
+        self.ties, self.among = tie_rule(ties, current().amax), among
 
     def infer_shape(self, shape: Shape) -> Shape:
         result = super().infer_shape(shape)
@@ -78,22 +86,23 @@ class Amax(Reduction):
     def forward(self, x: Array) -> Array:
         return (x.max if self.contest == "maximum" else x.min)(axis=self.axes, keepdims=self.keepdim)
 
-    def _best(self, x: Array, output: Array) -> Array:
-        return (x == self.unreduce(output, x.shape)) | (x != x)
+    def _best(self, x: Value, output: Value) -> Value:
+        best = (x == self.unreduce(output, x.shape)) | (x != x)
+        return best if self.among is None else best & self.among(x)
 
-    def _chosen(self, best: Array) -> Array:
+    def _chosen(self, best: Value) -> Value:
         """The best cells that the tie rule rewards. First and last are in reading order."""
         if self.ties in ("split", "all"):
             return best
-        order = xp(best).arange(1, best.size + 1).reshape(best.shape)
-        rank = best * (order if self.ties == "last" else best.size + 1 - order)
-        return rank == rank.max(axis=self.axes, keepdims=True)
+        order = xp(best).arange(math.prod(best.shape)).reshape(best.shape)
+        rank = best * (1 + order if self.ties == "last" else order.size - order)
+        return best & (rank == Amax(self.axes, keepdim=True)(rank))
 
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        x = raw(operands[0])
-        chosen, grad = self._chosen(self._best(x, raw(output))), self.unreduce(grad, x.shape)
+        (x,) = operands
+        chosen, grad = self._chosen(self._best(x, output)), self.unreduce(grad, x.shape)
         if self.ties == "split":
-            grad = grad / chosen.sum(axis=self.axes, keepdims=True, dtype=xp(x).promote_types(x.dtype, "f4"))
+            grad = grad / Sum(self.axes, keepdim=True)(chosen).astype(np.promote_types(x.dtype, "float32"))
         return Gate()(grad, chosen)
 
     def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:

@@ -7,9 +7,11 @@ matrix is some rows of the identity. The transpose puts those cells back, among 
 import itertools
 from collections.abc import Sequence
 
-from ..core.backend import Array, Shape, strided, xp
-from ..core.errors import RangeError, ShapeError
+from ..arrays.devices import Array, Shape, xp
+from ..arrays.routines import strided
 from ..core.op import Op, Reads, Value, Values
+from ..errors import RangeError, ShapeError
+from ..traits import Look
 from .shapes import check_axis
 
 
@@ -57,7 +59,7 @@ class Narrow(Op):
     """Keep `length` cells from `start` along `axis`. Its adjoint is Pad."""
 
     reads = ((),)
-    linear = view = _slices = True
+    linear = view = True
     formula = "{length} cells of {x} from {start}, on axis {axis}"
     rules = ("pad(g), back to the shape of {x}",)
     sentence = "The cells that were cut off never reached the result, so they get zeros."
@@ -123,6 +125,7 @@ class Unfold(Op):
     linear = True
     formula, rules = "the {kernel} windows of {x}, at stride {stride}", ("fold(g)",)
     sentence = "A cell collects a gradient from every window that it appears in."
+    look = Look(windows=True)
 
     def __init__(self, kernel: Shape, stride: Shape, dilation: Shape) -> None:
         self.kernel, self.stride, self.dilation = kernel, stride, dilation

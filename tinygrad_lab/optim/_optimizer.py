@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from ..core.backend import Array, xp
-from ..core.errors import ArgumentError
-from ..core.modes import enable_grad
-from ..nn._module import clear_gradients
-from ..tensors.base import wrap
-from ..tensors.creation import tensor
+from ..arrays.devices import xp
+from ..arrays.quiet import quiet_here
+from ..core.record import wrap
+from ..errors import ArgumentError
+from ..modes import enable_grad
+from ..ops.updates import Count
+from ..tensors.data import tensor
+from ..tensors.gradients import clear_gradients
 from ..tensors.tensor import Tensor
-from ..tensors.writes import mutable
+from ..tensors.writes import run_update
 
 Group = dict[str, Any]  # "params", and the settings that apply to them
 State = dict[str, Any]  # what an optimizer remembers about one parameter
+
+_COUNT = Count()
 
 
 class Optimizer:
@@ -134,7 +138,7 @@ def _restored(saved: State, p: Tensor) -> State:
 
 
 class UpdateRule(Optimizer):
-    """An optimizer that treats each parameter alone. It works on raw arrays, so nothing is recorded."""
+    """An optimizer that treats each parameter alone. Its formula is an op, in ops/updates.py."""
 
     def _check(self, group: Group) -> None:
         for name in ("lr", "eps", "weight_decay", "momentum", "alpha"):
@@ -146,34 +150,34 @@ class UpdateRule(Optimizer):
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. A `closure` is run first, and its loss returned."""
         loss = None if closure is None else enable_grad(closure)()
-        with np.errstate(all="ignore"):
-            for group in self.param_groups:
-                lr = float(group["lr"])  # a NumPy float64 would widen every temporary
-                for p in group["params"]:
-                    if p._grad is not None:
-                        grad = -p._grad._array if group["maximize"] else p._grad._array
-                        self._update(mutable(p), grad, lr, self.state[p], group)
+        for group in self.param_groups:
+            quiet_here().run(self._update_group, group)
         return loss
 
-    def _update(self, p: Array, grad: Array, lr: float, state: State, group: Group) -> None:
-        """Change `p` in place, and leave `grad` as it is."""
+    def _update_group(self, group: Group) -> None:
+        settings = {name: value for name, value in group.items() if name not in ("params", "lr")}
+        lr = wrap(np.array(float(group["lr"])))  # an operand, since schedules change it
+        for p in group["params"]:
+            if (grad := p.grad) is not None:
+                self._update(p, grad, lr, self.state[p], settings)
+
+    def _update(self, p: Tensor, grad: Tensor, lr: Tensor, state: State, settings: Group) -> None:
         raise NotImplementedError
 
 
-def remembered(state: State, key: str, p: Array) -> Array:
-    """A parameter's running average, for changing. It starts at 0, and follows p's device and dtype."""
+def remembered(state: State, key: str, p: Tensor) -> Tensor:
+    """A parameter's running average. It starts at 0, and follows p's device and dtype."""
     value = state.get(key)
     if value is None:
-        value = state[key] = wrap(xp(p).zeros_like(p))
-    elif type(value._array) is not type(p) or value._array.dtype != p.dtype:
-        value = state[key] = value.to(wrap(p))
-    return mutable(value)
+        value = state[key] = wrap(xp(p).zeros_like(p.array))
+    elif type(value.array) is not type(p.array) or value.array.dtype != p.array.dtype:
+        value = state[key] = value.to(p)
+    return value
 
 
-def count_step(state: State) -> int:
+def count_step(state: State) -> Tensor:
     """How many times this parameter has been updated, this time included."""
     if "step" not in state:
         state["step"] = tensor(0.0)
-    count = mutable(state["step"])
-    count[()] = steps = count.item() + 1
-    return int(steps)
+    run_update(_COUNT, state["step"])
+    return state["step"]

@@ -1,24 +1,14 @@
-"""SGD, Adam, AdamW and RMSprop. They work in place, since a new array costs more than its arithmetic."""
+"""SGD, Adam, AdamW and RMSprop: their settings and state. Their formulas are in ops/updates.py."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.backend import Array, blocks, xp
-from ..core.errors import ArgumentError
+from ..errors import ArgumentError
+from ..ops.updates import AdamStep, RmspropStep, SgdStep
 from ..tensors.arguments import checked
+from ..tensors.tensor import Tensor
+from ..tensors.writes import run_update
 from ._optimizer import Group, State, UpdateRule, count_step, remembered
-
-
-def _with_decay(grad: Array, p: Array, group: Group) -> Array:
-    """Add the gradient of the penalty weight_decay · p² / 2."""
-    return grad + group["weight_decay"] * p if group["weight_decay"] else grad
-
-
-def _blend(average: Array, new: Array, keep: float, scratch: Array) -> None:
-    """average = keep · average + (1 − keep) · new."""
-    average *= keep
-    average += xp(new).multiply(new, 1 - keep, out=scratch)
 
 
 class SGD(UpdateRule):
@@ -44,16 +34,11 @@ class SGD(UpdateRule):
         if group["nesterov"] and (not group["momentum"] or group["dampening"]):
             raise ArgumentError("nesterov=True needs a momentum above 0, and no dampening.")
 
-    def _update(self, p: Array, grad: Array, lr: float, state: State, group: Group) -> None:
-        grad, momentum = _with_decay(grad, p, group), group["momentum"]
-        if momentum:
-            dampening = 0 if state.get("momentum_buffer") is None else group["dampening"]
-            velocity = remembered(state, "momentum_buffer", p)
-            velocity *= momentum
-            velocity += (1 - dampening) * grad if dampening else grad
-            # Nesterov looks a step ahead.
-            grad = grad + momentum * velocity if group["nesterov"] else velocity
-        p -= lr * grad
+    def _update(self, p: Tensor, grad: Tensor, lr: Tensor, state: State, settings: Group) -> None:
+        if state.get("momentum_buffer") is None:  # the first gradient is not dampened
+            settings = settings | {"dampening": 0}
+        velocity = [remembered(state, "momentum_buffer", p)] if settings["momentum"] else []
+        run_update(SgdStep(settings, len(velocity)), p, *velocity, grad, lr)
 
 
 class Adam(UpdateRule):
@@ -82,26 +67,11 @@ class Adam(UpdateRule):
         if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
             raise ArgumentError(f"betas must be two numbers, at least 0 and below 1, not {group['betas']}.")
 
-    def _update(self, p: Array, grad: Array, lr: float, state: State, group: Group) -> None:
-        arrays, (beta1, beta2), step = xp(p), group["betas"], count_step(state)
-        if not group["decoupled_weight_decay"]:
-            grad = _with_decay(grad, p, group)
-        elif group["weight_decay"]:
-            p *= 1 - lr * group["weight_decay"]
-        names = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")[: 3 if group["amsgrad"] else 2]
-        # Both means started at 0, which leaves them too small by the factor 1 − beta^step.
-        bias1, bias2 = 1 - beta1**step, math.sqrt(1 - beta2**step)
-        for part, g, mean, square, *largest in blocks(p, grad, *[remembered(state, key, p) for key in names]):
-            scratch = arrays.empty_like(part)
-            _blend(mean, g, beta1, scratch)
-            _blend(square, arrays.multiply(g, g, out=scratch), beta2, scratch)
-            if largest:  # amsgrad divides by the largest mean square so far
-                square = arrays.maximum(largest[0], square, out=largest[0])
-            arrays.sqrt(square, out=scratch)
-            scratch += group["eps"] * bias2
-            arrays.divide(mean, scratch, out=scratch)
-            scratch *= lr * bias2 / bias1
-            part -= scratch
+    def _update(self, p: Tensor, grad: Tensor, lr: Tensor, state: State, settings: Group) -> None:
+        steps = count_step(state)
+        means = [remembered(state, "exp_avg", p), remembered(state, "exp_avg_sq", p)]
+        means += [remembered(state, "max_exp_avg_sq", p)] if settings["amsgrad"] else []
+        run_update(AdamStep(settings, len(means), numbers=2), p, *means, grad, lr, steps)
 
 
 class AdamW(Adam):
@@ -143,20 +113,8 @@ class RMSprop(UpdateRule):
         defaults = {"lr": lr, "momentum": momentum, "alpha": alpha, "eps": eps, "centered": centered}
         super().__init__(params, defaults | {"weight_decay": weight_decay, "maximize": maximize})
 
-    def _update(self, p: Array, grad: Array, lr: float, state: State, group: Group) -> None:
+    def _update(self, p: Tensor, grad: Tensor, lr: Tensor, state: State, settings: Group) -> None:
         count_step(state)
-        arrays, grad = xp(p), _with_decay(grad, p, group)
-        square, scratch = remembered(state, "square_avg", p), arrays.empty_like(p)
-        _blend(square, arrays.multiply(grad, grad, out=scratch), group["alpha"], scratch)
-        if group["centered"]:
-            mean = remembered(state, "grad_avg", p)
-            _blend(mean, grad, group["alpha"], scratch)
-            square = square - mean * mean
-        arrays.sqrt(square, out=scratch)
-        scratch += group["eps"]
-        direction = arrays.divide(grad, scratch, out=scratch)
-        if group["momentum"]:
-            direction = remembered(state, "momentum_buffer", p)
-            direction *= group["momentum"]
-            direction += scratch
-        p -= arrays.multiply(direction, lr, out=scratch)
+        used = {"square_avg": True, "grad_avg": settings["centered"], "momentum_buffer": settings["momentum"]}
+        means = [remembered(state, key, p) for key in used if used[key]]
+        run_update(RmspropStep(settings, len(means)), p, *means, grad, lr)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..core.errors import ArgumentError
+from ..errors import ArgumentError
 from ..tensors.arguments import checked
 from ._optimizer import Optimizer
 

@@ -6,9 +6,9 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-from ..core.backend import Shape
-from ..core.errors import ArgumentError, RangeError, UnsupportedError
-from ..core.op import Traced
+from ..arrays.devices import Shape
+from ..core.record import Traced
+from ..errors import ArgumentError, RangeError, UnsupportedError
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
@@ -27,7 +27,9 @@ def checked(function: F) -> F:
 
     @functools.wraps(function)
     def call(*args: Any, **options: Any) -> Any:
-        if options and not known.issuperset(options):
+        if not options and (not is_method or (args and isinstance(args[0], Traced))):
+            return function(*args)
+        if not known.issuperset(options):
             called = type(args[0]) if function.__name__ == "__init__" else function
             options = _renamed(called.__name__, accepted, options)
         if is_method and args and not isinstance(args[0], Traced):

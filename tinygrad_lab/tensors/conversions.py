@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import copy
-import math
 from typing import Any, Self
 
 import numpy as np
 
-from ..core import backend
-from ..core.backend import CPU, CUDA, Array, DeviceLike, to_device
-from ..core.dtypes import DtypeLike, as_dtype
-from ..core.errors import ShapeError
+from ..arrays import devices
+from ..arrays.devices import CPU, CUDA, Array, DeviceLike, to_device
+from ..arrays.dtypes import DtypeLike, as_dtype
+from ..core.record import apply, wrap
+from ..errors import ShapeError
 from ..ops.shapes import Copy, Detach, Transfer
 from .arguments import axis_of, checked_methods
-from .base import TensorBase, apply, layout_of, wrap
+from .base import TensorBase, layout_of
+from .pictures import expose, let_go, share
+from .views import view
+
+_STATE = ("node", "trace_key")
 
 
 @checked_methods
@@ -23,13 +27,13 @@ class Conversions(TensorBase):
 
     def size(self, dim: int | None = None) -> Any:
         """The shape, or the size of one axis."""
-        return self.shape if dim is None else self.shape[axis_of(dim, self.shape)]
+        return self.shape if dim is None else self.array.shape[axis_of(dim, self.array.shape)]
 
     def dim(self) -> int:
         return self.ndim
 
     def numel(self) -> int:
-        return math.prod(self.shape)
+        return int(self.array.size)
 
     nelement = numel
 
@@ -41,7 +45,7 @@ class Conversions(TensorBase):
 
     def is_contiguous(self) -> bool:
         """Do the cells lie in memory in reading order?"""
-        return self._scrambled or bool(self._array.flags.c_contiguous)
+        return bool(self.array.flags.c_contiguous)
 
     @property
     def is_cuda(self) -> bool:
@@ -49,15 +53,15 @@ class Conversions(TensorBase):
 
     def item(self) -> Any:
         """The only cell, as a Python number."""
-        if self._array.size != 1:
+        if self.array.size != 1:
             raise ShapeError(
                 f"A tensor of shape {self.shape} has {self.numel()} cells, so it is not one number or one "
                 "truth value. Use tolist(), or reduce it with sum(), any() or all()."
             )
-        return self._array.item()
+        return self.array.item()
 
     def tolist(self) -> Any:
-        return self._array.tolist()
+        return self.array.tolist()
 
     def numpy(self, *, force: bool = False) -> np.ndarray:
         """The values, sharing memory. The engine cannot see what is written through this array."""
@@ -68,19 +72,19 @@ class Conversions(TensorBase):
             )
         if self.is_cuda and not force:
             raise TypeError("This tensor is on the GPU. Use tensor.cpu().numpy() to copy it over first.")
-        return to_device(self._share(), CPU).view()
+        return to_device(expose(self), CPU).view()
 
     def detach(self) -> Self:
         """The same memory, with no history."""
-        return apply(Detach(), self)
+        return view(Detach(), self)
 
     def detach_(self) -> Self:
         """Drop this tensor's own history, as a recurrent network does with its state between batches."""
-        if self._base is not None:
+        if self._link is not None:
             raise RuntimeError("A view shares its base's history, so it cannot drop it. Use x = x.detach().")
         self._leaf = self._leaf if self.is_leaf else None
-        self._forget()
-        self._node = self._mark = None
+        let_go(self)
+        self.node = self.trace_key = None
         return self
 
     @property
@@ -95,18 +99,18 @@ class Conversions(TensorBase):
         self._rebind(value)
 
     def _rebind(self, value: TensorBase) -> None:
-        if layout_of(value._array) != layout_of(self._array) and self._leaf is not None:
+        if layout_of(value.array) != layout_of(self.array) and self._leaf is not None:
             wanted = self.requires_grad  # if so, an integer dtype is refused
-            fresh = wrap(value._array).requires_grad_(wanted or value.dtype.is_floating_point)._leaf
+            fresh = wrap(value.array).requires_grad_(wanted or value.dtype.is_floating_point)._leaf
             if fresh is not None:
                 fresh.owner, fresh.hooks = self._leaf.owner, self._leaf.hooks
-            self._leaf, self._node = fresh, fresh if wanted else None
-        elif layout_of(value._array) != layout_of(self._array) and self.requires_grad:
+            self._leaf, self.node = fresh, fresh if wanted else None
+        elif layout_of(value.array) != layout_of(self.array) and self.requires_grad:
             raise ShapeError(f"A result of shape {self.shape} cannot take .data of another shape or dtype.")
-        if value._share() is not self._array:
-            self._forget()
-            self._scrambled = False
-            self._array, self._version, self._base = value._array, value._version, None
+        if share(value) is not self.array:
+            let_go(self)
+            self.node, self._link = self.node, None  # it is a view no longer
+            self.array, self.version = value.array, value.version
 
     def clone(self) -> Self:
         """A copy in new memory, through which gradients flow."""
@@ -127,15 +131,15 @@ class Conversions(TensorBase):
         for target in targets:
             if isinstance(target, TensorBase):
                 device, dtype = target.device, target.dtype
-            elif isinstance(target, str | backend.device):
+            elif isinstance(target, str | devices.device):
                 device = target
             elif target is not None:
                 dtype = target
         result = self
         if dtype is not None and as_dtype(dtype) is not self.dtype:
             result = apply(Copy(as_dtype(dtype).dtype), result)
-        if device is not None and backend.device(device) != self.device:
-            result = apply(Transfer(self.device, backend.device(device)), result)
+        if device is not None and devices.device(device) != self.device:
+            result = apply(Transfer(self.device, devices.device(device)), result)
         return result.clone() if copy and result is self else result
 
     def astype(self, dtype: DtypeLike) -> Self:
@@ -169,9 +173,9 @@ class Conversions(TensorBase):
         return int(self.item())
 
     def __len__(self) -> int:
-        if not self.shape:
+        if not self.array.ndim:
             raise TypeError("A 0-d tensor has no len() and cannot be iterated over. Use .item().")
-        return self.shape[0]
+        return self.array.shape[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For pickle and copy: the values and the user's attributes, with a node of their own."""
@@ -179,13 +183,13 @@ class Conversions(TensorBase):
             raise RuntimeError(
                 f"Only leaves can be copied or pickled, not the result of {self.node}. Use detach()."
             )
-        own = {key: value for key, value in vars(self).items() if not key.startswith("_")}
+        own = {key: value for key, value in vars(self).items() if key[0] != "_" and key not in _STATE}
         state = None, {**own, "name": self.name, "_grad": self._grad}
-        return _restore, (type(self), self._share(), self.requires_grad), state
+        return _restore, (type(self), expose(self), self.requires_grad), state
 
     def __copy__(self) -> Self:
-        twin = _restore(type(self), self._share(), self.requires_grad and self.is_leaf)
-        twin._version, twin.name = self._version, self.name  # the memory is shared, so its version is too
+        twin = _restore(type(self), share(self), self.requires_grad and self.is_leaf)
+        twin.version, twin.name = self.version, self.name  # the memory is shared, so its version is too
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -198,5 +202,5 @@ class Conversions(TensorBase):
 
 def _restore(cls: type[TensorBase], array: Array, requires_grad: bool) -> Any:
     restored = wrap(array, kind=cls)
-    restored._mark_shared()  # pickle can hand one array to several tensors
+    expose(restored)  # pickle can hand one array to several tensors
     return restored.requires_grad_(requires_grad)

@@ -1,40 +1,15 @@
-"""Generators: tensors made from data or from a few numbers. No gradient flows into their arguments."""
-
-from __future__ import annotations
+"""Generators: tensors made from a few numbers. No gradient flows into their arguments."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from ..core.backend import CPU, Array, DeviceLike, Shape, is_gpu_array, library_for, to_device
-from ..core.dtypes import DtypeLike, Number, as_dtype, dtype_of_number, get_default_dtype, result_type
-from ..core.errors import ArgumentError, ShapeError
-from .arguments import checked, sizes_of
-from .base import TensorBase, wrap
-
-if TYPE_CHECKING:
-    from .tensor import Tensor
-
-
-def leaf(array: Array, requires_grad: bool = False, name: str | None = None) -> Tensor:
-    made = wrap(array)
-    if name is not None:
-        made.name = str(name)
-    return made.requires_grad_(True) if requires_grad else made
-
-
-def numpy_dtype(dtype: DtypeLike, default: DtypeLike = None) -> np.dtype:
-    """The dtype that was asked for, or else `default`, or else the default float."""
-    return as_dtype(next(kind for kind in (dtype, default, get_default_dtype()) if kind is not None)).dtype
-
-
-def shape_of(args: Sequence[Any], size: Sequence[int] | None = None) -> Shape:
-    shape = sizes_of(args, size)
-    if min(shape, default=0) < 0:
-        raise ShapeError(f"A tensor cannot have a negative size, but the shape asked for is {shape}.")
-    return shape
+from ..arrays.devices import DeviceLike, library_for
+from ..arrays.dtypes import DtypeLike, Number, result_type
+from ..errors import ArgumentError
+from .arguments import checked
+from .base import TensorBase
+from .data import leaf, numpy_dtype, shape_of
 
 
 def _plain(value: Any) -> Any:
@@ -47,72 +22,6 @@ def _plain(value: Any) -> Any:
     return number
 
 
-def _unpacked(data: Any, samples: dict[Any, Any]) -> Any:
-    """Nested lists with arrays in place of tensors. Keeps one value of each type in `samples`."""
-    if isinstance(data, list | tuple | range):
-        return [_unpacked(item, samples) for item in data]
-    if isinstance(data, TensorBase):
-        data = to_device(data._array, CPU)
-        data = data.reshape(()) if data.size == 1 else data  # as in PyTorch, one cell counts as a number
-    samples[type(data), getattr(data, "dtype", None)] = data
-    return data
-
-
-def _as_array(data: Any) -> tuple[Array, DtypeLike]:
-    """The data as an array, and the dtype that PyTorch would give it."""
-    if isinstance(data, TensorBase):
-        return data._share(), data.dtype
-    if is_gpu_array(data):
-        return data, data.dtype
-    samples: dict[Any, Any] = {}
-    try:
-        array = np.asarray(_unpacked(data, samples))
-    except ValueError as error:
-        raise ShapeError(f"A tensor's rows must all have the same length. NumPy says: {error}") from None
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"A tensor holds real numbers, but this data is of NumPy's type {array.dtype}.")
-    kinds = [
-        dtype_of_number(x) if type(x) in (bool, int, float) else np.asarray(x).dtype for x in samples.values()
-    ]
-    return array, result_type([np.empty(0, kind) for kind in kinds]) if kinds else None
-
-
-@checked
-def tensor(
-    data: Any,
-    dtype: DtypeLike = None,
-    device: DeviceLike = None,
-    requires_grad: bool = False,
-    name: str | None = None,
-) -> Tensor:
-    """A new tensor with a copy of `data`. Python floats become float32; an array keeps its dtype."""
-    array, natural = _as_array(data)
-    with np.errstate(all="ignore"):
-        array = array.astype(numpy_dtype(dtype, natural), order="C" if 0 in array.strides else "K")
-    return leaf(array if device is None else to_device(array, device), requires_grad, name)
-
-
-@checked
-def as_tensor(data: Any, dtype: DtypeLike = None, device: DeviceLike = None) -> Tensor:
-    """Like `tensor`, but it avoids the copy when it can, and a tensor keeps its history."""
-    if type(data) is np.ndarray and data.dtype.isnative and dtype in (None, data.dtype):
-        data = from_numpy(data)
-    if isinstance(data, TensorBase):
-        return data.to(dtype=dtype, device=device)  # type: ignore[attr-defined]
-    return tensor(data, dtype, device)
-
-
-def from_numpy(ndarray: np.ndarray) -> Tensor:
-    """A tensor that shares the array's memory. The engine cannot see what is written through the array."""
-    if not isinstance(ndarray, np.ndarray):
-        raise TypeError(f"from_numpy needs a NumPy array, not {type(ndarray).__name__}. Use tl.tensor(...).")
-    if ndarray.dtype != as_dtype(ndarray.dtype).dtype:
-        raise ArgumentError("This array has another machine's byte order. Copy it with tl.tensor(...).")
-    made = wrap(np.asarray(ndarray))
-    made._mark_shared()
-    return made
-
-
 @checked
 def full(
     size: Sequence[int],
@@ -122,7 +31,7 @@ def full(
     device: DeviceLike = None,
     requires_grad: bool = False,
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     value = _plain(fill_value)
     kind = numpy_dtype(dtype, result_type([value]))
     return leaf(library_for(device).full(shape_of([size]), value, kind), requires_grad, name)
@@ -136,12 +45,12 @@ def scalar_tensor(
     device: DeviceLike = None,
     requires_grad: bool = False,
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     """A 0-d tensor: a float, unless `dtype` says otherwise."""
     return full((), s, dtype=numpy_dtype(dtype), device=device, requires_grad=requires_grad, name=name)
 
 
-def _filled_with(value: int, called: str) -> Callable[..., Tensor]:
+def _filled_with(value: int, called: str) -> Callable[..., Any]:
     def generator(
         *sizes: Any,
         size: Sequence[int] | None = None,
@@ -149,7 +58,7 @@ def _filled_with(value: int, called: str) -> Callable[..., Tensor]:
         device: DeviceLike = None,
         requires_grad: bool = False,
         name: str | None = None,
-    ) -> Tensor:
+    ) -> Any:
         shape, kind = shape_of(sizes, size), numpy_dtype(dtype)
         return full(shape, value, dtype=kind, device=device, requires_grad=requires_grad, name=name)
 
@@ -158,12 +67,12 @@ def _filled_with(value: int, called: str) -> Callable[..., Tensor]:
     return checked(generator)
 
 
-def like(generator: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def like(generator: Callable[..., Any]) -> Callable[..., Any]:
     """The form of a generator that takes its shape, dtype and device from another tensor."""
 
     def generator_like(
-        input: Tensor, *args: Any, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
-    ) -> Tensor:
+        input: TensorBase, *args: Any, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
+    ) -> Any:
         return generator(
             input.shape,
             *args,
@@ -192,7 +101,7 @@ def arange(
     device: DeviceLike = None,
     requires_grad: bool = False,
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     """start, start + step, ... up to but not including end. `arange(n)` counts from 0."""
     start, end, step = map(_plain, (0, start, step) if end is None else (start, end, step))
     if step == 0 or not all(map(math.isfinite, (start, end, step))) or (end - start) * step < 0:
@@ -216,7 +125,7 @@ def linspace(
     device: DeviceLike = None,
     requires_grad: bool = False,
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     """`steps` evenly spaced values, both ends included."""
     values = library_for(device).linspace(_plain(start), _plain(end), *shape_of([steps]))
     return leaf(values.astype(numpy_dtype(dtype)), requires_grad, name)
@@ -231,6 +140,6 @@ def eye(
     device: DeviceLike = None,
     requires_grad: bool = False,
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     shape = shape_of([n, n if m is None else m])
     return leaf(library_for(device).eye(*shape, dtype=numpy_dtype(dtype)), requires_grad, name)

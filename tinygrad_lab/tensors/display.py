@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.backend import CPU, to_device
-from ..core.dtypes import get_default_dtype
+from ..arrays.devices import CPU, to_device
+from ..arrays.dtypes import get_default_dtype
 
 _EDGE_ROWS, _EDGE_COLUMNS, _MATRICES = 5, 4, 3  # how much of a large tensor the HTML shows
 _VALUE, _GRADIENT = "59 130 246", "234 88 12"  # the player's blue and orange
@@ -31,7 +31,7 @@ def _facts(tensor: Any) -> list[str]:
 
 
 def as_text(tensor: Any) -> str:
-    values, facts = to_device(tensor._array, CPU), _facts(tensor)
+    values, facts = to_device(tensor.array, CPU), _facts(tensor)
     implied = (get_default_dtype().name, "int64", "bool") if values.size else (get_default_dtype().name,)
     if tensor.dtype.name not in implied:
         facts.insert(0, f"dtype={tensor.dtype}")
@@ -48,9 +48,9 @@ def as_html(tensor: Any) -> str:
     """A heading, then the values and any gradient as shaded grids."""
     title = f"<b>{html.escape(str(tensor.name or type(tensor).__name__.lower()))}</b>"
     facts = [str(tensor.shape), tensor.dtype.name, *(f for f in _facts(tensor) if not f.startswith("name="))]
-    grids = [("value", tensor._array, _VALUE)]
+    grids = [("value", tensor.array, _VALUE)]
     if tensor._grad is not None:
-        grids.append(("grad", tensor._grad._array, _GRADIENT))
+        grids.append(("grad", tensor._grad.array, _GRADIENT))
     blocks = [
         f"<div>{_note(label) if len(grids) > 1 else ''}{_grids(to_device(array, CPU), rgb)}</div>"
         for label, array, rgb in grids

@@ -4,15 +4,15 @@ import builtins
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.errors import ArgumentError, ShapeError
-from ..core.modes import composite
 from ..core.op import Value
+from ..core.record import apply
+from ..errors import ArgumentError, ShapeError
+from ..modes import composite
 from ..ops.kinks import Where
 from ..ops.windows import Cat
 from .arguments import axis_of, checked
-from .base import apply
-from .creation import tensor
-from .pointwise import check_mask
+from .checks import check_mask
+from .data import are_sizes, tensor
 from .tensor import Tensor
 
 T = Tensor
@@ -56,8 +56,7 @@ def FloatTensor(*data: Any) -> Tensor:
 
 def LongTensor(*data: Any) -> Tensor:
     """The older way to make an int64 tensor, from data or from sizes."""
-    sizes = builtins.all(isinstance(size, int) for size in data)
-    return Tensor(*data).long() if sizes else tensor(*data, dtype="int64")  # type: ignore[misc]
+    return Tensor(*data).long() if are_sizes(data) else tensor(*data, dtype="int64")  # type: ignore[misc]
 
 
 def is_tensor(obj: object) -> bool:

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..core.backend import quiet, xp
-from ..core.errors import ArgumentError, ShapeError
-from ..core.graph import Node, Unread
-from ..core.modes import Setting, state
-from ..core.op import Value, Values, raw
+import numpy as np
+
+from ..arrays.devices import raw, xp
+from ..arrays.quiet import quiet, quiet_here
+from ..core.graph import Node, history
+from ..core.op import Value
+from ..core.record import apply, wrap
+from ..core.state import state
 from ..core.sweep import sweep
+from ..errors import ArgumentError, ShapeError
 from ..ops.shapes import Copy
 from .arguments import checked, checked_methods
-from .base import TensorBase, layout_of, revive, wrap
-from .products import Products
+from .base import TensorBase, check_grad, layout_of
+from .data import to_write
+from .pictures import load_tensors
 from .writes import mutable, snapshot
 
 _ONE_AT_A_TIME = threading.RLock()  # two threads adding to one .grad would lose a share
@@ -38,49 +44,95 @@ def _node(tensor: Any, role: str) -> Node:
     return node
 
 
-def _seed(output: Any, gradient: Any) -> Any:
-    """The gradient that backward starts from. For a loss it is ∂L/∂L = 1."""
+def _seed(output: Any, gradient: Any, on_tensors: bool) -> tuple[Node, Value]:
+    """Where backward starts, and with which gradient. For a loss that is ∂L/∂L = 1."""
+    node = _node(output, "The output")
     if gradient is None:
-        if output._array.size != 1:
+        if output.array.size != 1:
             raise ShapeError(
                 f"backward needs one number to differentiate, but this output has shape {output.shape}, "
                 "which is not a scalar. Reduce it with .sum() or .mean(), or pass a gradient of that shape."
             )
-        return wrap(xp(output._array).ones(output.shape, output._array.dtype))
+        one = output.array.copy()
+        one[...] = 1
+        return node, wrap(one) if on_tensors else one
     if not isinstance(gradient, TensorBase):
         raise TypeError(f"The starting gradient must be a Tensor, not {type(gradient).__name__}.")
     if gradient.shape != output.shape:
         raise ShapeError(
             f"The starting gradient has shape {gradient.shape}, but the output has {output.shape}."
         )
-    return gradient if layout_of(gradient._array) == layout_of(output._array) else output._to_write(gradient)
+    gradient = to_write(output, gradient)
+    return node, gradient if on_tensors else gradient.array
 
 
-def _run(
-    outputs: Any, gradients: Any, targets: set[Node] | None, retain_graph: bool | None, create_graph: bool
-) -> dict[Node, Value]:
+def _pairs(outputs: Any, gradients: Any) -> list[tuple[Any, Any]]:
     outputs = listed(outputs)
     gradients = [None] * len(outputs) if gradients is None else listed(gradients)
     if len(outputs) != len(gradients):
         raise ArgumentError(f"There are {len(outputs)} outputs, but {len(gradients)} starting gradients.")
-    on_tensors = create_graph or any(tap.needs_tensors for tap in state.taps)
-    seeds = []
-    for y, gradient in zip(outputs, gradients):
-        node, seed = _node(y, "The output"), _seed(y, gradient)
-        seeds.append((node, seed if on_tensors else seed._array))
-    retain = create_graph if retain_graph is None else retain_graph
-    with Setting("grad_enabled", create_graph):
-        return sweep(seeds, targets, retain, revive if on_tensors else None)
+    return list(zip(outputs, gradients))
 
 
-def _own(grad: Value, create_graph: bool = False) -> Any:
+def _differentiate(
+    starts: list[tuple[Any, Any]], targets: Any, retain_graph: bool | None, create_graph: bool, deliver: Any
+) -> Any:
+    """Run the sweep from pairs of an output and its gradient, and call `deliver` with what it finds."""
+    on_tensors = create_graph or (bool(state.listeners) and any(x.needs_tensors for x in state.listeners))
+    seeds: dict[Node, Value] = {}
+    for output, gradient in starts:
+        node, seed = _seed(output, gradient, on_tensors)
+        seeds[node] = seeds[node] + seed if node in seeds else seed
+    retain, outer = create_graph if retain_graph is None else retain_graph, state.grad_enabled
+    try:
+        state.grad_enabled = create_graph  # the rules' own ops are recorded only for a higher derivative
+        found = quiet_here().run(sweep, seeds, targets, retain, load_tensors if on_tensors else Node.load)
+        return deliver(found, targets)
+    except KeyboardInterrupt:
+        _restore_residuals(seeds)
+        raise
+    finally:
+        state.grad_enabled = outer
+
+
+def _restore_residuals(roots: Iterable[Node]) -> None:
+    """Let an interrupted pass run again, as far as the nodes' pictures hold what it has freed."""
+    for node in history(roots):
+        for k, array in node.residuals.items():
+            node.residuals[k] = node.saved[k].picture if array is None else array
+
+
+def _own(grad: Value) -> Any:
     """A gradient in memory of its own: the sweep's may be shared, or a broadcast of one cell."""
-    if isinstance(grad, Products):
-        if create_graph and not grad.is_leaf and grad._array.flags.c_contiguous:
-            return snapshot(grad)
-        with Setting("grad_enabled", create_graph):
-            return Copy(order="C")(grad)
-    return wrap(xp(grad).array(grad, order="C"))
+    if not isinstance(grad, TensorBase):
+        return wrap(np.array(grad) if isinstance(grad, np.generic) else grad.copy())
+    if state.grad_enabled and not grad.is_leaf and grad.array.flags.c_contiguous:
+        return snapshot(grad)
+    return apply(Copy(order="C"), grad)
+
+
+def _fill_grads(found: dict[Node, Value], chosen: dict[Node, Any] | None) -> None:
+    """Add each gradient to its tensor's `.grad`: all at the end, so that a pass that fails changes none."""
+    with _ONE_AT_A_TIME:
+        replaced, added = [], []
+        while found:
+            node, grad = found.popitem()
+            tensor: Any = chosen[node] if chosen else node.owner and node.owner()
+            if tensor is None or tensor.node is None:
+                continue
+            if tensor.node is not node:  # `.data` may have changed its shape since
+                check_grad(tensor, raw(grad))
+            if tensor._grad is None:
+                replaced.append((tensor, "_grad", _own(grad)))
+            elif isinstance(grad, TensorBase) or tensor._grad.requires_grad:
+                replaced.append((tensor, "_grad", tensor._grad + grad))
+            else:
+                added.append((mutable(tensor._grad), grad))
+        # One call with no Python inside it, so that Ctrl-C cannot strike between two tensors.
+        changes = itertools.chain(
+            itertools.starmap(setattr, replaced), itertools.starmap(operator.iadd, added)
+        )
+        quiet().run(list, changes)
 
 
 @checked
@@ -95,25 +147,7 @@ def backward(
     chosen = None if inputs is None else {_node(x, "An input"): x for x in listed(inputs)}
     if grad_tensors is not None:  # copy them, since one may be a .grad that this pass adds to
         grad_tensors = [g if not isinstance(g, TensorBase) else snapshot(g) for g in listed(grad_tensors)]
-    found = _run(tensors, grad_tensors, None if chosen is None else set(chosen), retain_graph, create_graph)
-    with _ONE_AT_A_TIME:
-        while found:  # only now, so that a pass that fails changes no .grad
-            node, grad = found.popitem()
-            tensor: Any = chosen[node] if chosen else node.owner and node.owner()
-            if tensor is not None and tensor._node is not None:
-                _accumulate(tensor, node, grad, create_graph)
-
-
-def _accumulate(tensor: Any, node: Node, grad: Value, create_graph: bool) -> None:
-    if tensor._grad is None and tensor._node is node:
-        tensor._grad = _own(grad, create_graph)
-    elif tensor._grad is None:  # `.data` has changed since, so let the setter check the fit
-        tensor.grad = _own(grad, create_graph)
-    elif isinstance(grad, TensorBase) or tensor._grad.requires_grad:
-        with Setting("grad_enabled", create_graph):
-            tensor.grad = tensor._grad + grad
-    else:
-        quiet().run(operator.iadd, mutable(tensor._grad), grad)
+    _differentiate(_pairs(tensors, grad_tensors), chosen, retain_graph, create_graph, _fill_grads)
 
 
 @checked
@@ -136,21 +170,27 @@ def grad(
         raise ArgumentError("grad never fills a .grad, so only_inputs must be True. Call backward for that.")
     inputs = listed(inputs)
     nodes = [_node(x, "An input") for x in inputs]
-    found = _run(outputs, grad_outputs, set(nodes), retain_graph, create_graph)
-    results = []
-    for position, (x, node) in enumerate(zip(inputs, nodes)):
-        if node in found:
-            results.append(_own(found[node], create_graph))
-        elif materialize_grads:
-            results.append(wrap(xp(x._array).zeros_like(x._array)).requires_grad_(create_graph))
-        elif allow_unused:
-            results.append(None)
-        else:
-            raise RuntimeError(
-                f"Input {position} (shape {x.shape}) was not used to compute the outputs. Pass "
-                "allow_unused=True to get None for it, or materialize_grads=True to get zeros."
-            )
-    return tuple(results)
+
+    def one_for_each(found: dict[Node, Value], _: Any) -> tuple[Any, ...]:
+        for position, (x, node) in enumerate(zip(inputs, nodes)):
+            if node not in found and not (materialize_grads or allow_unused):
+                raise RuntimeError(
+                    f"Input {position} (shape {x.shape}) was not used to compute the outputs. Pass "
+                    "allow_unused=True to get None for it, or materialize_grads=True to get zeros."
+                )
+        return tuple([_own(found[node]) if node in found else unused(x) for x, node in zip(inputs, nodes)])
+
+    def unused(x: Any) -> Any:
+        return wrap(xp(x).zeros_like(x.array)).requires_grad_(create_graph) if materialize_grads else None
+
+    return _differentiate(_pairs(outputs, grad_outputs), set(nodes), retain_graph, create_graph, one_for_each)
+
+
+def clear_gradients(parameters: Iterable[TensorBase], set_to_none: bool) -> None:
+    """backward adds to .grad, so each training step must start by clearing it."""
+    for parameter in parameters:
+        grad = parameter._grad
+        parameter._grad = None if set_to_none or grad is None else grad.detach().zero_()
 
 
 class RemovableHandle:
@@ -171,20 +211,7 @@ class RemovableHandle:
 
 
 @checked_methods
-class Gradients(Products):
-    @staticmethod
-    def _differentiate(op: Any, wanted: Sequence[int], grad: Value, operands: Values) -> Values:
-        """A fused op's gradients on Tensors: those of its plain definition, run again."""
-        with Setting("grad_enabled", True):
-            # The gradients do not depend on a value that `reads` leaves out, so zeros can stand for it.
-            xs = [
-                wrap(xp(raw(grad)).zeros(x.shape, x.dtype)) if isinstance(x, Unread) else x for x in operands
-            ]
-            xs = [x.clone().requires_grad_() if i in wanted else x for i, x in enumerate(xs)]
-            y = op.definition(*xs)
-        found = sweep([(y.node, grad)], {xs[i].node for i in wanted}, True, revive)
-        return [found[xs[i].node] for i in wanted]
-
+class Gradients(TensorBase):
     def backward(
         self,
         gradient: Value = None,
@@ -193,7 +220,10 @@ class Gradients(Products):
         inputs: Sequence[Value] | Value = None,
     ) -> None:
         """Add the gradient of this tensor to the `.grad` of each leaf that it depends on."""
-        backward([self], [gradient], retain_graph, create_graph, inputs)
+        if gradient is None and inputs is None:
+            _differentiate([(self, None)], None, retain_graph, create_graph, _fill_grads)
+        else:
+            backward([self], [gradient], retain_graph, create_graph, inputs)
 
     def retain_grad(self) -> None:
         """Fill this tensor's `.grad` too, although it is not a leaf."""
@@ -203,10 +233,10 @@ class Gradients(Products):
         """Call `hook(grad)` when this tensor's gradient is complete. A result other than None replaces it."""
 
         def call(grad: Value) -> Value:
-            given = _own(grad, state.grad_enabled)  # so that changing it in place affects no other tensor
+            given = _own(grad)  # so that changing it in place affects no other tensor
             result = hook(given)
             result = given if result is None else result
-            if not isinstance(result, TensorBase) or layout_of(result._array) != layout_of(given._array):
+            if not isinstance(result, TensorBase) or layout_of(result.array) != layout_of(given.array):
                 raise ShapeError(
                     f"A hook must return None or a tensor like its gradient ({given.shape}, {given.dtype}), "
                     f"but it returned {result!r}."

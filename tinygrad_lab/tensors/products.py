@@ -7,13 +7,13 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from ..core.errors import ArgumentError, DtypeError, ShapeError
-from ..core.modes import composite
 from ..core.op import Value
+from ..core.record import apply
+from ..errors import ArgumentError, DtypeError, ShapeError
+from ..modes import composite
 from ..ops.linalg import Det, DetSign, Inv, LogAbsDet, Matmul
 from .arguments import axis_of, checked, checked_methods
-from .base import apply
-from .reductions import Reductions
+from .base import TensorBase
 
 
 class SignAndLog(NamedTuple):
@@ -28,9 +28,9 @@ def _need_axes(name: str, count: int, *tensors: Any) -> None:
 
 
 @checked_methods
-class Products(Reductions):
+class Products(TensorBase):
     def matmul(self, other: Value) -> Self:
-        if isinstance(self, Products) and isinstance(other, Products) and self.dtype is not other.dtype:
+        if isinstance(self, TensorBase) and isinstance(other, TensorBase) and self.dtype is not other.dtype:
             raise DtypeError(
                 f"matmul needs the same dtype on both sides, but got {self.dtype} and {other.dtype}. "
                 "NumPy's floats are float64 and a layer's are float32: call .float() on the data."

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple, Self
 
-from ..core.dtypes import DtypeLike
-from ..core.errors import ArgumentError, DtypeError, RangeError
-from ..core.modes import composite
+from ..arrays.dtypes import DtypeLike
 from ..core.op import Op, Value
+from ..core.record import apply
+from ..errors import ArgumentError, RangeError
+from ..modes import composite
 from ..ops.indexing import GatherAlong, Pick
 from ..ops.logic import Argsort, Search
 from ..ops.products import Cumprod, Prod
@@ -16,8 +17,8 @@ from ..ops.reductions import Cumsum, Mean, Sum
 from ..ops.softmax import LogSoftmax, Softmax
 from ..ops.ties import Amax, Amin
 from .arguments import Dims, axes_of, axis_of, checked_methods
-from .base import TensorBase, apply
-from .indexing import Indexing
+from .base import TensorBase
+from .checks import as_floats, widen
 
 
 class ValuesAndIndices(NamedTuple):
@@ -33,24 +34,18 @@ def _root(total: Any, p: float) -> Any:
 
 
 @checked_methods
-class Reductions(Indexing):
-    def _floats(self, name: str, dtype: DtypeLike = None) -> Self:
-        x = self if dtype is None else self.to(dtype=dtype)
-        if not x.dtype.is_floating_point:
-            raise DtypeError(f"{name} needs floating point values, not {x.dtype}. Call .float() first.")
-        return x
-
+class Reductions(TensorBase):
     def _scan(self, op: Any, dim: int, *args: Any) -> Self:
         """Apply an op that keeps the shape. A 0-d tensor counts as one cell along an axis."""
         made: Op = op(axis_of(dim, self.shape), *args)
         return apply(made, self) if self.shape else apply(made, self.reshape(1)).reshape(())
 
     def sum(self, dim: Dims = None, keepdim: bool = False, *, dtype: DtypeLike = None) -> Self:
-        op = Sum(axes_of(dim, self.shape), keepdim)
+        op = Sum(axes_of(dim, self.array.shape), keepdim)
         return apply(op, self) if dtype is None else apply(op, self.to(dtype=dtype)).to(dtype=dtype)
 
     def mean(self, dim: Dims = None, keepdim: bool = False, *, dtype: DtypeLike = None) -> Self:
-        return apply(Mean(axes_of(dim, self.shape), keepdim), self._floats("mean", dtype))
+        return apply(Mean(axes_of(dim, self.array.shape), keepdim), as_floats(self, "mean", dtype))
 
     def prod(self, dim: int | None = None, keepdim: bool = False, *, dtype: DtypeLike = None) -> Self:
         x = self.to(dtype=dtype)
@@ -65,18 +60,18 @@ class Reductions(Indexing):
         return self.to(dtype=dtype)._scan(Cumprod, dim).to(dtype=dtype)
 
     def all(self, dim: Dims = None, keepdim: bool = False) -> Self:
-        return apply(Search("all", axes_of(dim, self.shape), keepdim), self)
+        return apply(Search("all", axes_of(dim, self.array.shape), keepdim), self)
 
     def any(self, dim: Dims = None, keepdim: bool = False) -> Self:
-        return apply(Search("any", axes_of(dim, self.shape), keepdim), self)
+        return apply(Search("any", axes_of(dim, self.array.shape), keepdim), self)
 
     def amax(self, dim: Dims = None, keepdim: bool = False, ties: str | None = None) -> Self:
         """The largest value along axes. By default, tied cells split the gradient."""
-        return apply(Amax(axes_of(dim, self.shape), keepdim, ties), self)
+        return apply(Amax(axes_of(dim, self.array.shape), keepdim, ties), self)
 
     def amin(self, dim: Dims = None, keepdim: bool = False, ties: str | None = None) -> Self:
         """The smallest value along axes. By default, tied cells split the gradient."""
-        return apply(Amin(axes_of(dim, self.shape), keepdim, ties), self)
+        return apply(Amin(axes_of(dim, self.array.shape), keepdim, ties), self)
 
     def max(self, dim: Any = None, keepdim: bool = False, ties: str | None = None) -> Any:
         """max() is amax over all cells; max(dim) gives (values, indices); max(other) is maximum."""
@@ -130,7 +125,7 @@ class Reductions(Indexing):
             correction = 1 if unbiased is None else int(unbiased)
         elif unbiased is not None:
             raise TypeError("Give var either unbiased or correction, not both.")
-        x, axes = self._floats("var")._widened(), axes_of(dim, self.shape)
+        x, axes = widen(as_floats(self, "var")), axes_of(dim, self.array.shape)
         # Measured from the first cell, equal values differ by exactly 0 and a large offset costs no digits.
         x = x - x.detach()[tuple(slice(1 if axis in axes else None) for axis in range(x.ndim))]
         squares = (x - x.mean(axes, keepdim=True)).square().sum(axes, keepdim)
@@ -145,24 +140,20 @@ class Reductions(Indexing):
         *,
         correction: float | None = None,
     ) -> Self:
-        variance = self._floats("std")._widened().var(dim, unbiased, keepdim, correction=correction)
+        variance = widen(as_floats(self, "std")).var(dim, unbiased, keepdim, correction=correction)
         return _root(variance, 2).to(self.dtype)
-
-    def _widened(self) -> Self:
-        """float16 overflows at 65504, so squares and exponentials are summed in float32."""
-        return self.to(dtype="float32") if self.dtype.itemsize == 2 else self
 
     @composite
     def norm(self, p: Any = "fro", dim: Dims = None, keepdim: bool = False, dtype: DtypeLike = None) -> Self:
         """(Σ |x|ᵖ)^(1/p), by default the Euclidean length. Its gradient at 0 is 0."""
-        x, p = self._floats("norm", dtype), 2 if p in ("fro", None) else p
+        x, p = as_floats(self, "norm", dtype), 2 if p in ("fro", None) else p
         if isinstance(p, str):
             raise ArgumentError(f"norm supports a number, inf, -inf or 'fro' as p, not {p!r}.")
         if abs(p) == math.inf or (p < 0 and not x.numel()):
             return (x.abs().amax if p > 0 else x.abs().amin)(dim, keepdim)
         if p in (0, 1):
             return (x.abs() if p else x.sign().abs()).sum(dim, keepdim)
-        wide = x._widened()
+        wide = widen(x)
         if p < 0:  # one zero makes the sum infinite and the norm 0
             total = (wide.abs().masked_fill(wide == 0, 1) ** p).sum(dim, keepdim)
             return (total ** (1 / p)).masked_fill((wide == 0).any(dim, keepdim), 0).to(x.dtype)
@@ -172,21 +163,21 @@ class Reductions(Indexing):
     @composite
     def logsumexp(self, dim: Dims, keepdim: bool = False) -> Self:
         """log Σ exp(x), computed as m + log Σ exp(x − m) for the maximum m, so nothing overflows."""
-        x = self if self.dtype.is_floating_point else self * 1.0
+        x = self if self.dtype.is_floating_point else self.mul(1.0)
         if not x.numel():
             return x.exp().sum(dim, keepdim).log()
         peak = x.detach().amax(dim, keepdim=True).nan_to_num(0, 0, 0)  # inf − inf would be NaN
-        total = (x._widened() - peak).exp().sum(dim, keepdim)
+        total = (widen(x) - peak).exp().sum(dim, keepdim)
         return (total.log() + peak.reshape(total.shape)).to(x.dtype)
 
     def softmax(self, dim: int, dtype: DtypeLike = None) -> Self:
-        return self._floats("softmax", dtype)._wide_scan(Softmax, dim)
+        return as_floats(self, "softmax", dtype)._wide_scan(Softmax, dim)
 
     def log_softmax(self, dim: int, dtype: DtypeLike = None) -> Self:
-        return self._floats("log_softmax", dtype)._wide_scan(LogSoftmax, dim)
+        return as_floats(self, "log_softmax", dtype)._wide_scan(LogSoftmax, dim)
 
     def _wide_scan(self, op: Any, dim: int) -> Self:
-        wide = self._widened()
+        wide = widen(self)
         return self._scan(op, dim) if wide is self else wide._scan(op, dim).to(self.dtype)
 
     def argsort(self, dim: int = -1, descending: bool = False, stable: bool = False) -> Self:

@@ -2,28 +2,50 @@
 
 from __future__ import annotations
 
-import builtins
 from typing import Any, Self
 
-from ..core import dtypes
-from ..core.backend import DeviceLike
+from ..arrays import dtypes
+from ..arrays.devices import DeviceLike
+from ..core.record import Traced
 from . import creation, display
-from .base import TensorBase
-from .random import Random
+from .arithmetic import Arithmetic
+from .comparisons import Comparisons
+from .conversions import Conversions
+from .data import are_sizes, tensor
+from .filling import Filling
+from .gradients import Gradients
+from .indexing import Indexing
+from .pointwise import Pointwise
+from .products import Products
+from .reductions import Reductions
+from .sampling import Sampling
+from .shapes import Shapes
 
 
-class Tensor(Random):
+class Tensor(
+    Arithmetic,
+    Pointwise,
+    Comparisons,
+    Reductions,
+    Products,
+    Shapes,
+    Indexing,
+    Filling,
+    Sampling,
+    Conversions,
+    Gradients,
+):
     """An array that can remember how it was computed. Make one with `tl.tensor`.
 
     As in PyTorch, `Tensor([1, 2])` holds floats, and `Tensor(2, 3)` has the shape (2, 3).
     """
 
     def __init__(self, *data: Any, device: DeviceLike = None) -> None:
-        if all(isinstance(size, builtins.int) for size in data):
-            made = creation.empty(data or (0,), device=device)
+        if are_sizes(data):
+            made = creation.empty(*data or (0,), device=device)
         else:
-            made = creation.tensor(*data, dtype=dtypes.get_default_dtype(), device=device)  # type: ignore[misc]
-        self._array = made._array
+            made = tensor(*data, dtype=dtypes.get_default_dtype(), device=device)  # type: ignore[misc]
+        self.array = made.array
 
     def __repr__(self) -> str:
         return display.as_text(self)
@@ -36,7 +58,7 @@ class Tensor(Random):
         return format(self.item(), spec) if not self.shape else object.__format__(self, spec)
 
     def new_tensor(self, data: Any, **options: Any) -> Tensor:
-        return creation.tensor(data, **self._alike(options))
+        return tensor(data, **self._alike(options))
 
     def new_zeros(self, *sizes: Any, **options: Any) -> Tensor:
         return creation.zeros(*sizes, **self._alike(options))
@@ -72,4 +94,4 @@ class Tensor(Random):
         return self.to(dtypes.bool_)
 
 
-TensorBase._result_class = Tensor
+Traced.tensor_class = Tensor

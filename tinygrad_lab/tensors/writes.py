@@ -5,25 +5,38 @@ value from the old one, after which the tensor points at the new node. The write
 memory's version: that tells its views to catch up, and stops any rule that saved the old numbers.
 """
 
-import math
+import operator
 from typing import Any
 
 import numpy as np
 
-from ..core.backend import Array, check_same_device, overlap, xp
-from ..core.dtypes import can_cast
-from ..core.errors import DtypeError, ShapeError
-from ..core.modes import state
-from ..core.op import Value
-from ..ops.indexing import Overwrite
+from ..arrays.devices import Array, check_same_device
+from ..arrays.dtypes import can_cast
+from ..arrays.quiet import quiet
+from ..arrays.routines import add_at, overlap
+from ..core.graph import Version
+from ..core.op import KERNELS, Value, Values
+from ..core.record import apply, record, wrap
+from ..core.state import state
+from ..errors import DtypeError, ShapeError
+from ..kernels.registry import in_place
+from ..kernels.windows import windowed_rule
+from ..modes import no_grad
+from ..ops.indexing import Gather
 from ..ops.reductions import Broadcast
 from ..ops.shapes import Copy
-from .base import TensorBase, apply, wrap
+from ..ops.updates import Update
+from ..ops.writes import AddInto, Overwrite, Write
+from .base import TensorBase
+from .pictures import let_go
+from .views import adopt, owner_of
+
+_ARRAY = operator.attrgetter("array")
 
 
 def mutable(tensor: TensorBase) -> Array:
     """The tensor's array, for changing. Every write in the engine passes through here."""
-    array = tensor._array
+    array = tensor.array
     if 0 in array.strides and array.size and any(n > 1 and not s for n, s in zip(array.shape, array.strides)):
         raise RuntimeError(
             f"This tensor of shape {array.shape} is expanded: several of its cells are one place in "
@@ -31,23 +44,50 @@ def mutable(tensor: TensorBase) -> Array:
         )
     if type(array) is np.ndarray and not array.flags.writeable:
         raise RuntimeError("This tensor shares a read-only NumPy array. Write to a clone() of it.")
-    tensor._forget()
-    tensor._version.count += 1
+    if tensor._remembered is not None:
+        let_go(tensor)
+    tensor.version.count += 1
     return array
 
 
-def write(target: TensorBase, value: TensorBase, key: Any = ...) -> None:
-    """target[key] = value, where the shapes are known to fit."""
-    base = _owner(target)
+def write(
+    target: TensorBase,
+    value: TensorBase,
+    gather: Gather | None = None,
+    indices: Values = (),
+    add: bool = False,
+) -> None:
+    """Overwrite `target`, or the cells of it that `gather` picks, or add to them. The shapes must fit."""
+    base = owner_of(target)
+    if value.version is base.version or overlap(value.array, target.array):
+        value = snapshot(value)  # CuPy does not check whether it is reading the memory that it writes
+    indices = [snapshot(index) if index.version is base.version else index for index in indices]
     if not _recorded(target, value):
-        # CuPy does not check whether it is reading the memory that it writes.
-        source = value._array.copy() if overlap(value._array, target._array) else value._array
-        with np.errstate(all="ignore"):
-            mutable(target)[key] = source
+        key = gather.key(*[index.array for index in indices]) if gather else ...
+        quiet().run(add_at if add else operator.setitem, mutable(target), key, value.array)
         return
-    slots = _slots(base, target, key, value)
-    new = value if value.dtype == base.dtype else apply(Copy(base.dtype), value)
-    _commit(base, target, apply(Overwrite(), base, new, wrap(slots)))
+    path = () if target is base else target._link.path  # type: ignore[union-attr]
+    op = (AddInto if add else Overwrite)(path, target.array.shape, gather)
+    operands = [value.to(dtype=base.dtype), *[index.clone().to(base.device) for index in indices]]
+    rule = windowed_rule(op, base.array) if KERNELS and base.dtype.is_floating_point else op
+    if rule is op:
+        _commit(base, target, apply(op, base, *operands))
+    else:
+        _record_and_write(op, rule, base, target, operands)
+
+
+def _record_and_write(op: Write, rule: Any, base: TensorBase, target: TensorBase, operands: Values) -> None:
+    """The same as computing the op and copying its result back, at the cost of its window alone."""
+    old, new = _twin(base, base.array, base.version), wrap(base.array, base.version)
+    arrays = [x.array for x in (old, *operands)]
+    mutable(target)
+    record(op, rule, [old, *operands], arrays, new)
+    try:
+        adopt(base, new if state.grad_enabled else _twin(base, None, key=new.trace_key))
+        quiet().run(op.write, *arrays)
+    except BaseException:  # Ctrl-C must not leave the old values with the new history
+        adopt(base, old)
+        raise
 
 
 def update(target: TensorBase, method: Any, *args: Any, **options: Any) -> Any:
@@ -59,13 +99,13 @@ def update(target: TensorBase, method: Any, *args: Any, **options: Any) -> Any:
             f"An in-place result of shape {value.shape} does not fit the tensor's shape {target.shape}. "
             "Write `x = x + y` for `x += y`."
         )
-    check_same_device("An in-place op", [target._array, value._array])
+    check_same_device("An in-place op", [target.array, value.array])
     if not can_cast(value.dtype, target.dtype):
         raise DtypeError(
             f"An in-place result of {value.dtype} cannot be stored in a tensor of {target.dtype}. "
             "Write `x = x / y` for `x /= y`, or convert the tensor first."
         )
-    if recorded and _owner(target) is target:  # all of it changes, so the result's own node will do
+    if recorded and owner_of(target) is target:  # all of it changes, so the result's own node will do
         _commit(target, target, value if value.dtype == target.dtype else apply(Copy(target.dtype), value))
     else:
         write(target, value)
@@ -82,16 +122,11 @@ def check_fits(value: TensorBase, shape: tuple[int, ...]) -> None:
         ) from None
 
 
-def _owner(tensor: TensorBase) -> TensorBase:
-    base = tensor._base
-    return base if base is not None and base._version is tensor._version else tensor
-
-
 def _recorded(target: TensorBase, *values: Value) -> bool:
     """Must this write go into the graph? Refuses the writes that cannot."""
-    base = _owner(target)
+    base = owner_of(target)
     if not state.grad_enabled:
-        return bool(state.taps)
+        return bool(state.listeners)
     if base.requires_grad and base.is_leaf:
         raise RuntimeError(
             f"A leaf that requires grad (shape {base.shape}), or a view of one, cannot be changed in place "
@@ -99,37 +134,38 @@ def _recorded(target: TensorBase, *values: Value) -> bool:
             "write inside `with tl.no_grad():`."
         )
     needed = any(isinstance(x, TensorBase) and x.requires_grad for x in (base, *values))
-    if needed and target._frozen:
+    if needed and target._link is not None and target._link.frozen:
         raise RuntimeError(
             "This view was made under no_grad, so writing to it now would leave its base with a wrong "
             "history. Make the view and write to it either both inside no_grad, or both outside."
         )
-    return needed or bool(state.taps)
+    return needed or bool(state.listeners)
 
 
 def snapshot(tensor: TensorBase) -> TensorBase:
     """The same value, with the same node, in other memory. `x *= y` needs the old x for y's gradient."""
-    old = wrap(tensor._array.copy(order="K"))
-    old._node, old._mark, old.name = tensor.node, tensor._mark, tensor.name
-    old._scrambled = tensor._scrambled
-    return old
+    return _twin(tensor, tensor.array.copy(order="K"))
 
 
-def _slots(base: TensorBase, target: TensorBase, key: Any, value: TensorBase) -> Array:
-    """For each cell of the base, the number of the cell of `value` that lands on it, or -1."""
-    arrays = xp(base._array)
-    cells = arrays.arange(math.prod(base.shape)).reshape(base.shape)
-    for op in target._path if target is not base else ():  # the view of the cells' numbers says where it is
-        cells = op.forward(cells)
-    slots = arrays.full(math.prod(base.shape), -1, "int64")
-    slots[cells[key]] = arrays.arange(math.prod(value.shape)).reshape(value.shape)
-    return slots.reshape(base.shape)
+def _twin(tensor: TensorBase, array: Array, version: Version | None = None, key: Any = ...) -> TensorBase:
+    twin = wrap(array, version)
+    twin.node, twin._name = tensor.node, tensor._name
+    twin.trace_key = tensor.trace_key if key is ... else key
+    return twin
 
 
 def _commit(base: TensorBase, target: TensorBase, new: TensorBase) -> None:
+    """Copy a result into the base's memory. Under no_grad the base keeps its history, as a weight must."""
+    history = new if state.grad_enabled else _twin(base, None, key=new.trace_key)
     mutable(target)  # refuses an expanded view
-    base._array[...] = new._array
-    if state.grad_enabled:
-        base._adopt(new)
-    else:
-        base._mark = new._mark
+    adopt(base, history, new.array)
+
+
+def run_update(op: Update, *operands: Any) -> None:
+    """Run an optimizer's op, and leave the new values in the operands that it changes."""
+    if (kernel := in_place(op)) and not state.listeners:
+        kernel(op, *map(mutable, operands[: op.changed]), *map(_ARRAY, operands[op.changed :]))
+        return
+    with no_grad():
+        for target, new in zip(operands, apply(op, *operands)):
+            write(target, new)

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ..core.backend import Array, Shape
+from ..arrays.devices import Array, Shape
 from ..core.graph import Node, Version
-from ..core.modes import Setting, Tap, composite, enable_grad, state
-from ..core.op import OUTPUT, Op
-from ..tensors.random import GENERATORS, Generator
+from ..core.op import Op
+from ..core.state import state
+from ..kernels.registry import FastRule
+from ..modes import Listener, Setting, composite, enable_grad
+from ..tensors.generators import GENERATORS, Generator
 from ..tensors.tensor import Tensor
 
 __all__ = ["checkpoint"]
@@ -31,7 +33,7 @@ def checkpoint(
     """
     if not state.grad_enabled:
         return function(*args, **kwargs)
-    given = {x._version for x in (*args, *kwargs.values()) if isinstance(x, Tensor)}
+    given = {x.version for x in (*args, *kwargs.values()) if isinstance(x, Tensor)}
     with _Forget(lambda: function(*args, **kwargs), preserve_rng_state) as forget:
         result = function(*args, **kwargs)
     # The function may keep its own buffers up to date, as batch norm does, but its arguments must last.
@@ -40,10 +42,10 @@ def checkpoint(
 
 
 def _shapes_kept(node: Node) -> dict[int, Shape]:
-    return {k: node.saved(k).shape for k in node.kept}
+    return {k: node.saved[k].shape for k in node.residuals}
 
 
-class _Forget(Tap):
+class _Forget(Listener):
     """The first run: drop each saved array, and note what the second run depends on."""
 
     def __init__(self, run: Callable[[], Any], same_random: bool) -> None:
@@ -55,10 +57,10 @@ class _Forget(Tap):
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
         for x in operands:
-            if x._version not in self.made:
-                self.inputs.setdefault(x._version, x._version.count)
-        self.made.add(result._version)
-        if (node := result._node) is not None and node.kept:
+            if x.version not in self.made:
+                self.inputs.setdefault(x.version, x.version.count)
+        self.made.add(result.version)
+        if (node := result.node) is not None and node.residuals:
             self.nodes.append(weakref.ref(node))
             node.release()
             node.recompute = self.recompute
@@ -72,7 +74,7 @@ class _Forget(Tap):
         refill = _Refill(iter(list(self.nodes)))
         with (
             enable_grad(),
-            Setting("taps", (refill,)),
+            Setting("listeners", [refill]),
             Setting("convention", self.convention),
             _rewound(self.random),
         ):
@@ -81,24 +83,24 @@ class _Forget(Tap):
             raise RuntimeError(_DIFFERENT.format("fewer ops"))
 
 
-class _Refill(Tap):
+class _Refill(Listener):
     """The second run: hand each saved array to the matching node of the first."""
 
     def __init__(self, nodes: Iterator[weakref.ref[Node]]) -> None:
         self.nodes = nodes
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
-        twin = result._node
-        node = next(self.nodes, lambda: None)() if twin is not None and twin.kept else None
+        twin = result.node
+        node = next(self.nodes, lambda: None)() if twin is not None and twin.residuals else None
         if node is None or node.recompute is None:  # it is gone, or backward is done with it
             return
         if (node.name(), _shapes_kept(node)) != (op.name, _shapes_kept(twin)):
             raise RuntimeError(
                 _DIFFERENT.format(f"{op.name} of shape {result.shape} in place of {node.name()}")
             )
-        node.kept.update(twin.kept)
-        if OUTPUT not in node.kept:  # or they hold the second run's result, whose writes go unwatched
-            node.notes = twin.notes
+        node.residuals.update(twin.residuals)
+        if isinstance(node.rule, FastRule) and isinstance(twin.rule, FastRule) and not node.rule.keeps_result:
+            node.rule.residuals = twin.rule.residuals  # but not the second result, whose writes go unwatched
 
 
 _DIFFERENT = (

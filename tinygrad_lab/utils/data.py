@@ -7,12 +7,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ..core.errors import ArgumentError, ShapeError, UnsupportedError
-from ..nn.functional._checks import need_tensors
+from ..errors import ArgumentError, ShapeError, UnsupportedError
+from ..nn.functional.checks import need_tensors
 from ..tensors.arguments import checked, whole
-from ..tensors.creation import tensor
+from ..tensors.data import tensor
 from ..tensors.functions import stack
-from ..tensors.random import Generator, randperm
+from ..tensors.generators import Generator
+from ..tensors.random import randperm
 from ..tensors.tensor import Tensor
 
 __all__ = ["DataLoader", "Dataset", "Subset", "TensorDataset", "default_collate", "random_split"]

@@ -1,202 +1,141 @@
-"""The backward pass of a picture. It runs the real rules on copies, and leaves the graph alone."""
+"""The backward pass of a picture: it listens to the engine's sweep, which runs on a mirror of the graph."""
 
+import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..core.backend import device, device_of, to_device
-from ..core.op import Op
-from ..core.sweep import NO_GRADIENT, fit
-from ._numbers import Index, cell_name, precise
+from ..arrays.devices import to_device
+from ..core.graph import Node, Version
+from ..core.op import OUTPUT, Op
+from ..core.sweep import sweep
+from ..errors import changed_since
+from ..kernels.windows import Patchwork, windowed_rule
+from ..modes import Listener, Setting, no_grad
+from ..tensors.base import stored_grad
+from ._faults import Fault, first_not_finite
+from ._gradients import Gradients
 from ._program import Program, Step, Value
+from ._rules import call_rule, device_for, fitted, mirror
 from ._untouched import same_grads, same_random_state
 
-Arrays = Sequence[np.ndarray | None]
 
-
-class Fault(NamedTuple):
-    """Where a backward pass went wrong."""
-
-    step: Step
-    note: str
-    value: Value | None = None
-    cell: Index | None = None
-    returned: np.ndarray | None = None  # a gradient of the wrong shape
-
-
-def call_rule(
-    step: Step, op: Op, wanted: list[int], grad: np.ndarray, arrays: Arrays | None = None
-) -> list[Any]:
-    """What a rule returns. As in the engine, it sees only the values that it said it reads."""
-    if arrays is None:
-        arrays = [array if read else None for read, array in zip(step.read, step.arrays)]
-    # Copies, so that a rule that wrongly writes to its arguments cannot change the picture.
-    seen: list[Any] = [
-        saved if array is None else _guarded(array) for saved, array in zip(step.records, arrays)
-    ]
-    grad = _guarded(grad)
-    if not type(op).__module__.startswith(("tinygrad_lab.ops.", "tinygrad_lab.viz.")):
-        home = _home(step.output)  # the user's own rule may hold tensors of that device
-        grad, *seen = (to_device(x, home) if isinstance(x, np.ndarray) else x for x in (grad, *seen))
-    with np.errstate(all="ignore"):
-        return [to_device(result, "cpu") for result in op.gradients(wanted, grad, seen[:-1], seen[-1])]
-
-
-def _home(value: Value) -> device:
-    """The device that a value was made on. If it is large and gone, the values before it tell."""
-    while (tensor := value.saved.source()) is None and value.saved.picture is None and value.maker:
-        if value.maker.op.name == "transfer":
-            return vars(value.maker.op)["target"]
-        value = next(source for source in value.maker.inputs if source.node)
-    return device_of(value.saved.picture if tensor is None else tensor._array)
-
-
-def float_operands(step: Step) -> list[int]:
-    """The operands that the rule could be asked about, constants included, if all its values are known."""
-    able = (
-        i for i, value in enumerate(step.inputs) if value.dtype.kind == "f" and step.op.reads[i] is not None
-    )
-    return list(able) if step.complete else step.wanted
-
-
-def _guarded(array: np.ndarray) -> np.ndarray:
-    return array.copy() if array.size <= 4096 else array
-
-
-def fitted(step: Step, i: int, result: Any) -> np.ndarray:
-    saved = step.node.operands[i]
-    if result is NO_GRADIENT:
-        return np.zeros(saved.shape, saved.dtype)
-    with np.errstate(all="ignore"):
-        return np.asarray(to_device(fit(step.op, result, saved), "cpu"))
-
-
-class Backward:
+class Backward(Gradients):
     """Every gradient of a program, and how it grew. `ties` overrides every op's tie rule."""
 
     def __init__(self, program: Program, seed: np.ndarray, ties: str | None = None) -> None:
-        self.program, self.seed, self.ties = program, seed, ties
-        self.totals: dict[Value, list[tuple[int, np.ndarray]]] = {program.root: [(len(program.steps), seed)]}
-        self.sent: dict[Step, dict[int, np.ndarray]] = {}
+        super().__init__(program, seed)
+        self.ties = ties
         self.unknown: set[Value] = set()  # behind a rule whose large values are gone
         self.hooked: set[Value] = set()  # a hook changed the gradient
         self.borrowed: set[Value] = set()  # unknown leaves that show their .grad instead
         self.fault: Fault | None = None
         self.stopped_at: int | None = None
-        leaves = (value.saved.source() for value in program.values if value.node and not value.maker)
-        self._updatable = {id(leaf._version) for leaf in leaves if leaf is not None}
         has_hooks = any(value.node and value.node.hooks for value in program.values)
         with np.errstate(all="ignore"), same_random_state(), same_grads(program.values if has_hooks else ()):
-            self._run()
+            _Pass(self).run()
+            self._settle_unknown()
+            self.fault = self.fault or first_not_finite(self)
 
     def op(self, step: Step) -> Op:
         return step.op.with_ties(self.ties) if self.ties and step.op.ties else step.op
-
-    def gradient(self, value: Value, after: int = -1) -> np.ndarray | None:
-        """A value's gradient once the steps from `after` on have run backward. By default, at the end."""
-        return next((total for time, total in reversed(self.totals.get(value, ())) if time >= after), None)
 
     def is_unfinished(self, value: Value) -> bool:
         """Did the pass stop before all the uses of a value had sent their gradients?"""
         return self.stopped_at is not None and any(use.time <= self.stopped_at for use in value.uses)
 
-    def _run(self) -> None:
-        for step in reversed(self.program.steps):
-            missing = any(read and array is None for read, array in zip(step.read, step.arrays))
-            try:
-                self._refuse_stale(step)
-                if step.output not in self.unknown:
-                    self._run_hooks(step.output)
-                if step.output in self.unknown or missing:
-                    self.unknown.update(step.inputs[i] for i in step.wanted)
-                else:
-                    self._step(step)
-            except Exception as error:
-                note = f"Backward stops here with {type(error).__name__}: {error}"
-                self.fault = Fault(step, note, *self._culprit(step))
-                self.stopped_at = step.time
-                break
+    def differs_from_grad(self, value: Value) -> bool:
+        """Did the engine's own backward pass, which has run, leave this leaf another `.grad`?"""
+        leaf = value.saved.source() if value.maker is None and value in self.finished else None
+        grad = None if leaf is None or not self.program.was_freed else stored_grad(leaf)
+        if grad is None or grad.shape != value.shape:
+            return False
+        ours, theirs = self.finished[value], to_device(grad.array, "cpu")
+        room = np.finfo(value.dtype).eps ** 0.5 * np.abs(ours[np.isfinite(ours)]).max(initial=1e-3)
+        return not np.allclose(ours, theirs, 0, room, equal_nan=True)
+
+    def _settle_unknown(self) -> None:
         for value in self.unknown:
-            self.totals.pop(value, None)
-            leaf = value.saved.source() if value.maker is None else None
-            if leaf is not None and leaf._grad is not None and self.ties is None:  # all that survives
-                self.borrowed.add(value)
-                self.totals[value] = [(value.uses[0].time, np.array(to_device(leaf._grad._array, "cpu")))]
-        for value in self.totals if self.stopped_at is None else ():
-            try:
-                if value.maker is None and value not in self.unknown:
-                    self._run_hooks(value)
-            except Exception as error:
-                if not value.uses:
-                    raise
-                self.fault = Fault(
-                    value.uses[0], f"A hook on {value.name} raises {type(error).__name__}: {error}", value
-                )
+            leaf = value.saved.source() if value.maker is None and self.ties is None else None
+            grad = None if leaf is None else stored_grad(leaf)  # all that survives
+            self.replace(value, None if grad is None else np.array(to_device(grad.array, "cpu")))
+            self.borrowed.update([] if grad is None else [value])
 
-    def _refuse_stale(self, step: Step) -> None:
-        """Raise what backward would. An update of the leaves is no fault, unless backward came after it."""
-        for k, array in step.node.kept.items():
-            saved = step.node.saved(k)
-            waiting = array is not None and saved.changed
-            if waiting and (step.node.refused or id(saved.version) not in self._updatable):
-                step.node.load(k)
 
-    def _run_hooks(self, value: Value) -> None:
-        if value.node is None or not value.node.hooks:
-            return
-        time, before = self.totals[value][-1]
-        after = to_device(before.copy(), _home(value))
+class _Pass(Listener):
+    """Runs the sweep once, and files what it hears."""
+
+    def __init__(self, backward: Backward) -> None:
+        self.backward, self.program = backward, backward.program
+        self.leaves = [value for value in self.program.values if value.node and not value.maker]
+        self.updatable = {leaf.version for value in self.leaves if (leaf := value.saved.source()) is not None}
+        self.written: set[Version] = set()
+        self.at = self.program.root  # the value whose hooks or rule are running
+
+    def run(self) -> None:
+        nodes = mirror(
+            self.leaves, self.program.steps, lambda step: _Rule(self, step), lambda step: step.wanted
+        )
+        for value, node in nodes.items():
+            node.hooks = (
+                [functools.partial(self._run_hooks, value)] if value.node and value.node.hooks else ()
+            )
+        try:
+            with no_grad(), Setting("listeners", [self]):
+                seeds = {nodes[self.program.root]: self.backward.seed}
+                found = sweep(seeds, {nodes[leaf] for leaf in self.leaves}, retain_graph=True)
+            self.backward.finished.update(
+                {v: np.asarray(found[nodes[v]]) for v in self.leaves if nodes[v] in found}
+            )
+        except Exception as error:
+            self._blame(error)
+
+    def on_gradient(self, node: Node, i: int, gradient: Any) -> None:
+        if isinstance(node.rule, _Rule) and node.rule.step in self.backward.sent:
+            self.backward.add(
+                node.rule.step, i, gradient, is_passed_on=node.rule.fast is not None and node.op.in_place
+            )
+
+    def _run_hooks(self, value: Value, before: np.ndarray) -> np.ndarray:
+        if value in self.backward.unknown or value.node is None:
+            return before
+        self.at, after = value, to_device(np.array(before), device_for(value))
         for hook in value.node.hooks:
             after = hook(after)
-        after = to_device(after, "cpu")
+        after = np.asarray(to_device(after, "cpu"))
         if not np.array_equal(before, after, equal_nan=True):
-            self.hooked.add(value)
-            self.totals[value][-1] = (time, np.asarray(after))
+            self.backward.hooked.add(value)
+        self.backward.finished[value] = after
+        return after
 
-    def _step(self, step: Step) -> None:
-        grad = self.totals[step.output][-1][1]
-        results = call_rule(step, self.op(step), step.wanted, grad)
-        self.sent[step] = sent = {
-            i: fitted(step, i, result) for i, result in zip(step.wanted, results, strict=True)
-        }
-        for i, amount in sent.items():
-            history = self.totals.setdefault(step.inputs[i], [])
-            total = np.asarray(history[-1][1] + amount) if history else amount
-            if history and history[-1][0] == step.time:  # the same tensor on both sides, as in x * x
-                history.pop()
-            history.append((step.time, total))
-            self._watch(step, step.inputs[i], total)
+    def refuse_stale(self, step: Step) -> None:
+        """Raise what backward would. An update of the leaves is no fault, unless backward came after it."""
+        for k, array in step.node.residuals.items():
+            saved = step.records[k]
+            is_stale = array is not None and saved.changed
+            if saved.version in self.written or (
+                is_stale and (step.node.refused or saved.version not in self.updatable)
+            ):
+                raise changed_since(step.op.name, "its result" if k == OUTPUT else "an operand", saved)
 
-    def _watch(self, step: Step, value: Value, total: np.ndarray) -> None:
-        """Keep the first NaN; or, while there is none, the first infinity."""
-        if (self.fault and "NaN" in self.fault.note.partition(":")[0]) or np.isfinite(total).all():
-            return
-        bad = np.isnan(total) if np.isnan(total).any() else None if self.fault else np.isinf(total)
-        if bad is None:
-            return
-        index = tuple(int(k) for k in np.argwhere(bad)[0])
-        number = precise(total[index])
-        note = f"The first {number} in a gradient: {step.op.name} gives it to {cell_name(value.name, index)}."
-        broken = next(
-            (s for s in self.program.steps if s.output.array is not None and np.isnan(s.output.array).any()),
-            None,
-        )
-        if broken is not None:
-            note += (
-                f" The forward pass had NaN already, first from {broken.op.name}, in {broken.output.name}."
-            )
-        elif number == "NaN" and (first := self.fault) and first.value:  # the fault so far is an infinity
-            place = cell_name(first.value.name, first.cell or ())
-            note += f" Look first at {first.step.op.name}, which gave ∞ to {place}: 0 × ∞ and ∞ − ∞ are NaN."
-        elif number == "NaN":
-            note += " NaN comes from 0 × ∞, 0 / 0 or ∞ − ∞, and spreads to every gradient behind it."
-        self.fault = Fault(step, note, value, index)
+    def _blame(self, error: Exception) -> None:
+        value, text = self.at, f"{type(error).__name__}: {error}"
+        if step := value.maker:
+            self.backward.withdraw(step)
+            self.backward.fault = Fault(step, f"Backward stops here with {text}", *self._culprit(step))
+            self.backward.stopped_at = step.time
+        elif value.uses:
+            self.backward.fault = Fault(value.uses[0], f"A hook on {value.name} raises {text}", value)
+        else:
+            raise error
 
     def _culprit(self, step: Step) -> tuple[Any, ...]:
         """If the rule failed by returning a wrong shape: the operand, and what was returned for it."""
         try:
-            results = call_rule(step, self.op(step), step.wanted, self.totals[step.output][-1][1])
+            results = call_rule(
+                step, self.backward.op(step), step.wanted, self.backward.gradient(step.output)
+            )
         except Exception:
             return ()
         for i, result in zip(step.wanted, results):
@@ -205,3 +144,31 @@ class Backward:
             except Exception:
                 return step.inputs[i], None, result if isinstance(result, np.ndarray) else None
         return ()
+
+
+class _Rule:
+    """What answers `gradients` for one step of the mirror."""
+
+    def __init__(self, run: _Pass, step: Step) -> None:
+        self.run, self.step, rule = run, step, windowed_rule(step.op, step.records[0])
+        self.fast = None if rule is step.op else rule  # so that a picture of slices costs what they touch
+
+    def accepts_patchwork(self, grad: Patchwork) -> bool:
+        accepts = getattr(self.fast, "accepts_patchwork", None)
+        return bool(accepts and accepts(grad))
+
+    def gradients(self, wanted: Sequence[int], grad: Any, *shapes: Any) -> Sequence[Any]:
+        step, backward = self.step, self.run.backward
+        self.run.at, arrays = step.output, step.residuals
+        self.run.refuse_stale(step)
+        if not isinstance(grad, Patchwork):
+            grad = backward.finished[step.output] = np.asarray(grad)
+        if step.output in backward.unknown or any(read and a is None for read, a in zip(step.read, arrays)):
+            backward.unknown.update(step.inputs[i] for i in wanted)
+            return [
+                np.broadcast_to(np.zeros((), step.records[i].dtype), step.records[i].shape) for i in wanted
+            ]
+        backward.sent[step] = {}
+        if self.fast:
+            return self.fast.backward(wanted, grad, step.operands_for_rule)
+        return call_rule(step, backward.op(step), wanted, grad, arrays, self.run.written)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.graph import PICTURE_CELLS
+from ..tensors.pictures import PICTURE_CELLS
 from ._errors import TooLargeError
 from ._numbers import Json, encode, precise, short
 from ._panels import FEW_CELLS

@@ -1,24 +1,30 @@
-"""A small composite or module as one op, whose rule runs its ops' rules in turn.
+"""A small composite or module as one op, whose rule is a sweep through its ops.
 
 So a closed conv2d or max_pool2d is probed like any op, and shows windows rather than reshapes.
 """
 
 import copy
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
 
 from ..core.graph import Node
 from ..core.op import Op
-from ._backward import Backward, call_rule, fitted, float_operands
+from ..core.sweep import sweep
+from ..modes import Setting
+from ..traits import Look
+from ._backward import Backward
 from ._outline import Part
-from ._program import Step, Value
+from ._program import Step
+from ._rules import call_rule, float_operands, mirror
 
 MOST_STEPS, MOST_CELLS = 24, 30_000
 
 
 class Chain(Op):
+    pure = True
     level = False  # pretend that every contest is a tie, which shows who takes part in it
 
     def __init__(self, part: Part, backward: Backward) -> None:
@@ -27,6 +33,12 @@ class Chain(Op):
         self.reads = tuple(() if value.dtype.kind == "f" else None for value in part.inputs)
         contests = [op for op in self.ops.values() if op.ties]
         self.ties = contests[0].ties if len(contests) == 1 else None
+        looks = [op.look for op in self.ops.values()]
+        working = [op for op in self.ops.values() if not op.view]
+        self.look = Look(
+            products=len(working) == 1 and working[0].look.products,
+            windows=any(look.windows for look in looks),
+        )
 
     def with_ties(self, ties: str) -> Self:
         other = super().with_ties(ties)
@@ -40,15 +52,22 @@ class Chain(Op):
 
     def gradients(self, wanted: Sequence[int], grad: Any, operands: Any, output: Any) -> list[np.ndarray]:
         asked = [self.part.inputs[i] for i in wanted]
-        totals: dict[Value, Any] = {value: np.zeros(value.shape, value.dtype) for value in asked}
-        totals[self.part.outputs[0]] = grad
-        for step, op in reversed(self.ops.items()):
-            constants = [i for i in float_operands(step) if i not in step.wanted and step.inputs[i] in asked]
-            arrays = zeroed(step.arrays) if self.level and op.ties else step.arrays if constants else None
-            these = sorted([*step.wanted, *constants])
-            for i, result in zip(these, call_rule(step, op, these, np.asarray(totals[step.output]), arrays)):
-                totals[step.inputs[i]] = totals.get(step.inputs[i], 0) + fitted(step, i, result)
-        return [np.asarray(totals[value]) for value in asked]
+
+        def asked_of(step: Step) -> list[int]:
+            """Those that need a gradient, and the constants that a probe asks about."""
+            return sorted({*step.wanted, *(i for i in float_operands(step) if step.inputs[i] in asked)})
+
+        def rule(step: Step) -> Any:
+            op, arrays = self.ops[step], None if asked_of(step) == step.wanted else step.arrays
+            arrays = zeroed(step.arrays) if self.level and op.ties else arrays
+            return SimpleNamespace(
+                gradients=lambda these, g, *_: call_rule(step, op, these, np.asarray(g), arrays)
+            )
+
+        nodes = mirror(asked, self.ops, rule, asked_of)
+        with Setting("listeners", []):
+            found = sweep({nodes[self.part.outputs[0]]: grad}, {nodes[value] for value in asked}, True)
+        return [np.asarray(found.get(nodes[value], np.zeros(value.shape, value.dtype))) for value in asked]
 
 
 def zeroed(arrays: Sequence[np.ndarray | None]) -> list[np.ndarray | None]:
@@ -66,6 +85,6 @@ def as_one_step(part: Part, backward: Backward) -> Step | None:
     if sum(step.output.size for step in part.steps) > MOST_CELLS:
         return None
     op, inputs, (output,) = Chain(part, backward), part.inputs, part.outputs
-    node = Node(op, [value.node for value in inputs], [value.saved for value in inputs], output.saved, {})
+    node = Node(op, op, [value.node for value in inputs], [value.saved for value in (*inputs, output)], {})
     arrays = [value.array for value in (*inputs, output)]
     return Step(part.steps[0].time, op, node, inputs, output, arrays, None, len(part.steps))

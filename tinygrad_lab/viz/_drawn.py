@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..core.graph import PICTURE_CELLS
+from ..tensors.pictures import PICTURE_CELLS
 from . import _cells, _panels
 from ._backward import Backward
 from ._cells import Window
@@ -15,6 +15,7 @@ from ._outline import Part
 from ._program import Value
 
 CELL_BUDGET = 16_000  # cells with their numbers in one trace; other tensors become heat maps
+UNKNOWN = "It depends on large values that were not kept. Run the forward pass inside `with viz.record():`."
 
 
 class Drawn:
@@ -57,14 +58,12 @@ class Drawn:
 
     def _grads(self, value: Value, backward: Backward) -> list[Json]:
         """The running total after each addition, except those that no step of the player stops at."""
-        history = backward.totals.get(value, [])
-        slots = [bisect.bisect_right(self._moments, time) for time, _ in history]
-        kept = dict(zip(slots, history)).values()
-        return [{"time": time, **self._layer(value, total)} for time, total in kept]
+        times = {bisect.bisect_right(self._moments, time): time for time in backward.times(value)}.values()
+        return [{"time": time, **self._layer(value, backward.gradient(value, time))} for time in times]
 
     def _entry(self, value: Value, grads: list[list[Json]]) -> Json:
         window = self.windows.get(value)
-        layer = None if value.array is None else self._layer(value, value.array)
+        layer = self._layer(value, value.array) if value.is_known else None
         shape = [stop - start for start, stop in window] if window else value.shape
         tensor = {
             "id": self.ids[value],
@@ -96,6 +95,8 @@ class Drawn:
 def no_gradient(value: Value, backward: Backward) -> str:
     if value.node is None:
         return "It is a constant here: it was made without requires_grad=True, under no_grad, or detached."
+    if value in backward.unknown:
+        return UNKNOWN
     if backward.stopped_at is not None:
         return "The backward pass stopped with an error before it got here."
-    return "It depends on large values that were not kept. Run the forward pass inside `with viz.record():`."
+    return "On every path from the loss, some rule returns None in place of a gradient."

@@ -3,8 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
+from ._drawn import UNKNOWN
 from ._errors import TooLargeError
-from ._flow import Flow, Route
+from ._flow import NOT_SAVED, Flow, Route
 from ._numbers import Index, cell_name, counted, listed, precise, term
 
 LINES = 6  # arrivals written out
@@ -25,7 +26,12 @@ def explain(flow: Flow, tensor: Any, index: Index) -> str:
     name = cell_name(flow.facts(tensor)[0], index)
     gradient = flow.gradient(tensor, index)
     if isinstance(gradient, str):
-        return f"{name} has no gradient. {gradient}"
+        is_unknown = gradient in (UNKNOWN, NOT_SAVED)
+        return (
+            f"The gradient of {name} is not known. {gradient}"
+            if is_unknown
+            else f"{name} has no gradient. {gradient}"
+        )
     opening = f"{name} has gradient {precise(gradient)}"
     if tensor == flow.loss:
         return "\n".join([f"{opening}: the backward pass starts here.", *flow.warnings(tensor)])

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..core.graph import PICTURE_CELLS
+from ..tensors.pictures import PICTURE_CELLS
 from ._backward import Backward
 from ._drawn import no_gradient
 from ._errors import TooLargeError
@@ -15,9 +15,10 @@ from ._numbers import Index, Json, listed, unravel
 from ._probe import Link, Probe, is_linear
 from ._program import Step, Value
 from ._steps import drawn_cell
-from ._words import not_linear
+from ._words import not_linear, other_grad
 
 MAX_PROBES = 4096  # output cells that `routes` will try one by one
+NOT_SAVED = "That cell is not in the saved picture."
 _UNFINISHED = "This is only part of its gradient: backward stopped with an error before the rest arrived."
 _BORROWED = "The number is its .grad: the sum of every pass since it was cleared, not of this one alone."
 
@@ -86,11 +87,11 @@ class LiveFlow:
 
     def _uses(self, tensor: Value) -> list[tuple[Step, int]]:
         steps = (step for step in reversed(tensor.uses) if step in self.backward.sent)
-        return [(step, i) for step in steps for i in step.wanted if step.inputs[i] is tensor]
+        return [(step, i) for step in steps for i in self.backward.sent[step] if step.inputs[i] is tensor]
 
     def _probe(self, step: Step) -> Probe:
         if step not in self._probes:
-            self._probes[step] = Probe(step, step.op, self.backward.totals[step.output][-1][1])
+            self._probes[step] = Probe(step, step.op, self.backward.gradient(step.output))
         return self._probes[step]
 
     def _all_links(self, step: Step) -> dict[tuple[int, int], list[Link]]:
@@ -166,10 +167,11 @@ class LiveFlow:
             else []
         )
         notes += [_UNFINISHED] * self.backward.is_unfinished(tensor)
+        notes += [other_grad([tensor.name])] * self.backward.differs_from_grad(tensor)
         for step in dict.fromkeys(step for step, _ in self._uses(tensor) if _is_small(step)):
             if step not in self._linear:
                 links = [link for links in self._all_links(step).values() for link in links]
-                self._linear[step] = is_linear(links, self._probe(step).grad, self.backward.sent[step])
+                self._linear[step] = is_linear(links, self._probe(step).grad, self.backward.amounts(step))
             if not self._linear[step]:
                 notes.append(not_linear(step.op.name))
         return notes
@@ -210,11 +212,7 @@ class SavedFlow:
         if not entry["grads"]:
             return str(entry["no_gradient"])
         cell = drawn_cell(entry, index)
-        return (
-            "That cell is not in the saved picture."
-            if cell is None
-            else float(entry["grads"][-1]["cells"][cell])
-        )
+        return NOT_SAVED if cell is None else float(entry["grads"][-1]["cells"][cell])
 
     def _uses(self, tensor: int) -> list[Json]:
         uses = (item for item in self.ops if tensor in item["inputs"] and self.tensors[tensor]["needs_grad"])

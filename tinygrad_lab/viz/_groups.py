@@ -14,18 +14,6 @@ from ._numbers import Json, clipped, counted, listed
 from ._outline import Part
 from ._program import Value
 
-# The idea behind the backward pass of a composite, by how its name starts.
-_IDEAS = {
-    "conv_transpose": "Each cell collects the gradients of the window it painted, times the filter.",
-    "conv": "Each result's gradient returns to its window, times the filter, and to the filter, times "
-    "the window. Overlapping windows add.",
-    "max_pool": "Each window's gradient goes to its largest cell alone.",
-    "avg_pool": "Each window's gradient is shared equally among its cells.",
-    "linear": "Each result is a row of the input times a row of the weight; its gradient returns to each, "
-    "times the other.",
-    "embedding": "Each gradient returns to the row that was looked up. A row used twice gets the sum.",
-}
-
 
 def title(part: Part) -> str:
     if part.kind == "fold":
@@ -58,14 +46,20 @@ def summary(part: Part, opens: bool) -> str:
     return text
 
 
-def purpose(part: Part) -> str:
-    """The first line of the docstring of the library's function."""
+def _paragraphs(part: Part) -> list[str]:
+    """The docstring of the library's function."""
     function = getattr(functional, part.function, None) or getattr(Tensor, part.function, None)
-    return (inspect.getdoc(function) or "").partition("\n\n")[0].replace("\n", " ") if function else ""
+    return [text.replace("\n", " ") for text in ((function and inspect.getdoc(function)) or "").split("\n\n")]
+
+
+def purpose(part: Part) -> str:
+    return _paragraphs(part)[0]
 
 
 def idea(part: Part) -> str:
-    return next((text for start, text in _IDEAS.items() if part.function.startswith(start)), "")
+    """The idea behind the group's backward pass, if its function gives one."""
+    texts = (text.removeprefix("Backward: ") for text in _paragraphs(part) if text.startswith("Backward: "))
+    return next((text[0].upper() + text[1:] for text in texts), "")
 
 
 def flow(part: Part, backward: Backward) -> str:

@@ -3,8 +3,9 @@
 import itertools
 from typing import NamedTuple
 
+from ..traits import Look
 from . import _groups, _panels
-from ._backward import Backward, call_rule, fitted
+from ._backward import Backward
 from ._chain import as_one_step
 from ._drawn import Drawn
 from ._levels import operands_shown, results_shown
@@ -13,6 +14,7 @@ from ._numbers import Json, counted, encode, in_bytes, listed
 from ._outline import Part
 from ._probe import Link, Probe, is_linear
 from ._program import Step
+from ._rules import call_rule, fitted
 from ._words import Findings, Narrator
 
 ROUTE_BUDGET = 30_000
@@ -118,7 +120,7 @@ class ItemWriter:
 
     def _findings(self, item: Part, routed: _Routed | None) -> Findings:
         step = routed.step if routed else item.steps[0]
-        op, sent = self.backward.op(step), self.backward.sent.get(step, {})
+        op, sent = self.backward.op(step), self.backward.amounts(step)
         if routed is None:
             return Findings(step, op, sent, [], whole=False, nonlinear=False)
         probe = routed.probe
@@ -175,9 +177,10 @@ class ItemWriter:
         plain = not any(tensor["window"] or not tensor["grid"] for tensor in (*tops, *bottoms))
         rows = all(map(_panels.is_row, (*tops, *bottoms)))
         stage = None
-        if item.label == "matmul" and links and plain and len(bottoms) == 2:
+        look = item.steps[0].op.look if item.kind == "op" else Look()
+        if look.crossing and links and plain and len(bottoms) == 2:
             stage = _panels.crossing_stage(tops[0], bottoms[0], bottoms[1], backward)
-        many = bool(stage) or len(links) > (4 if item.label.endswith("softmax") else 16 if rows else 6)
+        many = bool(stage) or len(links) > (4 if look.coupled else 16 if rows else 6)
         if stage is None:
             moves = {link.source - link.target for link in links}
             offset = min(moves) if plain and rows and len(moves) == len(bottoms) == 1 else None
@@ -223,12 +226,9 @@ def _source(item: Part) -> Json | None:
     return {"code": code, "where": where} if code else None
 
 
-_ORDERED = ("sub", "div", "pow", "floor_divide", "remainder")
-
-
 def _op_label(step: Step) -> str:
     """A plain number is written in its op's pill, and gets no card."""
     numbers = [value.name for value in step.inputs if value.role == "number"]
-    if step.op.name in _ORDERED and step.inputs[0].role == "number":  # "sub 1" would read as x − 1
+    if step.op.look.ordered and step.inputs[0].role == "number":  # "sub 1" would read as x − 1
         return step.fill(step.op.formula, [numbers[0], "…"])
     return " ".join([step.op.name, *numbers[:2]])

@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 
-from ..core.modes import Scope
+from ..modes import Scope
 from ._names import scopes_of
 from ._program import Program, Step, Value
 
@@ -32,8 +32,8 @@ class Memory:
                 region = self.regions.get(step)
                 inside = region and value.maker and value.maker.time >= region[0].time
                 (again if inside else holders).setdefault(block, step)
-            if step.node.note_bytes:
-                sizes[id(step)] = step.node.note_bytes
+            if step.extra_bytes:
+                sizes[id(step)] = step.extra_bytes
                 (again if step in self.regions else holders)[id(step)] = step
             for value in self._carried_in(step):
                 readers = (self.reads[user].get(value) for user in (value.maker, *value.uses) if user)
@@ -55,8 +55,8 @@ class Memory:
         self.peak = max(self.during, default=0)
 
     def names(self, step: Step) -> list[str]:
-        """What a step saves. A fused op's notes are arrays from inside it, which no picture shows."""
-        return [value.name for value in self.reads[step]] + ["its notes"] * bool(step.node.note_bytes)
+        """What a step saves. A kernel may also keep arrays from inside its op, which no picture shows."""
+        return [value.name for value in self.reads[step]] + ["arrays of its own"] * bool(step.extra_bytes)
 
     def _continues(self, step: Step) -> bool:
         return step in self.regions and self.regions[step][0] is not step

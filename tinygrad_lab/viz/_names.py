@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..core.modes import Scope
-from ..core.op import Traced
+from ..core.record import Traced
+from ..modes import Scope
 from ._numbers import bracketed, precise
 from ._program import Program, Step, Value
 
-_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "matmul": "@", "pow": "**"}
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _LONGEST_EXPRESSION = 16
 _LARGEST_CONTAINER = 1000
@@ -38,7 +37,7 @@ def name_values(program: Program, variables: Mapping[str, Any]) -> dict[int, str
 
     # By node where there is one: after an in-place write, a variable means the newer value.
     tensors: list[tuple[str, Any]] = [pair for pair in reversed(reachable) if isinstance(pair[1], Traced)]
-    known = {id(tensor._node or tensor): tensor.name or name for name, tensor in tensors}
+    known = {id(tensor.node or tensor): tensor.name or name for name, tensor in tensors}
     for value in program.values:
         tensor = value.saved.source()
         given = value.saved.name if tensor is None else tensor.name
@@ -148,12 +147,6 @@ def _left_scope(value: Value) -> Scope | None:
 
 def _expression(step: Step) -> str:
     names = [value.name for value in step.inputs]
-    if hasattr(step.op, "exponent"):
-        names.append(precise(step.op.exponent))
-    if step.op.name in _INFIX and len(names) == 2:
-        return f" {_INFIX[step.op.name]} ".join(map(bracketed, names))
-    if step.op.name == "permute" and vars(step.op).get("axes") == (1, 0):
-        return f"{bracketed(names[0])}.T"
-    if step.op.name in ("neg", "slice"):
-        return step.fill(step.op.formula, [bracketed(names[0])])
+    if step.op.look.expression:
+        return step.fill(step.op.look.expression, [*map(bracketed, names)])
     return f"{step.op.name}({', '.join(names)})"

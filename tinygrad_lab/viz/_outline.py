@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.modes import Scope
+from ..modes import Scope
 from ._names import scopes_of
 from ._program import Program, Step, Value
 

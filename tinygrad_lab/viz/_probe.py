@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.op import Op
-from ._backward import Arrays, call_rule, fitted, float_operands
 from ._chain import Chain, zeroed
 from ._errors import TooLargeError
 from ._program import Step
+from ._rules import Arrays, call_rule, fitted, float_operands
 
 MAX_SOURCES = 2048  # routes into one cell of a large tensor
 
@@ -160,7 +160,7 @@ class Probe:
     def _reason_of(self, i: int, source: int, target: int, slope: float) -> str | None:
         """In a contest, a cell can lose one window and win the next, so each route is judged by itself:
         one that would open under the rule "all" was lost in a tie."""
-        if "pool" not in self.op.name or not self.op.ties or not self.step.complete:
+        if not self.op.look.windows or not self.op.ties or not self.step.complete:
             return self.reason(i, source, target)
         if slope != 0:
             return None

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.backend import to_device
-from ..core.op import Traced
+from ..arrays.devices import to_device
+from ..core.record import Traced
 from ..tensors.tensor import Tensor
 from ._backward import Backward
 from ._cells import window_of
@@ -143,16 +143,16 @@ def _program(function: str, loss: Any) -> tuple[Program, dict[int, str]]:
         )
     program = Program(loss.node)
     if program.root.maker is None:  # a leaf may have changed since its node was made
-        program.root.array = np.array(to_device(loss._array, "cpu"))
+        program.root.known = np.array(to_device(loss.array, "cpu"))
     caller = sys._getframe(2)
     return program, name_values(program, ChainMap(caller.f_locals, caller.f_globals))
 
 
 def _seed(loss: Tensor, gradient: Any) -> np.ndarray:
-    shape, dtype = loss._array.shape, loss._array.dtype
+    shape, dtype = loss.array.shape, loss.array.dtype
     if gradient is None:
         return np.ones(shape, dtype)
-    seed = np.array(to_device(gradient._array, "cpu") if isinstance(gradient, Traced) else gradient, dtype)
+    seed = np.array(to_device(gradient.array, "cpu") if isinstance(gradient, Traced) else gradient, dtype)
     if seed.shape != shape:
         raise ValueError(
             f"The starting gradient has shape {seed.shape}, but the tensor has shape "

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..core.conventions import TIE_RULES
-from ..core.graph import PICTURE_CELLS
-from ..core.modes import Setting, enable_grad
-from ..tensors.creation import tensor
+from ..modes import Setting, enable_grad
+from ..ops.conventions import TIE_RULES
+from ..tensors.data import tensor
+from ..tensors.pictures import PICTURE_CELLS
 from . import _groups, _panels
 from ._backward import Backward
 from ._cells import Window
@@ -19,15 +19,15 @@ from ._numbers import Json, counted, listed, text_width
 from ._outline import Part, outline
 from ._program import Program, Step, Value
 from ._steps import drawn_cell, opening
-from ._words import tied_cells
+from ._words import other_grad, tied_cells
 
 FORMAT, VERSION = "tinygrad-lab-trace", 1
 DEFINITIONS = 3  # fused ops in one trace that open into their plain definition
-DEFINITION_BYTES = 20_000_000  # the most notes that a large one may have
+DEFINITION_BYTES = 20_000_000  # the most that a large one may keep inside
 
 
 def _hides_arrays(step: Step) -> bool:
-    return step.inputs[0].saved.nbytes <= step.node.note_bytes <= DEFINITION_BYTES
+    return step.inputs[0].saved.nbytes <= step.extra_bytes <= DEFINITION_BYTES
 
 
 class Builder:
@@ -123,7 +123,7 @@ class Builder:
         """The trace of a fused op's plain definition, run on the same numbers with the same gradient."""
         assert step.op.definition is not None
         pairs = zip(step.inputs, step.arrays)
-        with enable_grad(), Setting("taps", ()), Setting("scope", None):
+        with enable_grad(), Setting("listeners", []), Setting("scope", None):
             operands = [
                 tensor(array, requires_grad=value.node is not None, name=value.name) for value, array in pairs
             ]
@@ -133,7 +133,7 @@ class Builder:
         result.name = step.output.name
         program = Program(result.node)
         root = outline(program, name_values(program, {}), fold=True)
-        trace = Builder(Backward(program, self.backward.totals[step.output][-1][1]), root, {}).build()
+        trace = Builder(Backward(program, self.backward.gradient(step.output)), root, {}).build()
         trace["levels"][0]["title"] = f"definition of {step.op.name}"
         return trace
 
@@ -192,11 +192,13 @@ class Builder:
         """What the picture leaves out, and the way to get it."""
         values, unknown = self.drawn.ids, self.backward.unknown
         large = [value for value in values if value.size > PICTURE_CELLS]
-        if unknown or any(value.array is None for value in large):
+        if unknown or any(not value.is_known for value in large):
             lost = "values, and the gradients that depend on them," if unknown else "values"
             yield f"Some large {lost} were not kept. Run the forward pass inside `with viz.record():`."
         if self.backward.borrowed:
             yield "Leaves behind those steps show their .grad: the sum of every pass since it was cleared."
+        if others := [value.name for value in values if self.backward.differs_from_grad(value)]:
+            yield other_grad(others)
         if changed := [value.name for value in values if value.changed]:
             yield f"Changed in place between uses, and drawn as at the first: {listed(changed)}."
         if large:

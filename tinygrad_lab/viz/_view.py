@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from .._writing import write_whole
-from ..core.op import Traced
+from ..core.record import Traced
 from . import _files, _html, _svg
 from ._brush import THEMES
 from ._explain import explain
@@ -88,6 +88,12 @@ class View:
             {"time": time, "phase": "backward", "tensor": key, "cell": cell, "note": str(note)}
         )
         self._trace["opening"] = opening(self._trace)
+        return self
+
+    def hide_values(self, *names: str) -> Self:
+        """Draw the tensors of these names with their gradients alone."""
+        for entry in self._trace["tensors"]:
+            entry["value"] = None if entry["name"] in names else entry["value"]
         return self
 
     def before_backward(self) -> Self:

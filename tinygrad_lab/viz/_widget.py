@@ -6,10 +6,9 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from ..core.conventions import TIE_RULES
+from ..ops.conventions import TIE_RULES
 from . import _html
 from ._notebook import settle
-from ._view import View
 
 
 class _Canvas(anywidget.AnyWidget):
@@ -26,11 +25,11 @@ class PlayerWidget(ipywidgets.VBox):
     at once, keeping its place if the program is the same. `controls=False` leaves only the player.
     """
 
-    view = traitlets.Instance(View)
+    view = traitlets.Instance("tinygrad_lab.viz.View")
     step = traitlets.Int()
     ties = traitlets.Enum(TIE_RULES, None, allow_none=True)  # None: as recorded
 
-    def __init__(self, view: View, controls: bool = True) -> None:
+    def __init__(self, view: Any, controls: bool = True) -> None:
         self._canvas = _Canvas(layout={"width": "100%"})
         self._slider = ipywidgets.IntSlider(description="Step", style={"description_width": "initial"})
         self._rules = ipywidgets.Dropdown(
@@ -55,7 +54,7 @@ class PlayerWidget(ipywidgets.VBox):
     def _show(self, change: Any) -> None:
         settle(self.view)
         old, trace = change["old"], self.view._trace
-        same = isinstance(old, View) and old.steps == self.view.steps and not trace["marks"]
+        same = hasattr(old, "steps") and old.steps == self.view.steps and not trace["marks"]
         start = trace["opening"]["step"] if trace["opening"]["level"] == 0 else len(self.view.steps) - 1
         step = self.step if same else start
         with self._canvas.hold_sync():

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.op import Op
-from ._backward import Backward, call_rule, fitted, float_operands
+from ._backward import Backward
 from ._cells import norm
 from ._numbers import Json, bracketed, cell_name, listed, precise, short, term, unravel
 from ._probe import Link
 from ._program import Step, Value
+from ._rules import call_rule, fitted, float_operands
 
 _TIE_OUTCOMES = {
     "first": "the first takes all of the gradient, and the other gets 0 although it equals the result",
@@ -21,12 +22,17 @@ _TIE_OUTCOMES = {
     "all": "each tied cell gets the whole gradient",
 }
 _OBVIOUS = ("lost a m", "lost a tie", "not selected", "cut off", "bound not reached")
-_PRODUCTS = ("matmul", "linear", "conv", "conv1d", "conv2d")
-_DENSE = ("softmax", "log_softmax")
 
 
 def not_linear(op: str) -> str:
     return f"The rule of {op} is not linear in g, as every true gradient rule is. Its routes do not add up."
+
+
+def other_grad(names: list[str]) -> str:
+    return (
+        f"The .grad of {listed(names)} is not the gradient drawn here: it holds other passes too, or was "
+        "clipped, or backward ran with another starting gradient or other hooks."
+    )
 
 
 def name_cell(value: Value, cell: int) -> str:
@@ -97,15 +103,15 @@ class Narrator:
 
     def traits(self) -> Json:
         """What the player needs to choose a way of writing this step's arithmetic."""
-        name = self.op.name
+        look = self.op.look
         traits = {
             "ties": self.op.ties if self.tied else None,
-            "selects": bool(self.op.ties) or name == "where",
-            "products": name in _PRODUCTS
+            "selects": bool(self.op.ties) or look.selects,
+            "products": look.products
             and self.whole
             and len(set(self.step.inputs[:2])) == 2
             and any(link.operand == 0 for link in self.links),
-            "jacobian": name in _DENSE and self.whole,
+            "jacobian": look.coupled and self.whole,
             "nonlinear": self.nonlinear,
         }
         return {key: trait for key, trait in traits.items() if trait}
@@ -203,8 +209,10 @@ class Narrator:
     def _observations(self) -> Iterable[str]:
         step = self.step
         if self.grad is None or not self.sent:
-            if step.time != self.backward.stopped_at:
+            if self.backward.unknown.intersection(step.inputs):
                 yield "The gradients here are not known: large values that they need were not kept."
+            elif self.backward.stopped_at is None or step.time > self.backward.stopped_at:
+                yield "No gradient came here." if self.grad is None else "The rule returns no gradient."
             return
         if self.tied and self.op.ties:
             outcome = _TIE_OUTCOMES[self.op.ties]
@@ -299,15 +307,15 @@ class Narrator:
         # Where a few results fan out to many cells, as in a sum, the idea is in one result's routes.
         fans_out = len(self.links) == len(self.arrivals) > max(6, 2 * self.step.output.size) and not self.tied
         if (
-            self.op.name in _PRODUCTS
+            self.op.look.products
             or (fans_out and not self.filled)
-            or ("pool" in self.op.name and not self.tied)
+            or (self.op.look.windows and not self.tied)
         ):
             return self.step.output, min(
                 {link.source for link in self.links}, key=lambda cell: (grad.flat[cell] == 0, cell)
             )
 
-        if "pool" in self.op.name:
+        if self.op.look.windows:
             tied = {(i, cell) for i, cells in self.tied.items() for cell in cells}
             return self.step.output, next(
                 (k.source for k in self.links if (k.operand, k.target) in tied), self.links[0].source
@@ -349,7 +357,7 @@ class Narrator:
             }
         if self.grad is None or not self.sent or not self.whole or not np.isfinite(self.grad).all():
             return None
-        if self.op.name == "softmax":
+        if self.op.look.shift_invariant:
             total = float(self.sent[0].sum())
             zero = abs(total) <= 1e-3 * float(np.abs(self.grad).sum())
             return (
@@ -357,7 +365,7 @@ class Narrator:
                 if zero
                 else None
             )
-        if not self.op.ties or (self.step.span > 1 and "pool" not in self.op.name):
+        if not self.op.ties or (self.step.span > 1 and not self.op.look.windows):
             return None
         shares = np.bincount(
             [link.source for link in self.links], [link.slope for link in self.links], self.grad.size

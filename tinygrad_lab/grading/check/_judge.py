@@ -5,7 +5,8 @@ from tinygrad_lab.grading.check._child.calls import Outcome
 from tinygrad_lab.grading.check._diagnosis import Diagnosis, diagnose, named
 from tinygrad_lab.grading.check._trials import Attempt, Trial, right_values
 from tinygrad_lab.grading.check.catalog import Case, Exercise
-from tinygrad_lab.grading.check.result import Evidence, Result
+from tinygrad_lab.grading.check.evidence import Evidence
+from tinygrad_lab.grading.check.result import Result
 
 
 def not_started(exercise: Exercise) -> Result:

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 import tinygrad_lab as tl
-from tinygrad_lab import viz
+from tinygrad_lab import ops, viz
 from tinygrad_lab.core.op import OUTPUT, Op
 from tinygrad_lab.grading.check._child.calls import Arrays
 from tinygrad_lab.grading.check._child.guards import time_limit
 from tinygrad_lab.grading.check.catalog import Case, Exercise
-from tinygrad_lab.grading.check.result import Evidence
+from tinygrad_lab.grading.check.evidence import Evidence
+from tinygrad_lab.ops.softmax import Softmax
 
 MAX_CELLS = 64
 
@@ -27,6 +28,7 @@ class _Rule(Op):
     def __init__(self, exercise: Exercise, rule: Callable[..., Any], case: Case) -> None:
         self.exercise, self.rule, self.case, self.out = exercise, rule, case, case["out"]
         self.name = exercise.name.removesuffix("_backward")
+        self.look = next((op.look for op in (ops.Matmul, Softmax) if op.name == self.name), self.look)
         self.operands = [label.removeprefix("grad_") for label in exercise._spec.returns]
         given = [i for i, name in enumerate(self.operands) if name in exercise._inputs]
         self.reads = ((*given, *[OUTPUT] * ("out" in exercise._inputs)),) * len(self.operands)
@@ -74,11 +76,7 @@ def _view(exercise: Exercise, rule: Callable[..., Any], case: Case, results: Arr
     values = {name: np.zeros(shape) if name in blank else case[name] for name, shape in shapes.items()}
     with tl.enable_grad():
         out = op(*(tl.tensor(v.astype(np.float64), requires_grad=True, name=n) for n, v in values.items()))
-    view = viz.show(out, case["grad"])
-    for tensor in view._trace["tensors"]:
-        if tensor["name"] in blank:
-            tensor["value"] = None
-    return view
+    return viz.show(out, case["grad"]).hide_values(*blank)
 
 
 def _first_stray(got: np.ndarray, want: np.ndarray) -> tuple[int, ...] | None:

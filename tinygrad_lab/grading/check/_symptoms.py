@@ -7,7 +7,7 @@ import numpy as np
 
 from tinygrad_lab.grading.check._facts import is_axis, shape_of
 from tinygrad_lab.grading.check._trials import Trial
-from tinygrad_lab.grading.check.result import number
+from tinygrad_lab.grading.check.evidence import number
 
 Pairs = list[tuple[np.ndarray, np.ndarray]]  # got and want
 _SHAPES: list[tuple[str, Callable[[np.ndarray, np.ndarray], bool]]] = [

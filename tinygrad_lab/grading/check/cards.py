@@ -10,10 +10,12 @@ import numpy as np
 
 from tinygrad_lab.grading.check._child.calls import Outcome, Stop
 from tinygrad_lab.grading.check._pattern import raised
-from tinygrad_lab.grading.check.result import MARKS, Evidence, Progress, Result, as_text, number
+from tinygrad_lab.grading.check.evidence import MARKS, Evidence, as_text, number
 
 STYLE = f"<style>{Path(__file__).with_name('feedback.css').read_text('utf-8')}</style>"
 _MAX_DRAWN = 96
+Result = Any  # those of result.py, which display themselves with this file
+Progress = Any
 
 
 def display(text: str, html: str) -> None:
@@ -127,8 +129,9 @@ def _players(result: Result) -> str:
     from tinygrad_lab import viz
     from tinygrad_lab.grading.check import _player
 
+    exercise, answer = result._replay
     try:
-        views = _player.views(*result._replay, result._evidence)
+        views = _player.views(exercise, answer, result._evidence)
     except (Exception, Stop) as error:  # the verdict above stands, whatever an answer does when probed
         return box("plain", f"<p>The player cannot show this rule: {escape(str(error))}</p>")
     return f'<div class="tlg-player">{viz.compare(views, graphs=False)._repr_html_()}</div>' if views else ""

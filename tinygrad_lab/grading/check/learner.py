@@ -11,7 +11,8 @@ from tinygrad_lab.grading.check import _live, _typed
 from tinygrad_lab.grading.check._answers import Answer, File
 from tinygrad_lab.grading.check._exercise import REFERENCE
 from tinygrad_lab.grading.check.catalog import Catalog, Exercise, pick
-from tinygrad_lab.grading.check.result import Progress, Result, for_console
+from tinygrad_lab.grading.check.evidence import for_console
+from tinygrad_lab.grading.check.result import Progress, Result
 from tinygrad_lab.grading.check.runner import Runner
 from tinygrad_lab.grading.check.saved import Saved, check_all
 from tinygrad_lab.grading.check.submission import stands_in
@@ -164,6 +165,10 @@ def hint(name: Any, stage: int | None = None) -> None:
         _say(hints_up_to(task, _hints_seen[task.name] if stage is None else stage), "hint")
     except GradingError as error:  # someone who is stuck has no use for a traceback
         _say(str(error), "notice")
+
+
+def hint_count(task: Exercise) -> int:
+    return len(task._spec.hints)
 
 
 def hints_up_to(task: Exercise, stage: int) -> str:

@@ -34,6 +34,10 @@ def faults(exercise: Exercise, runner: Runner, seeds: int = 3) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def mistake_count(exercise: Exercise) -> int:
+    return len(exercise._spec.mistakes)
+
+
 def secrets(seeds: int) -> list[str]:
     """The first gives the cases that a learner's own check uses."""
     return [str(seed or "") for seed in range(seeds)]

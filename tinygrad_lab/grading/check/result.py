@@ -5,37 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
-
-from tinygrad_lab.grading.check._child.calls import Arrays, Outcome
+from tinygrad_lab.grading.check import cards
 from tinygrad_lab.grading.check.catalog import CHAPTERS, Exercise
-
-
-@dataclass
-class Evidence:
-    """The smallest case that went wrong."""
-
-    inputs: dict[str, Any]
-    case: dict[str, Any]
-    got: Arrays
-    want: Arrays
-    wrong: dict[str, np.ndarray | None]  # a mask of the wrong cells in each wrong output; None: its shape
-    outcome: Outcome
-
-    def first_wrong(self) -> tuple[str, tuple[int, ...] | None]:
-        label, mask = next(iter(self.wrong.items()))
-        return label, None if mask is None else tuple(int(i) for i in np.argwhere(mask)[0])
-
-    def difference(self) -> str:
-        label, cell = self.first_wrong()
-        if label not in self.got:
-            return f"{label} is missing."
-        got, want = self.got[label], self.want[label]
-        if cell is None:
-            return f"{label} has shape {got.shape}, and should have shape {want.shape}."
-        place = f"{label}[{', '.join(map(str, cell))}]" if cell else label
-        digits = 6 if number(got[cell]) != number(want[cell]) else 12
-        return f"{place} is {number(got[cell], digits)}, and should be {number(want[cell], digits)}."
+from tinygrad_lab.grading.check.evidence import MARKS, Evidence, for_console, labelled
 
 
 @dataclass(repr=False)
@@ -88,21 +60,19 @@ class Result:
             lines.append(f"Mistake: {self.diagnosis}. {self._why}" if self.diagnosis else self._why)
         if evidence := self._evidence:
             lines += ["", "Smallest failing input:"]
-            lines += [_labelled(f"  {name} = ", value) for name, value in evidence.inputs.items()]
+            lines += [labelled(f"  {name} = ", value) for name, value in evidence.inputs.items()]
             for label, want in evidence.want.items():
                 if label in evidence.wrong or not evidence.got:
                     lines.append(f"{label}:")
                     if label in evidence.got:
-                        lines.append(_labelled("  yours   ", evidence.got[label]))
-                    lines.append(_labelled("  correct ", want))
+                        lines.append(labelled("  yours   ", evidence.got[label]))
+                    lines.append(labelled("  correct ", want))
         return "\n".join([*lines, *(f"Note: {note}" for note in self._all_notes)])
 
     def __repr__(self) -> str:
         return for_console(f"{self._mark}: {self.message}")
 
     def _ipython_display_(self) -> None:
-        from tinygrad_lab.grading.check import cards
-
         if self._shown_in != sys.modules["IPython"].get_ipython().execution_count:
             cards.display(repr(self), cards.feedback(self))
 
@@ -141,37 +111,4 @@ class Progress(Mapping[str, Result]):
         return for_console("\n".join([*lines, self._summary(), *self._notes]))
 
     def _repr_html_(self) -> str:
-        from tinygrad_lab.grading.check import cards
-
         return cards.progress(self)
-
-
-MARKS = {"passed": "✓", "failed": "✗", "todo": "·"}
-
-
-def for_console(text: str) -> str:
-    """A console that cannot show ✓ gets marks that it can, and that still differ."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    if "✓".encode(encoding, "ignore"):
-        return text
-    plain = text.translate(str.maketrans({"✓": "[ok]", "✗": "[x]", "·": "[ ]"}))
-    return plain.encode(encoding, "replace").decode(encoding)
-
-
-def number(value: Any, digits: int = 6) -> str:
-    return str(value) if isinstance(value, bool | np.bool_) else f"{value + 0:.{digits}g}"
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        text = np.array2string(value, separator=", ", threshold=64, formatter={"all": number})
-        return text + (f" ({value.dtype})" if value.dtype == np.float32 else "")
-    if isinstance(value, list) and len(value) > 24:
-        return f"[{', '.join(map(as_text, value[:4]))}, ... {len(value)} in all]"
-    if isinstance(value, list):
-        return f"[{', '.join(map(as_text, value))}]"
-    return str(value) if isinstance(value, str) and not value.isalpha() else repr(value)
-
-
-def _labelled(label: str, value: Any) -> str:
-    return label + as_text(value).replace("\n\n", "\n").replace("\n", "\n" + " " * len(label))

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_lab.grading.check import cards
-from tinygrad_lab.grading.check._child.calls import Outcome
 from tinygrad_lab.grading.check.catalog import EXPLANATIONS, Catalog, Exercise, fingerprint, folders_in, load
 from tinygrad_lab.grading.check.runner import Runner
 from tinygrad_lab.grading.check.submission import Cells, Submission, require_working
@@ -92,7 +91,7 @@ def unprotected(wanted: bool | None) -> str:
 class _TakingTurns(Runner):
     """Gives up the turn while a child process works, so that a Dask worker's other threads can go on."""
 
-    def run(self, job: dict[str, Any]) -> tuple[list[Outcome], str]:
+    def run(self, job: dict[str, Any]) -> tuple[list[Any], str]:
         _TURN.release()
         try:
             return super().run(job)

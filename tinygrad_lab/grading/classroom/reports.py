@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tinygrad_lab.grading.check import cards
-from tinygrad_lab.grading.check.result import MARKS
+from tinygrad_lab.grading.check.evidence import MARKS
 from tinygrad_lab.grading.classroom import sandbox
 from tinygrad_lab.grading.classroom.ledger import Ledger, Problem
 from tinygrad_lab.grading.classroom.scores import TOTAL

@@ -14,6 +14,8 @@ from ._losses import (
     mse_loss, nll_loss, smooth_l1_loss,
 )
 from ._padding import pad
+from ._convolution import conv_padding as conv_padding  # these three are for the layers, and not public
+from ._layers import attention_weights as attention_weights, padding_row as padding_row
 from ._pooling import adaptive_avg_pool2d, avg_pool1d, avg_pool2d, interpolate, max_pool1d, max_pool2d
 
 __all__ = [

@@ -3,16 +3,17 @@
 import math
 import warnings
 
-from ...core.dtypes import DtypeLike
-from ...core.errors import ShapeError
-from ...core.modes import composite
+from ...arrays.dtypes import DtypeLike
+from ...errors import ShapeError
+from ...modes import composite
 from ...ops.elementary import Softplus
 from ...ops.fused import Gelu
 from ...tensors.arguments import checked
+from ...tensors.checks import widen
 from ...tensors.functions import where
 from ...tensors.tensor import Tensor
 from ...tensors.writes import update
-from ._checks import need_choice, need_floats, need_same_dtype, need_tensors, widened
+from .checks import need_choice, need_floats, need_same_dtype, need_tensors, widened
 
 
 @checked
@@ -76,7 +77,7 @@ def silu(input: Tensor, inplace: bool = False) -> Tensor:
     need_floats("silu", input)
     if inplace:
         return update(input, silu)
-    x = input._widened()
+    x = widen(input)
     return (x * x.sigmoid()).to(input.dtype)
 
 

@@ -7,15 +7,15 @@ Unfold lays each window of an image out as a column. After that a convolution is
 import math
 from typing import Any
 
-from ...core.backend import Shape
-from ...core.errors import ArgumentError, ShapeError
-from ...core.modes import composite
+from ...arrays.devices import Shape
+from ...errors import ArgumentError, ShapeError
+from ...modes import composite
 from ...ops.convolution import Conv
 from ...ops.windows import Fold, Unfold
 from ...tensors.arguments import checked
 from ...tensors.tensor import Tensor
-from ._checks import Sizes, need_choice, need_same_dtype, need_shape, need_tensors, per_axis
 from ._padding import bordered
+from .checks import Sizes, need_choice, need_same_dtype, need_shape, need_tensors, per_axis
 
 
 def need_image(name: str, input: Tensor, n: int) -> None:
@@ -101,7 +101,11 @@ def conv1d(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
-    """Slide filters along a sequence. The weight is (out_channels, in_channels / groups, length)."""
+    """Slide filters along a sequence. The weight is (out_channels, in_channels / groups, length).
+
+    Backward: each result's gradient returns to its window, times the filter, and to the filter, times
+    the window. Overlapping windows add.
+    """
     return _convolve(1, input, weight, bias, stride, padding, dilation, groups)
 
 
@@ -116,7 +120,11 @@ def conv2d(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
-    """Slide filters over an image. The weight is (out_channels, in_channels / groups, height, width)."""
+    """Slide filters over an image. The weight is (out_channels, in_channels / groups, height, width).
+
+    Backward: each result's gradient returns to its window, times the filter, and to the filter, times
+    the window. Overlapping windows add.
+    """
     return _convolve(2, input, weight, bias, stride, padding, dilation, groups)
 
 
@@ -132,7 +140,10 @@ def conv_transpose2d(
     groups: int = 1,
     dilation: Sizes = 1,
 ) -> Tensor:
-    """The adjoint of conv2d: its steps in reverse, with Fold for Unfold and a crop for the padding."""
+    """The adjoint of conv2d: its steps in reverse, with Fold for Unfold and a crop for the padding.
+
+    Backward: each cell collects the gradients of the window it painted, times the filter.
+    """
     _check_filters("conv_transpose2d", 2, input, weight, bias, groups)
     windows = windows_of(2, weight.shape[2:], stride, dilation)
     crop, extra = per_axis("padding", padding, 2, 0), per_axis("output_padding", output_padding, 2, 0)

@@ -2,24 +2,21 @@
 
 import math
 
-import numpy as np
-
-from ...core.backend import Shape, check_same_device, xp
-from ...core.errors import ArgumentError, DtypeError, ShapeError
-from ...core.modes import composite
-from ...core.op import raw
+from ...arrays.devices import Shape, check_same_device, xp
+from ...core.record import apply, wrap
+from ...errors import ArgumentError, DtypeError, ShapeError
+from ...modes import composite, no_grad
 from ...ops.attention import Attention
-from ...ops.fused import LayerNorm, Linear, Standardize
+from ...ops.fused import LayerNorm, Linear, Moments, Standardize
 from ...ops.indexing import Gather, check_range
 from ...ops.softmax import CausalSoftmax, later
 from ...tensors.arguments import Dims, checked
-from ...tensors.base import wrap
+from ...tensors.checks import widen
 from ...tensors.creation import arange
 from ...tensors.functions import where
 from ...tensors.random import rand
 from ...tensors.tensor import Tensor
-from ...tensors.writes import mutable
-from ._checks import (
+from .checks import (
     Sizes,
     need_floats,
     need_fraction,
@@ -33,18 +30,23 @@ from ._checks import (
 
 @checked
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """input @ weightᵀ + bias. The weight has a row for each output feature."""
+    """input @ weightᵀ + bias. The weight has a row for each output feature.
+
+    Backward: each result is a row of the input times a row of the weight; its gradient returns to each,
+    times the other.
+    """
     need_same_dtype("linear", input, weight, bias)
-    if weight.ndim not in (1, 2) or input.shape[-1:] != weight.shape[-1:]:
+    shape = weight.array.shape
+    if len(shape) not in (1, 2) or input.array.shape[-1:] != shape[-1:]:
         raise ShapeError(
             f"linear cannot apply a weight of shape {weight.shape} to an input of shape {input.shape}: the "
             "weight is (out_features, in_features), and the input's last axis must be in_features. Make the "
             "layer with that size, or flatten the input first."
         )
-    if weight.ndim == 2 and bias is None:
-        return Linear(bias=False)(input, weight)
-    if weight.ndim == 2 and bias is not None and bias.shape == weight.shape[:1]:
-        return Linear()(input, weight, bias)
+    if len(shape) == 2 and bias is None:
+        return apply(Linear(bias=False), input, weight)
+    if len(shape) == 2 and bias is not None and bias.array.shape == shape[:1]:
+        return apply(Linear(), input, weight, bias)
     output = input @ weight.T
     return output if bias is None else output + bias
 
@@ -58,14 +60,18 @@ def padding_row(padding_idx: int, rows: int) -> int:
 @checked
 @composite
 def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
-    """Look up a row of `weight` for each id. The row at `padding_idx` gets no gradient."""
+    """Look up a row of `weight` for each id. The row at `padding_idx` gets no gradient.
+
+    Backward: each gradient returns to the row that was looked up. A row used twice gets the sum.
+    """
     need_tensors("embedding", input, weight)
-    if input.dtype.name not in ("int32", "int64"):
-        raise DtypeError(f"embedding needs ids of int64, not {input.dtype}. Call .long() on them.")
+    if input.array.dtype.kind not in "iu":
+        raise DtypeError(f"embedding needs whole numbers as ids, not {input.dtype}. Call .long() on them.")
     if weight.ndim != 2:
         raise ShapeError(f"embedding needs a matrix with a row for each id, not shape {weight.shape}.")
     advice = f"The embedding has {len(weight)} rows: num_embeddings must exceed the largest id."
-    check_range(input._array, 0, len(weight), "Id", advice)
+    input = input.long() if input.element_size() < 4 else input
+    check_range(input.array, 0, len(weight), "Id", advice)
     rows = Gather()(weight, input)
     if padding_idx is None:
         return rows
@@ -76,10 +82,11 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """A new last axis, with 1 at each label. By default there are just enough classes for the largest."""
     need_tensors("one_hot", tensor)
-    if tensor.dtype.name != "int64":
-        raise DtypeError(f"one_hot needs labels of int64, not {tensor.dtype}. Call .long() on them.")
+    if tensor.array.dtype.kind not in "iu":
+        raise DtypeError(f"one_hot needs whole numbers as labels, not {tensor.dtype}. Call .long() on them.")
+    tensor = tensor.long()
     classes = int(tensor.max()) + 1 if num_classes == -1 else num_classes
-    check_range(tensor._array, 0, classes, "Label", f"one_hot is making {classes} classes.")
+    check_range(tensor.array, 0, classes, "Label", f"one_hot is making {classes} classes.")
     return (tensor.unsqueeze(-1) == arange(classes, device=tensor.device)).long()
 
 
@@ -108,7 +115,7 @@ def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) 
 
 def _standardize(input: Tensor, axes: Shape, eps: float) -> Tensor:
     """(x − mean) / √(variance + eps) over `axes`."""
-    return Standardize(axes, eps)(input._widened()).to(input.dtype)
+    return Standardize(axes, eps)(widen(input)).to(input.dtype)
 
 
 def _per_channel(values: Tensor, x: Tensor) -> Tensor:
@@ -127,7 +134,7 @@ def _check_channels(name: str, input: Tensor, **vectors: Tensor | None) -> None:
     if input.ndim < 2:
         raise ShapeError(f"{name} needs an input of shape (batch, channels, ...), not {input.shape}.")
     need_shape(name, input.shape[1:2], input, **vectors)
-    check_same_device(name, [x._array for x in (input, *vectors.values()) if x is not None])
+    check_same_device(name, [x.array for x in (input, *vectors.values()) if x is not None])
 
 
 @checked
@@ -157,14 +164,15 @@ def batch_norm(
             f"batch_norm needs more than 1 value per channel when training, but got shape {input.shape}: "
             "one value has no spread. Call model.eval() to predict, or use drop_last=True when loading."
         )
-    op = Standardize((0, *range(2, input.ndim)), eps, keep_moments=True)
-    output = op(input._widened()).to(input.dtype)
-    (mean, variance), share = op.moments, raw(momentum)  # a tensor, when the layer averages all its batches
-    with np.errstate(all="ignore"):
-        # The running variance estimates the population's, so it divides by count − 1.
-        for running, seen in ((running_mean, mean), (running_var, variance * (count / (count - 1)))):
-            if running is not None and count:
-                mutable(running)[...] = running._array * (1 - share) + seen.reshape(-1) * share
+    axes = (0, *range(2, input.ndim))
+    output = _standardize(input, axes, eps)
+    if count and (running_mean is not None or running_var is not None):
+        with no_grad():
+            mean, variance = Moments(axes)(widen(input))
+            # The running variance estimates the population's, so it divides by count − 1.
+            for running, seen in ((running_mean, mean), (running_var, variance * (count / (count - 1)))):
+                if running is not None:
+                    running.copy_(running * (1 - momentum) + seen * momentum)
     return _scale_channels(output, weight, bias)
 
 
@@ -221,7 +229,7 @@ def rms_norm(
 ) -> Tensor:
     """Divide by the root mean square over the last axes: layer norm without the centering."""
     axes = _last_axes("rms_norm", input, normalized_shape, weight=weight)
-    eps = float(xp(input._array).finfo(input._array.dtype).eps) if eps is None else eps
+    eps = float(xp(input.array).finfo(input.array.dtype).eps) if eps is None else eps
     output = input * (input.square().mean(axes, keepdim=True) + eps).rsqrt()
     return output if weight is None else output * weight
 

@@ -2,16 +2,17 @@
 
 import warnings
 
-from ...core.errors import ArgumentError, DtypeError, ShapeError
-from ...core.modes import composite
+from ...errors import ArgumentError, DtypeError, ShapeError
+from ...modes import composite
 from ...ops.elementary import Softplus
 from ...ops.entropy import BinaryCrossEntropy
 from ...ops.fused import CrossEntropy
 from ...ops.indexing import Gather, GatherAlong, check_range
 from ...tensors.arguments import checked
+from ...tensors.checks import as_floats
 from ...tensors.functions import where
 from ...tensors.tensor import Tensor
-from ._checks import need_choice, need_floats, need_fraction, need_shape, need_tensors, widened
+from .checks import need_choice, need_floats, need_fraction, need_shape, need_tensors, widened
 
 
 def _reduced(losses: Tensor, reduction: str) -> Tensor:
@@ -28,7 +29,7 @@ def _mismatch(name: str, input: Tensor, target: Tensor) -> str:
 
 def _error(name: str, input: Tensor, target: Tensor) -> Tensor:
     need_tensors(name, input, target)
-    error = (input - target)._floats(name)
+    error = as_floats(input - target, name)
     if input.shape != target.shape:
         message = f"{_mismatch(name, input, target)} They broadcast to {error.shape}, which is likely wrong."
         warnings.warn(message, stacklevel=6)
@@ -81,25 +82,28 @@ def smooth_l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", be
 def _class_axis(name: str, input: Tensor, target: Tensor, weight: Tensor | None) -> int:
     need_floats(name, input)
     need_tensors(name, target)
-    if not input.shape:
+    if not input.ndim:
         raise ShapeError(f"{name} needs a score for each class, as in shape (batch, classes), not shape ().")
     axis = min(1, input.ndim - 1)
-    need_shape(name, (input.shape[axis],), input, weight=weight)
+    need_shape(name, (input.array.shape[axis],), input, weight=weight)
     return axis
 
 
 def _check_labels(name: str, input: Tensor, target: Tensor, axis: int, ignore_index: int) -> None:
-    shape, classes = input.shape[:axis] + input.shape[axis + 1 :], input.shape[axis]
-    if target.dtype.name not in ("int64", "uint8"):
-        raise DtypeError(f"{name} needs class labels of int64, not {target.dtype}. Call .long() on them.")
+    full = input.array.shape
+    shape, classes = full[:axis] + full[axis + 1 :], full[axis]
+    if target.array.dtype.kind not in "iu":
+        raise DtypeError(
+            f"{name} needs whole numbers as class labels, not {target.dtype}. Call .long() on them."
+        )
     if target.shape != shape and (shape, target.shape) != ((), (1,)):
         raise ShapeError(
             f"{name} reads axis {axis} of shape {input.shape} as {classes} classes, so it needs labels of "
             f"shape {shape}, but got {target.shape}. For sequences, flatten both: scores to (-1, classes) "
             "and labels to (-1,). For one-hot labels, take argmax."
         )
-    advice = f"{name} got scores for {classes} classes, in shape {input.shape}, and labels count from 0."
-    labels = target._array.astype("int64", copy=False)
+    advice = f"{name} got scores for {classes} classes, in shape {full}, and labels count from 0."
+    labels = target.array.astype("int64", copy=False)
     check_range(labels * (labels != ignore_index), 0, classes, "Target", advice)
 
 
@@ -201,7 +205,7 @@ def binary_cross_entropy(
     """−t · log(p) − (1 − t) · log(1 − p), from probabilities. On a GPU, checking their range syncs."""
     _check_binary("binary_cross_entropy", input, target, weight)
     losses = BinaryCrossEntropy()(input, target)
-    p, t = input._array, target._array
+    p, t = input.array, target.array
     if not ((p >= 0) & (p <= 1) & (t >= 0) & (t <= 1)).all():
         raise ArgumentError(
             f"binary_cross_entropy needs probabilities between 0 and 1, but the input runs from "

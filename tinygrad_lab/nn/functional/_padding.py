@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from ...core.backend import Array, Shape, xp
-from ...core.errors import ArgumentError, ShapeError
-from ...core.modes import composite
+from ...arrays.devices import Array, Shape, xp
+from ...core.record import wrap
+from ...errors import ArgumentError, ShapeError
+from ...modes import composite
 from ...ops.indexing import Gather
 from ...tensors.arguments import checked, whole
-from ...tensors.base import wrap
 from ...tensors.tensor import Tensor
-from ._checks import need_choice, need_tensors
+from .checks import need_choice, need_tensors
 
 
 def take(x: Tensor, axis: int, index: Array) -> Tensor:
@@ -28,7 +28,7 @@ def _pad_constant(x: Tensor, axis: int, before: int, after: int, value: float) -
     if (extent := start + size + max(after, 0)) > size:
         x = x.pad(axis, start, extent)
         if value:
-            place = xp(x._array).arange(extent) - start
+            place = xp(x.array).arange(extent) - start
             x = x.masked_fill(along((place < 0) | (place >= size), axis, x), value)
     return x if min(before, after) >= 0 else x.narrow(axis, start - before, before + size + after).clone()
 
@@ -41,7 +41,7 @@ def _pad_with_copies(x: Tensor, axis: int, before: int, after: int, mode: str) -
             max(before, 0),
             max(after, 0),
         )
-    size, arrays = x.shape[axis], xp(x._array)
+    size, arrays = x.shape[axis], xp(x.array)
     limit = {"reflect": size - 1, "circular": size, "replicate": math.inf if size else 0}[mode]
     if max(before, after) > limit:
         raise ShapeError(f"{mode} padding can add at most {limit} cells to axis {axis} of shape {x.shape}.")

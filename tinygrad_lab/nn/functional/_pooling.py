@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ...core.backend import Shape, xp
-from ...core.errors import ArgumentError, ShapeError
-from ...core.modes import composite
+from ...arrays.devices import Shape, xp
+from ...errors import ArgumentError, ShapeError
+from ...modes import composite
 from ...ops.convolution import MaxPool
 from ...ops.windows import Unfold
 from ...tensors.arguments import checked
 from ...tensors.creation import ones
 from ...tensors.functions import where
 from ...tensors.tensor import Tensor
-from ._checks import Sizes, need_choice, need_floats, need_tensors, per_axis, widened
 from ._convolution import need_image, reaches, windows_of
 from ._padding import along, bordered, take
+from .checks import Sizes, need_choice, need_floats, need_tensors, per_axis, widened
 
 
 def _pool_windows(
@@ -45,8 +45,9 @@ def _pool_windows(
 
 
 def _max_pool(x: Tensor, windows: Unfold, before: Shape, after: list[int], ties: str | None) -> Tensor:
-    lowest = -math.inf if x.dtype.is_floating_point else np.iinfo(x._array.dtype).min
-    return MaxPool(windows, ties)(bordered(x, before, after, lowest))
+    lowest = -math.inf if x.dtype.is_floating_point else np.iinfo(x.array.dtype).min
+    border = list(zip(before, after)) if any(after) else []
+    return MaxPool(windows, ties, border)(bordered(x, before, after, lowest))
 
 
 @checked
@@ -61,7 +62,10 @@ def max_pool1d(
     *,
     ties: str | None = None,
 ) -> Tensor:
-    """The largest cell of each window along a sequence. `ties` is "first", "last", "split" or "all"."""
+    """The largest cell of each window along a sequence. `ties` is "first", "last", "split" or "all".
+
+    Backward: each window's gradient goes to its largest cell alone.
+    """
     plan = _pool_windows("max_pool1d", 1, input, kernel_size, stride, padding, dilation, ceil_mode)
     return _max_pool(input, *plan, ties)
 
@@ -78,7 +82,10 @@ def max_pool2d(
     *,
     ties: str | None = None,
 ) -> Tensor:
-    """The largest cell of each window of an image. `ties` is "first", "last", "split" or "all"."""
+    """The largest cell of each window of an image. `ties` is "first", "last", "split" or "all".
+
+    Backward: each window's gradient goes to its largest cell alone.
+    """
     plan = _pool_windows("max_pool2d", 2, input, kernel_size, stride, padding, dilation, ceil_mode)
     return _max_pool(input, *plan, ties)
 
@@ -105,7 +112,10 @@ def avg_pool1d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
 ) -> Tensor:
-    """The mean of each window along a sequence."""
+    """The mean of each window along a sequence.
+
+    Backward: each window's gradient is shared equally among its cells.
+    """
     plan = _pool_windows("avg_pool1d", 1, input, kernel_size, stride, padding, 1, ceil_mode)
     return _avg_pool(input, *plan, count_include_pad)
 
@@ -120,14 +130,17 @@ def avg_pool2d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
 ) -> Tensor:
-    """The mean of each window of an image."""
+    """The mean of each window of an image.
+
+    Backward: each window's gradient is shared equally among its cells.
+    """
     plan = _pool_windows("avg_pool2d", 2, input, kernel_size, stride, padding, 1, ceil_mode)
     return _avg_pool(input, *plan, count_include_pad)
 
 
 def _average_bins(x: Tensor, axis: int, count: int) -> Tensor:
     """The means of `count` bins that cover an axis. If they cannot be equal, they overlap."""
-    size, arrays = x.shape[axis], xp(x._array)
+    size, arrays = x.shape[axis], xp(x.array)
     if size % count == 0:
         return x.unflatten(axis, (count, size // count)).mean(axis + 1)
     bins = arrays.arange(count)
@@ -155,14 +168,14 @@ def adaptive_avg_pool2d(input: Tensor, output_size: int | Sequence[int | None]) 
 
 def _resize(x: Tensor, axis: int, count: int, step: float, mode: str, align_corners: bool | None) -> Tensor:
     """Sample an axis at `count` places, which lie `step` cells apart."""
-    last, arrays = x.shape[axis] - 1, xp(x._array)
+    last, arrays = x.shape[axis] - 1, xp(x.array)
     if mode == "nearest":  # in float32, as in PyTorch: rounding decides which cell is read at an edge
         return take(x, axis, arrays.minimum(arrays.arange(count, dtype="float32") * step, last))
     place, step = arrays.arange(count, dtype="float64"), 1 if count == last + 1 else step
     place = place * (last / max(count - 1, 1)) if align_corners else (place + 0.5) * step - 0.5
     place = arrays.clip(place, 0, last)
     left = arrays.floor(place)
-    share = along((place - left).astype(x._array.dtype), axis, x)
+    share = along((place - left).astype(x.array.dtype), axis, x)
     return take(x, axis, left) * (1 - share) + take(x, axis, arrays.minimum(left + 1, last)) * share
 
 

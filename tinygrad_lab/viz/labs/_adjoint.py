@@ -7,9 +7,10 @@ import ipywidgets
 import numpy as np
 
 from ... import autograd
-from ...core.dtypes import get_default_dtype
+from ...arrays.dtypes import get_default_dtype
 from ...nn.functional import fold
-from ...tensors.creation import tensor, zeros
+from ...tensors.creation import zeros
+from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
 from .._numbers import counted, precise
 from ._adjoint_picture import Measured, agree, picture

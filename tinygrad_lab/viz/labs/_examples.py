@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ... import nn
-from ...core.modes import no_grad
+from ...modes import no_grad
 from ...nn import functional as F
-from ...tensors.creation import tensor
+from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
 from ._fields import InputError, as_array
 from ._training_picture import Plane

@@ -21,8 +21,9 @@ import numpy as np
 from IPython.display import display
 
 from ..._paths import data_dir
-from ...core.conventions import convention
-from ...core.modes import enable_grad, state
+from ...core.state import state
+from ...modes import enable_grad
+from ...ops.conventions import convention
 from ...tensors.tensor import Tensor
 from .._notebook import shell
 from .._numbers import clipped

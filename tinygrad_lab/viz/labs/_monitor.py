@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import nn
-from ...core.backend import to_device, xp
+from ...arrays.devices import to_device, xp
 from ...tensors.tensor import Tensor
 
 EXPLODING = 1e3  # a norm above this
@@ -33,8 +33,8 @@ class _Layer:
     def measure(self, step: int) -> None:
         squares = []
         for parameter in self.parameters:
-            if parameter._grad is not None:
-                grad = parameter._grad._array.astype(float)  # in float32, 1e-23 squared would be 0
+            if parameter.grad is not None:
+                grad = parameter.grad.array.astype(float)  # in float32, 1e-23 squared would be 0
                 if parameter is self.weight:  # a row of the weight is one unit
                     rows = grad.reshape(len(grad), -1)
                     by_unit = to_device(xp(grad).einsum("ij,ij->i", rows, rows), "cpu")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...tensors.creation import tensor
+from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
 from .._record import record
 from .._view import View

@@ -7,10 +7,10 @@ import ipywidgets
 import numpy as np
 
 from ... import autograd
-from ...core.conventions import CONVENTIONS, TIE_RULES, convention
-from ...core.modes import enable_grad
+from ...modes import enable_grad
 from ...nn.functional import max_pool1d
-from ...tensors.creation import tensor
+from ...ops.conventions import CONVENTIONS, TIE_RULES, convention
+from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
 from .._numbers import counted, precise
 from ._fields import InputError, as_array, numbers, text_field, typed

@@ -10,8 +10,8 @@ import ipywidgets
 import numpy as np
 
 from ... import optim
-from ...core.conventions import convention
-from ...core.modes import enable_grad
+from ...modes import enable_grad
+from ...ops.conventions import convention
 from ...tensors.tensor import Tensor
 from .._numbers import precise
 from ._examples import Examples

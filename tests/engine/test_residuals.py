@@ -1,4 +1,4 @@
-"""A fused op's notes save time and change no result, whatever happens between forward and backward."""
+"""A kernel's residuals save time and change no result, whatever happens between forward and backward."""
 
 import weakref
 
@@ -23,6 +23,12 @@ LAYERS = {
 X = signed(2, 70, 6) * 2
 
 
+@pytest.fixture(autouse=True)
+def _with_kernels():
+    with tl.use_kernels(True):
+        yield
+
+
 def gradient(lib, name, between=lambda y: None, run=lambda layer, x: layer(x)):
     """The second of two passes, under a seed that differs from the first."""
     x = tensor_of(lib, X).requires_grad_()
@@ -39,10 +45,10 @@ def test_they_serve_two_passes_and_go_with_the_last(torch, name):
     y = LAYERS[name](tl.nn.functional, tensor_of(tl, X).requires_grad_())
     node, loss = y.node, y.sum()
     assert node.name() == name
-    notes = [weakref.ref(note) for note in node.notes]
+    kept = [weakref.ref(array) for array in node.rule.residuals]
     del y
     loss.backward()
-    assert not [note for note in notes if note() is not None and note().size > 256]
+    assert not [array for array in kept if array() is not None and array().size > 256]
     with pytest.raises(RuntimeError, match="second time"):
         loss.backward()
 
@@ -59,7 +65,7 @@ def test_a_write_to_the_result_changes_no_gradient(torch, name):
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_checkpoint_drops_them_and_brings_them_back(torch, name):
     def is_empty(y):
-        assert not y.node.notes
+        assert not y.node.rule.residuals
 
     close(gradient(tl, name, is_empty, checkpoint), gradient(torch, name))
 
@@ -105,17 +111,15 @@ def test_an_outer_checkpoint_refills_an_inner_one():
 
 
 @pytest.mark.parametrize("after", ["relu", "gelu", "max_pool"])
-def test_flattening_a_convolutions_layout_leaves_one_copy(torch, after):
+def test_a_layers_result_lies_in_reading_order(torch, after):
     def stage(lib, x, weight):
         F = lib.nn.functional
         y = F.conv2d(x, weight)
         y = F.max_pool2d(y, 2) if after == "max_pool" else getattr(F, after)(y)
-        scrambled = weakref.ref(y._array) if lib is tl else lambda: None
-        flat = y.flatten(1)
-        assert scrambled() is None or scrambled() is y._array  # it was in reading order already
-        return flat
+        return y.view(len(y), -1)
 
     agree(torch, stage, signed(4, 2, 12, 12), signed(3, 2, 3, 3))
+    agree(torch, stage, signed(4, 4, 12, 12), signed(3, 4, 3, 3))
 
 
 def test_a_users_subclass_runs_its_own_forward():

@@ -9,14 +9,19 @@ import math
 
 import numpy as np
 
-from .backend import Array, Shape
+from ..arrays.devices import Array, Shape
+from ..arrays.routines import total
+from ..core.op import Op
+from ..ops.reductions import Mean, Sum
+from .registry import kernel
 
 _RUN = 4096  # the most terms that one running total of float32 takes
 
 _ones = functools.lru_cache(maxsize=16)(np.ones)
 
 
-def total(x: Array, axes: Shape) -> Array:
+@kernel(total)
+def fast_total(x: Array, axes: Shape) -> Array:
     """The sum over `axes`, which are in order. Its dtype may be wider than that of x."""
     if type(x) is np.ndarray and x.itemsize > 2:
         if x.size <= 256 or not axes or (len(axes) == x.ndim and x.flags.c_contiguous):
@@ -25,10 +30,9 @@ def total(x: Array, axes: Shape) -> Array:
             return _by_products(x, axes)
         order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
         if (in_memory := x.transpose(order)).flags.c_contiguous:
-            result = total(in_memory, tuple(k for k, axis in enumerate(order) if axis in axes))
+            result = fast_total(in_memory, tuple(k for k, axis in enumerate(order) if axis in axes))
             return result.transpose(np.argsort([axis for axis in order if axis not in axes]))
-    wide = x.itemsize == 2 or math.prod([x.shape[axis] for axis in axes]) > _RUN
-    return x.sum(axis=axes, dtype="float64") if wide else x.sum(axis=axes)
+    return total(x, axes)
 
 
 def _by_products(x: np.ndarray, axes: Shape) -> np.ndarray:
@@ -45,7 +49,7 @@ def _by_products(x: np.ndarray, axes: Shape) -> np.ndarray:
     else:
         result = _ones(count, x.dtype) @ cells if count <= _RUN // 4 else _in_stretches(cells)
     result, others = result.reshape(before + after), axes[: start - end]
-    return total(result, others) if others else result
+    return fast_total(result, others) if others else result
 
 
 def _in_stretches(cells: np.ndarray, length: int = 256) -> np.ndarray:
@@ -60,4 +64,18 @@ def row_sums(x: Array) -> Array:
     """The sum over the last axis, which stays with size 1."""
     if type(x) is np.ndarray and x.itemsize > 2 and x.size and x.shape[-1] <= _RUN:
         return (x.reshape(-1, x.shape[-1]) @ _ones(x.shape[-1], x.dtype)).reshape(*x.shape[:-1], 1)
-    return total(x, (x.ndim - 1,)).astype(x.dtype, copy=False).reshape(*x.shape[:-1], 1)
+    return fast_total(x, (x.ndim - 1,)).astype(x.dtype, copy=False).reshape(*x.shape[:-1], 1)
+
+
+@kernel(Sum)
+def _sum(op: Sum, x: Array) -> tuple[Array, Op]:
+    if type(x) is np.ndarray and x.size <= 256 and x.dtype.char in "fd":
+        return np.add.reduce(x, op.axes, keepdims=op.keepdim), op  # type: ignore[call-overload]
+    op.infer_shape(x.shape)
+    return op.finish(fast_total(x, op.axes), x) if x.dtype.kind == "f" else op.forward(x), op
+
+
+@kernel(Mean)
+def _mean(op: Mean, x: Array) -> tuple[Array, Op]:
+    op.infer_shape(x.shape)
+    return op.finish(fast_total(x, op.axes) / op.count(x.shape), x), op

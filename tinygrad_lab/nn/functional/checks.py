@@ -4,10 +4,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any, cast
 
-from ...core.backend import Shape
-from ...core.dtypes import float16, float32
-from ...core.errors import ArgumentError, DtypeError, ShapeError
+from ...arrays.devices import Shape
+from ...arrays.dtypes import float16, float32
+from ...errors import ArgumentError, DtypeError, ShapeError
 from ...tensors.arguments import F, whole
+from ...tensors.checks import as_floats
 from ...tensors.tensor import Tensor
 
 Sizes = int | Sequence[int]
@@ -23,7 +24,7 @@ def need_tensors(name: str, *values: object) -> None:
 def need_floats(name: str, *values: Tensor) -> None:
     need_tensors(name, *values)
     for value in values:
-        value._floats(name)
+        as_floats(value, name)
 
 
 def need_same_dtype(name: str, input: Tensor, *others: Tensor | None) -> None:
@@ -31,7 +32,7 @@ def need_same_dtype(name: str, input: Tensor, *others: Tensor | None) -> None:
     given = [other for other in others if other is not None]
     need_tensors(name, input, *given)
     for other in given:
-        if other._array.dtype != input._array.dtype:
+        if other.array.dtype != input.array.dtype:
             raise DtypeError(
                 f"{name} needs its tensors in the same dtype, but got {input.dtype} and {other.dtype}. "
                 "NumPy's floats are float64 and a layer's are float32: call .float() on the data."
@@ -49,7 +50,7 @@ def need_shape(name: str, shape: Shape, input: Tensor, **tensors: Tensor | None)
 
 def need_mask(name: str, mask: Tensor) -> None:
     need_tensors(name, mask)
-    if mask._array.dtype.kind not in "bf":
+    if mask.array.dtype.kind not in "bf":
         raise DtypeError(f"{name} must hold bools or floats, not {mask.dtype}. Call .bool() on it.")
 
 
@@ -81,7 +82,7 @@ def widened(function: F) -> F:
 
     @functools.wraps(function)
     def call(*args: Any, **options: Any) -> Any:
-        floats = {x._array.dtype.char for x in (*args, *options.values()) if isinstance(x, Tensor)}
+        floats = {x.array.dtype.char for x in (*args, *options.values()) if isinstance(x, Tensor)}
         if "e" not in floats or "f" in floats or "d" in floats:  # NumPy's letters for float16, 32 and 64
             return function(*args, **options)
         return function(*map(wide, args), **{key: wide(x) for key, x in options.items()}).to(float16)

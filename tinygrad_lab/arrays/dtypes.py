@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .errors import DtypeError
+from ..errors import DtypeError
 
 Number = bool | int | float
 

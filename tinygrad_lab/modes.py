@@ -1,32 +1,31 @@
-"""What surrounds an op as it runs: whether it is recorded, who is watching, and what it is part of."""
+"""The `with` blocks and decorators that change the engine's state, and put it back."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import threading
+import io
 import weakref
 from collections.abc import Callable, Generator, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
-if TYPE_CHECKING:
-    from .backend import Array
-    from .graph import Node
-    from .op import Op
+from .arrays.devices import Array
+from .core.graph import Node
+from .core.op import Op
+from .core.state import state
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _State(threading.local):
-    """Each thread has its own. A ContextVar would forget its value between notebook cells."""
+class Block(io.IOBase):
+    """A `with` block that is undone even by Ctrl-C, which can strike as any Python function starts.
 
-    grad_enabled = True
-    convention = "default"
-    taps: tuple[Tap, ...] = ()
-    scope: Scope | None = None
+    An `__exit__` of our own would be such a function. This one is borrowed from files: it is written in
+    C, and only calls `close`, which each kind of block therefore builds from built-in functions.
+    """
 
-
-state = _State()
+    closed = True  # so that `close` is not called again when the object is freed
+    close: Any
 
 
 def is_grad_enabled() -> bool:
@@ -34,19 +33,18 @@ def is_grad_enabled() -> bool:
     return state.grad_enabled
 
 
-class Setting:
+class Setting(Block):
     """Give a field of `state` a value, inside a `with` block or a decorated function."""
 
     def __init__(self, field: str, value: Any) -> None:
         self._field, self._value = field, value
         self._outer: list[Any] = []
+        # Each call of `close` pops a value from `_outer`, and gives it back to the field.
+        self.close = map(functools.partial(setattr, state, field), iter(self._outer.pop, ...)).__next__
 
-    def __enter__(self) -> None:
-        self._outer.append(getattr(state, self._field))
-        setattr(state, self._field, self._value)
-
-    def __exit__(self, *error: object) -> None:
-        setattr(state, self._field, self._outer.pop())
+    def __enter__(self) -> Any:
+        self._outer += [getattr(state, self._field)]
+        vars(state)[self._field] = self._value  # after a call such as setattr, Ctrl-C could strike again
 
     def __call__(self, function: F) -> F:
         @functools.wraps(function)
@@ -96,35 +94,36 @@ class set_grad_enabled(Setting):
         super().__init__("grad_enabled", bool(mode))
         super().__enter__()
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Any:
         if not self._outer:
             super().__enter__()
 
     def __call__(self, function: F) -> F:
-        self.__exit__()
+        self.close()
         return super().__call__(function)
 
 
-class Tap:
+class Listener(Block):
     """Watches the engine inside a `with` block.
 
-    The visualizer's `record`, anomaly detection, checkpointing and forward mode are all taps.
+    The visualizer, anomaly detection, checkpointing and forward mode are all listeners.
     """
 
     needs_tensors = False  # must backward rules run on Tensors, so that `on_op` sees their ops?
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
-        """An op ran on Tensors, recorded or not. `arrays` holds the operands after promotion."""
+        """An op ran on Tensors, recorded or not. `arrays` holds the operands after promotion.
 
-    def on_gradient(self, node: Node, i: int, incoming: Any, outgoing: Any) -> None:
-        """Backward turned the gradient of `node` into that of its operand `i`."""
+        If the op is `in_place`, the result may be the first operand's memory, not yet written to.
+        """
+
+    def on_gradient(self, node: Node, i: int, gradient: Any) -> None:
+        """The sweep sent a gradient from `node` to its operand `i`. It may be Sparse."""
 
     def __enter__(self) -> Self:
-        state.taps += (self,)
+        self.close = functools.partial(state.listeners.remove, weakref.proxy(self))
+        state.listeners += [self]
         return self
-
-    def __exit__(self, *error: object) -> None:
-        state.taps = tuple(tap for tap in state.taps if tap is not self)
 
 
 class Scope:

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from .._writing import write_whole
-from ..core.backend import CPU, DeviceLike, library_for, to_device
-from ..core.dtypes import as_dtype
-from ..core.errors import ArgumentError, UnsupportedError
+from ..arrays.devices import CPU, DeviceLike, library_for, to_device
+from ..arrays.dtypes import as_dtype
+from ..errors import ArgumentError, UnsupportedError
 from ..nn import Parameter
 from ..tensors.arguments import checked
-from ..tensors.creation import tensor
+from ..tensors.data import tensor
 from ..tensors.tensor import Tensor
 
 FORMAT_VERSION = 1
@@ -45,7 +45,7 @@ def _describe(value: Any, path: tuple[Any, ...], arrays: Arrays) -> Any:
         name = "".join(c if c.isprintable() and c != "\\" else "_" for c in name)  # zip would alter these
         while name in arrays or name in (_NOTE, "__metadata__"):
             name += "~"
-        array = to_device(value._array, CPU) if isinstance(value, Tensor) else value
+        array = to_device(value.array, CPU) if isinstance(value, Tensor) else value
         arrays[name] = np.asarray(array, as_dtype(array.dtype).dtype, order="C")
         if not isinstance(value, Tensor):
             return {"type": "array", "name": name}

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from .errors import ArgumentError
-from .modes import Setting, state
+from ..core.state import state
+from ..errors import ArgumentError
+from ..modes import Setting
 
 TIE_RULES = ("first", "last", "split", "all")
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy import asarray, ndarray
 
-from ..core.backend import Array, check_same_device, is_gpu_array, quiet, xp
-from ..core.dtypes import Number, as_dtype, get_default_dtype, result_type
-from ..core.op import Op, Traced
+from .devices import Array, Wrapper, check_same_device, is_gpu_array, xp
+from .dtypes import Number, as_dtype, get_default_dtype, result_type
+from .quiet import quiet
 
 Wrap = Callable[[Array], Any]
-Admitted = tuple[Sequence[Any], list[Array]]
+Promoted = tuple[Sequence[Any], list[Array]]
 
 _PLAIN = {float, int}
 
 
-def admit(op: Op, operands: Sequence[Any], wrap: Wrap) -> Admitted:
+def promote(op: Any, operands: Sequence[Any], wrap: Wrap) -> Promoted:
     """Each operand as a Tensor, and as the array that `forward` gets. The sweep undoes any cast."""
     if len(operands) != len(op.reads):
         raise TypeError(
@@ -25,33 +25,34 @@ def admit(op: Op, operands: Sequence[Any], wrap: Wrap) -> Admitted:
         )
     arrays: list[Array] = []
     for x in operands:  # the usual case: NumPy floats of one dtype
-        array = getattr(x, "_array", None)
+        array = getattr(x, "array", None)
         if type(array) is not ndarray or (arrays and array.dtype is not arrays[0].dtype):
-            return _admit_mixed(op, operands, wrap)
+            return _mixed(op, operands, wrap)
         arrays.append(array)
-    return (operands, arrays) if arrays[0].dtype.kind == "f" else _admit_mixed(op, operands, wrap)
+    return (operands, arrays) if arrays and arrays[0].dtype.kind == "f" else _mixed(op, operands, wrap)
 
 
-def _admit_mixed(op: Op, operands: Sequence[Any], wrap: Wrap) -> Admitted:
+def _mixed(op: Any, operands: Sequence[Any], wrap: Wrap) -> Promoted:
     if len(operands) == 2:  # next most usual: such a tensor and a Python number
-        swapped = type(operands[0]) in _PLAIN
-        x, number = operands[::-1] if swapped else operands
-        array = getattr(x, "_array", None)
+        x, number = operands
+        if swapped := type(x) in _PLAIN:
+            number, x = operands
+        array = getattr(x, "array", None)
         if type(number) in _PLAIN and type(array) is ndarray and array.dtype.kind == "f":
             cell = quiet().run(asarray, number, array.dtype)
             return ((wrap(cell), x), [cell, array]) if swapped else ((x, wrap(cell)), [array, cell])
     arrays = quiet().run(
-        _common, op, [x._array if isinstance(x, Traced) else _enter(op, x) for x in operands]
+        _common, op, [x.array if isinstance(x, Wrapper) else _enter(op, x) for x in operands]
     )
-    return [_beside(x, a) if isinstance(x, Traced) else wrap(a) for x, a in zip(operands, arrays)], arrays
+    return [_beside(x, a) if isinstance(x, Wrapper) else wrap(a) for x, a in zip(operands, arrays)], arrays
 
 
 def _beside(tensor: Any, array: Array) -> Any:
     """A 0-d CPU tensor that joins GPU tensors makes a recorded trip, so that its gradient comes back."""
-    return tensor if type(tensor._array) is type(array) else tensor.cuda()
+    return tensor if type(tensor.array) is type(array) else tensor.cuda()
 
 
-def _enter(op: Op, operand: object) -> Any:
+def _enter(op: Any, operand: object) -> Any:
     """An operand that is not a Tensor. An array is copied, since its owner could change it unseen."""
     if isinstance(operand, np.number | np.bool_):
         return operand.item()
@@ -66,7 +67,7 @@ def _enter(op: Op, operand: object) -> Any:
     )
 
 
-def _common(op: Op, values: list[Any]) -> list[Array]:
+def _common(op: Any, values: list[Any]) -> list[Array]:
     library, dtype = _library(op, values), result_type(values[op.promoted])
     if op.floating and dtype.kind != "f":
         dtype = get_default_dtype().dtype
@@ -74,7 +75,7 @@ def _common(op: Op, values: list[Any]) -> list[Array]:
     return [_convert(value, library, dtype if k in promoted else None) for k, value in enumerate(values)]
 
 
-def _library(op: Op, values: list[Any]) -> Any:
+def _library(op: Any, values: list[Any]) -> Any:
     """NumPy or CuPy. As in PyTorch, a 0-d CPU tensor may join GPU tensors, as a number would."""
     on_gpu = [value for value in values if type(value) is not np.ndarray and is_gpu_array(value)]
     if not on_gpu:

@@ -1,0 +1,66 @@
+"""The case that feedback shows, and how its values are written as text."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tinygrad_lab.grading.check._child.calls import Arrays, Outcome
+
+MARKS = {"passed": "✓", "failed": "✗", "todo": "·"}
+
+
+@dataclass
+class Evidence:
+    """The smallest case that went wrong."""
+
+    inputs: dict[str, Any]
+    case: dict[str, Any]
+    got: Arrays
+    want: Arrays
+    wrong: dict[str, np.ndarray | None]  # a mask of the wrong cells in each wrong output; None: its shape
+    outcome: Outcome
+
+    def first_wrong(self) -> tuple[str, tuple[int, ...] | None]:
+        label, mask = next(iter(self.wrong.items()))
+        return label, None if mask is None else tuple(int(i) for i in np.argwhere(mask)[0])
+
+    def difference(self) -> str:
+        label, cell = self.first_wrong()
+        if label not in self.got:
+            return f"{label} is missing."
+        got, want = self.got[label], self.want[label]
+        if cell is None:
+            return f"{label} has shape {got.shape}, and should have shape {want.shape}."
+        place = f"{label}[{', '.join(map(str, cell))}]" if cell else label
+        digits = 6 if number(got[cell]) != number(want[cell]) else 12
+        return f"{place} is {number(got[cell], digits)}, and should be {number(want[cell], digits)}."
+
+
+def for_console(text: str) -> str:
+    """A console that cannot show ✓ gets marks that it can, and that still differ."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if "✓".encode(encoding, "ignore"):
+        return text
+    plain = text.translate(str.maketrans({"✓": "[ok]", "✗": "[x]", "·": "[ ]"}))
+    return plain.encode(encoding, "replace").decode(encoding)
+
+
+def number(value: Any, digits: int = 6) -> str:
+    return str(value) if isinstance(value, bool | np.bool_) else f"{value + 0:.{digits}g}"
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        text = np.array2string(value, separator=", ", threshold=64, formatter={"all": number})
+        return text + (f" ({value.dtype})" if value.dtype == np.float32 else "")
+    if isinstance(value, list) and len(value) > 24:
+        return f"[{', '.join(map(as_text, value[:4]))}, ... {len(value)} in all]"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_text, value))}]"
+    return str(value) if isinstance(value, str) and not value.isalpha() else repr(value)
+
+
+def labelled(label: str, value: Any) -> str:
+    return label + as_text(value).replace("\n\n", "\n").replace("\n", "\n" + " " * len(label))
