@@ -14,7 +14,7 @@ from pathlib import Path
 
 import tinygrad_lab as tl
 from tinygrad_lab import nn, viz
-from tinygrad_lab.viz import _layout
+from tinygrad_lab.viz.trace import layout
 
 
 class Block(nn.Module):
@@ -65,7 +65,7 @@ def measure(forward, path):
     """Clock and processor seconds to a saved player, and processor seconds for a plain pass."""
 
     def picture():
-        _layout._known.clear()  # a first picture has no remembered layouts
+        layout._known.clear()  # a first picture has no remembered layouts
         with viz.record():
             loss = forward()
         viz.show(loss).save(path)

@@ -10,7 +10,8 @@ import tinygrad_lab as tl
 from benchmarks.visualizer import transformer
 from tests.viz.programs import leaf, tie_and_pad, with_rule
 from tinygrad_lab import viz
-from tinygrad_lab.viz import _html, _numbers
+from tinygrad_lab.viz import _numbers
+from tinygrad_lab.viz.render import html
 
 pytestmark = pytest.mark.browser
 expect = pytest.importorskip(
@@ -193,7 +194,7 @@ def test_python_and_the_player_write_numbers_alike(open_view):
     numbers = [0, 0.125, 0.0625, 99.96, 0.99999, 12345.5, 1e5, 0.00099999, 2.5e-7, "nan", "-inf"]
     numbers += map(_numbers.encode, rng.standard_normal(500) * 10.0 ** rng.integers(-7, 8, 500))
     written = page.evaluate(
-        f"(xs) => {{ {_html.bundle()}; return xs.map(decode).map((x) => [short(x), precise(x)]); }}", numbers
+        f"(xs) => {{ {html.bundle()}; return xs.map(decode).map((x) => [short(x), precise(x)]); }}", numbers
     )
     assert written == [[_numbers.short(x), _numbers.precise(x)] for x in numbers]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tinygrad_lab.viz import _trace
+from tinygrad_lab.viz.trace import builder
 
 
 @pytest.fixture
@@ -18,4 +18,4 @@ def rough_layout(monkeypatch):
             for sketch in sketches
         ]
 
-    monkeypatch.setattr(_trace, "lay_out", in_a_row)
+    monkeypatch.setattr(builder, "lay_out", in_a_row)

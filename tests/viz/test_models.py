@@ -12,7 +12,7 @@ import tinygrad_lab as tl
 from benchmarks.visualizer import rnn, transformer
 from tests.viz.programs import gradient_in, leaf, tie_and_pad
 from tinygrad_lab import viz
-from tinygrad_lab.viz import _layout
+from tinygrad_lab.viz.trace import layout
 
 
 def top_labels(view):
@@ -142,14 +142,14 @@ def stuck_graphviz(monkeypatch):
             super().__init__(*args, **options)
             children.append(self)
 
-    monkeypatch.setattr(_layout, "_known", {})
-    monkeypatch.setattr(_layout, "_CHILD", "import time; time.sleep(60)")
+    monkeypatch.setattr(layout, "_known", {})
+    monkeypatch.setattr(layout, "_CHILD", "import time; time.sleep(60)")
     monkeypatch.setattr(subprocess, "Popen", Watched)
     return children
 
 
 def test_layout_has_a_time_limit(stuck_graphviz, monkeypatch):
-    monkeypatch.setattr(_layout, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(layout, "TIME_LIMIT", 0.2)
     with pytest.raises(viz.TooLargeError, match=r"viz\.describe"):
         tie_and_pad()
     assert stuck_graphviz[0].wait(5) != 0
@@ -162,7 +162,7 @@ def test_layout_can_be_interrupted(stuck_graphviz):
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            _layout.lay_out([_layout.Sketch([(10, 10)], [])])
+            layout.lay_out([layout.Sketch([(10, 10)], [])])
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)

@@ -10,7 +10,8 @@ import tinygrad_lab as tl
 from tests.viz.programs import gradient_in, leaf, tie_and_pad, with_rule
 from tinygrad_lab import nn, viz
 from tinygrad_lab.utils.checkpoint import checkpoint
-from tinygrad_lab.viz import _program, _record
+from tinygrad_lab.viz.sources import engine as _program
+from tinygrad_lab.viz.sources import record as _record
 
 pytestmark = pytest.mark.usefixtures("rough_layout")
 

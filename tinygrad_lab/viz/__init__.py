@@ -2,22 +2,20 @@
 
 Python does all the maths and writes one JSON trace, which the player in the `viz/` folder draws:
 
-    _program, _names   the graph, copied out as steps and named values
-    _backward, _probe  the gradients, and the routes that they took
-    _outline, _levels  groups, folds, and what each level of the graph shows
-    _panels, _layout   where cells and boxes go
-    _trace             all of that as JSON, with _words for the sentences
-    _html, _svg        the player on a page, and pictures without it
+    sources    a library's graph, copied out as steps and values
+    analysis   the gradients, the routes that they took, their causes, and names and groups
+    trace      all of that as JSON, with its words and its geometry
+    render     the player on a page, and pictures without it
 """
 
 from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
 from ._errors import TooLargeError
-from ._flow import Route
-from ._record import record
 from ._show import compare, describe, load, show
 from ._view import View
+from .sources.record import record
+from .trace.flow import Route
 
 __all__ = ["Route", "TooLargeError", "View", "compare", "describe", "labs", "load", "record", "show"]
 

@@ -9,22 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays.devices import to_device
-from ..core.record import Traced
 from ..tensors.tensor import Tensor
-from ._backward import Backward
-from ._cells import window_of
-from ._files import read_trace
-from ._flow import LiveFlow
-from ._memory import Memory
-from ._names import name_values, scopes_of
 from ._notebook import show_later
 from ._numbers import counted, in_bytes, listed
-from ._outline import outline
-from ._program import Program
-from ._trace import Builder
-from ._untouched import same_random_state
 from ._view import Comparison, View, Words
+from .analysis.backward import Backward
+from .analysis.memory import Memory
+from .analysis.names import name_values
+from .analysis.outline import outline
+from .render.files import read_trace
+from .sources import source_of
+from .sources.program import Program
+from .sources.untouched import same_random_state
+from .trace.builder import Builder
+from .trace.cells import window_of
+from .trace.flow import LiveFlow
 
 
 def show(
@@ -43,17 +42,17 @@ def show(
     windows: cells of large tensors to draw with numbers, as `{x: np.s_[0, :4, :6]}`.
     fold: draw a long repeat as its first and last round.
     """
-    program, paths = _program("show", loss)
-    backward = Backward(program, _seed(loss, gradient))
+    program = program_behind("show", loss)
+    backward = Backward(program, seed_of(program, gradient))
     flow = LiveFlow(backward)
     spans = {}
     for tensor, key in (windows or {}).items():
-        value = flow.find(tensor) if isinstance(tensor, str | Traced) else None
+        value = flow.find(tensor) if isinstance(tensor, str) or program.is_tensor(tensor) else None
         if value is None:
             raise ValueError("Each key of `windows` must be a tensor that the loss depends on, or its name.")
         spans[value] = window_of(value, key)
     with same_random_state():
-        builder = Builder(backward, outline(program, paths, fold), spans)
+        builder = Builder(backward, outline(program, fold), spans)
         trace = builder.build(title)
     flow.places = builder.drawn.ids
     if gradient is None and program.root.size != 1:
@@ -83,14 +82,15 @@ def compare(views: Mapping[str, View], *, graphs: bool = True) -> Comparison:
 
 def describe(loss: Tensor) -> str:
     """Print, and return, a table with a line per op: what it saves, and when backward releases it."""
-    program, paths = _program("describe", loss)
+    program = program_behind("describe", loss)
+    paths = program.paths
     memory, last = Memory(program), 2 * len(program.steps)
     rows = [("step", "op", "result", "shape", "saves", "adds", "held", "released", "in", "source")]
     for step in program.steps:
         held, redone = memory.held[step], memory.redone[step]
         inside = (
             paths.get(id(scope.module())) or scope.name if scope.module else scope.name
-            for scope in scopes_of(step)
+            for scope in step.scopes
         )
         names = list(inside)
         names = [name for name, deeper in zip(names, [*names[1:], ""]) if not deeper.startswith(f"{name}.")]
@@ -128,31 +128,24 @@ class _Printed(Words):
         pass
 
 
-def _program(function: str, loss: Any) -> tuple[Program, dict[int, str]]:
-    if not isinstance(loss, Tensor):
+def program_behind(function: str, loss: Any) -> Program:
+    """The graph of a loss, with names from the variables of whoever called `viz.{function}`."""
+    if (source := source_of(loss)) is None:
         hint = " Pass the tensor itself, not its .item()." if isinstance(loss, float) else ""
         raise TypeError(
             f"viz.{function} needs a tinygrad_lab Tensor, but got "
             f"{type(loss).__module__}.{type(loss).__name__}.{hint}"
         )
-    if loss.node is None:
-        raise ValueError(
-            f"This tensor (shape {tuple(loss.shape)}) has no graph to {function}: nothing "
-            "that it was computed from "
-            "needs a gradient. Make an input with requires_grad=True, and check for no_grad() and detach()."
-        )
-    program = Program(loss.node)
-    if program.root.maker is None:  # a leaf may have changed since its node was made
-        program.root.known = np.array(to_device(loss.array, "cpu"))
-    caller = sys._getframe(2)
-    return program, name_values(program, ChainMap(caller.f_locals, caller.f_globals))
+    program, caller = source(loss), sys._getframe(2)
+    name_values(program, ChainMap(caller.f_locals, caller.f_globals))
+    return program
 
 
-def _seed(loss: Tensor, gradient: Any) -> np.ndarray:
-    shape, dtype = loss.array.shape, loss.array.dtype
+def seed_of(program: Program, gradient: Any) -> np.ndarray:
+    shape, dtype = program.root.shape, program.root.dtype
     if gradient is None:
         return np.ones(shape, dtype)
-    seed = np.array(to_device(gradient.array, "cpu") if isinstance(gradient, Traced) else gradient, dtype)
+    seed = np.array(program.to_numpy(gradient) if program.is_tensor(gradient) else gradient, dtype)
     if seed.shape != shape:
         raise ValueError(
             f"The starting gradient has shape {seed.shape}, but the tensor has shape "

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from .._writing import write_whole
-from ..core.record import Traced
-from . import _files, _html, _svg
-from ._brush import THEMES
-from ._explain import explain
-from ._flow import Flow, Route, SavedFlow
 from ._notebook import settle
 from ._numbers import Index, Json, listed, short
-from ._steps import drawn_cell, moments, opening
-from ._untouched import same_random_state
+from .render import files, html, svg
+from .render.brush import THEMES
+from .sources import source_of
+from .sources.untouched import same_random_state
+from .trace.explain import explain
+from .trace.flow import Flow, Route, SavedFlow
+from .trace.steps import drawn_cell, moments, opening
 
 if TYPE_CHECKING:
     from ._widget import PlayerWidget
@@ -105,7 +105,7 @@ class View:
         return max((item["time"][1] for item in self._trace["items"]), default=0)
 
     def _find(self, tensor: Any) -> Any:
-        if not isinstance(tensor, str | Traced):
+        if not isinstance(tensor, str) and source_of(tensor) is None:
             raise TypeError(
                 f"Expected a Tensor, or its name in the picture, but got {type(tensor).__name__}."
             )
@@ -129,14 +129,14 @@ class View:
         if theme not in THEMES:
             raise ValueError(f"There is no theme {theme!r}. Choose 'light' or 'dark'.")
         if step is None:
-            return _svg.animated(self._trace, THEMES[theme])
+            return svg.animated(self._trace, THEMES[theme])
         count = len(self.steps)
         if not -count <= operator.index(step) < count:
             raise IndexError(f"There is no step {step}: this picture has steps 0 to {count - 1}.")
-        return _svg.still(self._trace, 0, step % count, THEMES[theme])
+        return svg.still(self._trace, 0, step % count, THEMES[theme])
 
     def _poster(self, theme: str = "light") -> str:
-        return _svg.still(
+        return svg.still(
             self._trace, self._trace["opening"]["level"], self._trace["opening"]["step"], THEMES[theme]
         )
 
@@ -160,17 +160,17 @@ class View:
         if kind not in (".svg", ".png") and (step is not None or theme != "light"):
             raise ValueError(f"step and theme are for .svg and .png. A {kind} file holds every step.")
         if kind == ".png":
-            content = _files.png(
+            content = files.png(
                 self._poster(theme) if step is None and theme in THEMES else self.svg(step, theme)
             )
         elif kind == ".svg":
             content = self.svg(step, theme).encode()
         elif kind == ".html":
-            content = _html.page(self._repr_html_(), path.stem).encode()
+            content = html.page(self._repr_html_(), path.stem).encode()
         elif kind == ".json":
-            content = _html.dumps(_files.sealed(self._trace)).encode()
+            content = html.dumps(files.sealed(self._trace)).encode()
         else:
-            content = _files.dot(self._trace, 0).encode()
+            content = files.dot(self._trace, 0).encode()
         write_whole(path, content)
         return path
 
@@ -205,7 +205,7 @@ class View:
 
     def _repr_html_(self) -> str:
         settle(self)
-        return _html.fragment([(self._trace, self._fallback(), repr(self).partition("\n")[0])])
+        return html.fragment([(self._trace, self._fallback(), repr(self).partition("\n")[0])])
 
     def _repr_svg_(self) -> str:
         return self._poster()
@@ -228,7 +228,7 @@ class Comparison:
         return "\n".join(f"{title}: {view!r}" for title, view in self._views.items())
 
     def _repr_html_(self) -> str:
-        return _html.fragment([(view._trace, view._poster(), title) for title, view in self._views.items()])
+        return html.fragment([(view._trace, view._poster(), title) for title, view in self._views.items()])
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the player as one offline .html file."""
@@ -237,5 +237,5 @@ class Comparison:
             raise ValueError(
                 f"A comparison is saved as .html, not as {path.name!r}. Save each view for other formats."
             )
-        write_whole(path, _html.page(self._repr_html_(), path.stem).encode())
+        write_whole(path, html.page(self._repr_html_(), path.stem).encode())
         return path

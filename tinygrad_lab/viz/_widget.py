@@ -7,12 +7,12 @@ import ipywidgets
 import traitlets
 
 from ..ops.conventions import TIE_RULES
-from . import _html
 from ._notebook import settle
+from .render import html
 
 
 class _Canvas(anywidget.AnyWidget):
-    _esm = _html.bundle() + "export default { render: widgetRenderer(STYLE) };"
+    _esm = html.bundle() + "export default { render: widgetRenderer(STYLE) };"
     trace = traitlets.Unicode().tag(sync=True)
     step = traitlets.Int().tag(sync=True)
     ties = traitlets.Unicode(None, allow_none=True).tag(sync=True)
@@ -58,7 +58,7 @@ class PlayerWidget(ipywidgets.VBox):
         start = trace["opening"]["step"] if trace["opening"]["level"] == 0 else len(self.view.steps) - 1
         step = self.step if same else start
         with self._canvas.hold_sync():
-            self._canvas.trace = _html.dumps(trace)
+            self._canvas.trace = html.dumps(trace)
             self._slider.max = len(self.view.steps) - 1
             self.step = step
         self._rules.layout.display = None if trace["variants"] else "none"

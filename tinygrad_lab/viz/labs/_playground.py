@@ -8,9 +8,9 @@ import numpy as np
 
 from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
-from .._record import record
 from .._view import View
 from .._widget import PlayerWidget
+from ..sources.record import record
 from ._fields import Cells, InputError, as_array, check_size
 from ._lab import Lab, box, call, view_of
 

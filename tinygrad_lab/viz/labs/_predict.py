@@ -9,8 +9,8 @@ import ipywidgets
 import numpy as np
 
 from ...tensors.tensor import Tensor
-from .._explain import explain
 from .._numbers import Index, cell_name, counted, precise
+from ..trace.explain import explain
 from ._fields import Cells, InputError, as_array, as_rows, check_size, number
 from ._lab import Lab, box, callers_variables, view_of
 from ._markup import cell, div, grid, paragraph, table, titled, verdict

@@ -1,0 +1,1 @@
+"""The maths of a picture: gradients, routes, causes, names and groups. This package is internal."""

@@ -1,0 +1,1 @@
+"""From a trace to HTML, SVG, PNG and DOT. This package is internal."""

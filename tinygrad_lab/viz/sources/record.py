@@ -1,0 +1,97 @@
+"""`with viz.record():` keeps what a graph does not: source lines, local names, large values."""
+
+import linecache
+import os
+import sys
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from ...arrays.devices import Array, to_device
+from ...core.graph import Node
+from ...core.op import OUTPUT, Op
+from ...modes import Listener
+from ...source import SourceLine
+from ...tensors.pictures import PICTURE_CELLS, Remembered
+from .program import Kept
+
+_PACKAGE = str(Path(__file__).parents[2]) + os.sep
+
+
+# An entry lives exactly as long as its node.
+KEPT: weakref.WeakKeyDictionary[Node, Kept] = weakref.WeakKeyDictionary()
+
+
+class record(Listener):
+    """Keep source lines, local variables' names and large values of the ops run in this block.
+
+    Values are copied, so the picture survives `backward()` and `optimizer.step()`. Past `max_bytes`,
+    copying stops and the picture says what is missing. Everything is freed with the graph.
+    """
+
+    def __init__(self, max_bytes: int = 1_000_000_000) -> None:
+        self._room = max_bytes
+        self._lines: dict[tuple[str, int], tuple[str, str]] = {}
+        self._copies: weakref.WeakValueDictionary[Any, np.ndarray] = weakref.WeakValueDictionary()
+
+    def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
+        node = result.node
+        if node is None or node.op is not op:
+            return
+        frames = _users_frames()
+        frame = frames[-1]
+        names = {id(value): name for name, value in frame.f_locals.items() if not name.startswith("_")}
+        is_derived = op.in_place or (op.pure and op.view and result.array.size >= arrays[0].size)
+        KEPT[node] = Kept(
+            [self._operand(node, k, array) for k, array in enumerate(arrays)],
+            None if is_derived else self._copy(result.array, node.saved[OUTPUT]),
+            [names.get(id(operand)) for operand in operands],
+            [self._line(frame) for frame in frames],
+        )
+
+    def _operand(self, node: Node, k: int, array: Array) -> np.ndarray | None:
+        """A loop over the rows of a large tensor must not copy it, or even compare it, at each turn."""
+        source, is_read = node.inputs[k], k in node.residuals
+        if source is not None and source in KEPT and not is_read:  # the op that made it has the values
+            return None
+        return self._copy(array, node.saved[k], compare=is_read)
+
+    def _line(self, frame: FrameType) -> tuple[str, str]:
+        file, number = frame.f_code.co_filename, frame.f_lineno
+        if (file, number) not in self._lines:
+            code = linecache.getline(file, number, frame.f_globals).strip()
+            place = SourceLine(file, number).notebook_cell or os.path.basename(file)
+            self._lines[file, number] = code, f"{place}, line {number}"
+        return self._lines[file, number]
+
+    def _copy(self, array: Array, saved: Remembered, compare: bool = False) -> np.ndarray | None:
+        """One copy serves every op that saw the same tensor with the same contents."""
+        if array.size <= PICTURE_CELLS:
+            return None
+        key = saved.source, array.dtype, saved.version, saved.count
+        known = self._copies.get(key)
+        if known is not None and not (compare and saved.version.exposed):
+            return known
+        host = to_device(array, "cpu")
+        if known is not None and np.array_equal(known, host):
+            return known
+        if host.nbytes > self._room:
+            return None
+        self._room -= host.nbytes
+        copy = self._copies[key] = host.copy()
+        return copy
+
+
+def _users_frames() -> list[FrameType]:
+    """The frames outside this package, from the cell or script that is running inwards."""
+    frames: list[FrameType] = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and not (frames and frames[-1].f_code.co_name == "<module>"):
+        if not frame.f_code.co_filename.startswith(_PACKAGE) or frame.f_back is None:
+            frames.append(frame)
+        frame = frame.f_back
+    return frames[::-1]

@@ -1,0 +1,1 @@
+"""The trace: all that the player shows, with its words and its geometry. This package is internal."""

@@ -1,0 +1,232 @@
+"""The entry of each op or closed group in a trace: its routes, and its forward and backward step."""
+
+import itertools
+from typing import NamedTuple
+
+from ...traits import Look
+from .._numbers import Json, counted, encode, in_bytes, listed
+from ..analysis.backward import Backward
+from ..analysis.chain import as_one_step
+from ..analysis.memory import Memory
+from ..analysis.outline import Part
+from ..analysis.probe import Link, Probe, is_linear
+from ..sources.program import Step
+from ..sources.rules import call_rule, fitted
+from . import groups, panels
+from .drawn import Drawn
+from .levels import operands_shown, results_shown
+from .words import Findings, Narrator
+
+ROUTE_BUDGET = 30_000
+PROBE_BUDGET = 5_000  # output cells that are probed, times the ops that each probe runs
+
+
+class _Routed(NamedTuple):
+    step: Step
+    probe: Probe
+    links: list[Link]
+
+
+class ItemWriter:
+    """Writes the items of one backward pass. The budgets go to those that it is asked for first."""
+
+    def __init__(self, backward: Backward, drawn: Drawn, memory: Memory, opens: dict[Part, int]) -> None:
+        self.backward, self.drawn, self.memory, self.opens = backward, drawn, memory, opens
+        self.routes_left, self.probes_left = ROUTE_BUDGET, PROBE_BUDGET
+        self.unrouted: list[Part] = []  # for lack of budget
+
+    def entry(self, item: Part) -> Json:
+        first, last, ids = item.steps[0], item.steps[-1], self.drawn.ids
+        is_op = item.kind == "op"
+        routed = self._route(item)
+        entry: Json = {
+            "kind": item.kind,
+            "label": _op_label(first) if is_op else groups.title(item),
+            "time": [first.time, last.time],
+            "inputs": [
+                ids[value] for value in (first.inputs if first is last else item.inputs) if value in ids
+            ],
+            "outputs": [ids[value] for value in results_shown(item)],
+            "source": _source(item),
+        }
+        forward, back = groups.no_words(), groups.no_words()
+        if routed or is_op:
+            findings = self._findings(item, routed)
+            narrator = Narrator(findings, self.backward)
+            forward, back = narrator.forward(), narrator.back()
+            entry.update(narrator.traits(), op=findings.op.name, whole=findings.whole, silent={})
+        if routed:
+            entry["routes"] = self._tables(routed)
+            for value, cell in narrator.filled:
+                entry["silent"][f"{ids[value]}:{cell}"] = routed.probe.silence(
+                    routed.step.inputs.index(value), cell
+                )
+        if not is_op:
+            opens = item in self.opens
+            entry.update(level=self.opens.get(item), detail=groups.detail(item, opens))
+            entry["opens"] = (
+                f"Open its {counted(len(item.steps), 'op')}" if len(item.steps) > 1 else "Open it"
+            )
+            if not routed or len(item.steps) > 1:  # a layer of one op is told as that op
+                summary, idea = groups.summary(item, opens), groups.idea(item)
+                forward.update(formulas=[], text=f"{groups.purpose(item)} {summary}".strip())
+                told = (
+                    back["text"] if entry.get("whole") and findings.sent else groups.flow(item, self.backward)
+                )
+                back.update(
+                    text=f"{idea or summary} {told}".strip(), rounds=groups.rounds(item, self.backward)
+                )
+        entry["forward"] = self._side(item, forward, False, routed)
+        entry["backward"] = self._side(item, back, True, routed)
+        return entry
+
+    def _route(self, item: Part) -> _Routed | None:
+        """An item's routes between the cells that are drawn."""
+        shown = operands_shown(item, close_up=True)
+        sources = self.drawn.cells(item.outputs[0])
+        if not sources or not any(map(self.drawn.cells, shown)) or item.steps[0] not in self.backward.sent:
+            return None
+        step = item.steps[0] if item.kind == "op" else as_one_step(item, self.backward)
+        grad = self.backward.gradient(item.outputs[0])
+        if step is None or grad is None:
+            return None
+        cost = (
+            len(sources)
+            * len(item.steps)
+            * (1 + len(step.inputs) // 4 + max(v.size for v in step.inputs) // 20_000)
+        )
+        links = None
+        if cost <= self.probes_left:
+            self.probes_left -= cost
+            try:
+                probe = Probe(step, self.backward.op(step), grad)
+                visible = {
+                    i: self.drawn.cells(step.inputs[i])
+                    for i in probe.operands
+                    if item.kind == "op" or step.inputs[i] in shown
+                }
+                links = probe.links_among(sources, visible, self.routes_left)
+            except (
+                Exception
+            ):  # a user's rule may refuse the probes' gradients; its real result is still drawn
+                return None
+        if links is None:
+            self.unrouted.append(item)
+            return None
+        self.routes_left -= len(links)
+        return _Routed(step, probe, links)
+
+    def _findings(self, item: Part, routed: _Routed | None) -> Findings:
+        step = routed.step if routed else item.steps[0]
+        op, sent = self.backward.op(step), self.backward.amounts(step)
+        if routed is None:
+            return Findings(step, op, sent, [], whole=False, nonlinear=False)
+        probe = routed.probe
+        if item.kind != "op":
+            wanted = [i for i in step.wanted if step.inputs[i] in operands_shown(item, close_up=True)]
+            sent = {
+                i: fitted(step, i, result)
+                for i, result in zip(wanted, call_rule(step, op, wanted, probe.grad))
+            }
+        whole = all(map(self.drawn.is_whole, (step.output, *(step.inputs[i] for i in sent))))
+        return Findings(
+            step, op, sent, routed.links, whole, whole and not is_linear(routed.links, probe.grad, sent)
+        )
+
+    def _tables(self, routed: _Routed) -> list[Json]:
+        step, _, links = routed
+        sources, tables = self.drawn.cells(step.output), []
+        for i in sorted({link.operand for link in links}):
+            mine, targets = [link for link in links if link.operand == i], self.drawn.cells(step.inputs[i])
+            table = {
+                "tensor": self.drawn.ids[step.inputs[i]],
+                "source": [sources[link.source] for link in mine],
+                "target": [targets[link.target] for link in mine],
+                "slope": [encode(link.slope) for link in mine],
+                "amount": [encode(link.amount) for link in mine],
+                "reasons": {str(k): link.reason for k, link in enumerate(mine) if link.reason},
+            }
+            tables.append(table)
+        return tables
+
+    def _side(self, item: Part, words: Json, backward: bool, routed: _Routed | None) -> Json:
+        """The forward or backward step of an item: its words, its close-up and its memory."""
+        drawn = self.drawn
+        tags = [
+            {**tag, "tensor": drawn.ids[tag["tensor"]], "cell": drawn.cells(tag["tensor"])[tag["cell"]]}
+            for tag in words["tags"]
+            if tag["cell"] in drawn.cells(tag["tensor"])
+        ]
+        value, cell = words["focus"] or (None, 0)
+        focus = [drawn.ids[value], drawn.cells(value)[cell]] if value and cell in drawn.cells(value) else None
+        tops, bottoms = drawn.entries(results_shown(item)), drawn.entries(operands_shown(item, close_up=True))
+        if (
+            backward
+            and drawn.returned
+            and item.kind == "op"
+            and item.steps[0].time == self.backward.stopped_at
+        ):
+            bottoms.append(drawn.returned)
+        links = (
+            [link for link in routed.links if routed.step.inputs[link.operand].needs_grad or not backward]
+            if routed
+            else []
+        )
+        plain = not any(tensor["window"] or not tensor["grid"] for tensor in (*tops, *bottoms))
+        rows = all(map(panels.is_row, (*tops, *bottoms)))
+        stage = None
+        look = item.steps[0].op.look if item.kind == "op" else Look()
+        if look.crossing and links and plain and len(bottoms) == 2:
+            stage = panels.crossing_stage(tops[0], bottoms[0], bottoms[1], backward)
+        many = bool(stage) or len(links) > (4 if look.coupled else 16 if rows else 6)
+        if stage is None:
+            moves = {link.source - link.target for link in links}
+            offset = min(moves) if plain and rows and len(moves) == len(bottoms) == 1 else None
+            stage = panels.stage(
+                tops, bottoms, backward, any(tag["text"] for tag in tags), bool(routed), offset
+            )
+        return {
+            **words,
+            "tags": tags,
+            "focus": focus,
+            "stage": stage,
+            "many": many,
+            **self._held(item, backward),
+        }
+
+    def _held(self, item: Part, backward: bool) -> Json:
+        memory, first, last = self.memory, item.steps[0], item.steps[-1]
+        held, redone = (sum(sizes[step] for step in item.steps) for sizes in (memory.held, memory.redone))
+        read = listed(memory.names(first)) if item.kind == "op" else ""
+        if backward:
+            words = [f"Reads {read}." if read else "Reads no saved values." if item.kind == "op" else ""]
+            words += [f"Computes {in_bytes(redone)} again, for the checkpoint."] if redone else []
+            words += [f"Releases {in_bytes(held + redone)}."] if held or redone else []
+            peak = max(memory.during[first.time : last.time + 1])
+            return {"memory": " ".join(words).strip(), "live": memory.backward[first.time], "peak": peak}
+        text = f"Saves {read or 'values'} for backward: {in_bytes(held) if held else 'held already'}."
+        if redone:
+            text = f"The checkpoint keeps {in_bytes(held)}, and drops {in_bytes(redone)} until backward."
+        elif not read and not held:
+            text = "Saves nothing for backward."
+        return {"memory": text, "live": memory.forward[last.time], "peak": memory.forward[last.time]}
+
+
+def _source(item: Part) -> Json | None:
+    """The innermost line that the whole item ran under: for a module, the line that called it."""
+    first, last = item.steps[0].kept, item.steps[-1].kept
+    if first is None or last is None:
+        return None
+    shared = [
+        a for a, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first.lines, last.lines))
+    ]
+    code, where = (shared if shared and item.kind not in ("fold", "stretch") else last.lines)[-1]
+    return {"code": code, "where": where} if code else None
+
+
+def _op_label(step: Step) -> str:
+    """A plain number is written in its op's pill, and gets no card."""
+    numbers = [value.name for value in step.inputs if value.role == "number"]
+    if step.op.look.ordered and step.inputs[0].role == "number":  # "sub 1" would read as x − 1
+        return step.fill(step.op.formula, [numbers[0], "…"])
+    return " ".join([step.op.name, *numbers[:2]])
