@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ class Look(NamedTuple):
     windows: bool = False  # does each result come from a window of cells, which may overlap its neighbours?
     coupled: bool = False  # does every result in a row depend on every operand cell in it?
     shift_invariant: bool = False  # does adding one number to a whole row change nothing?
+    opens: bool = False  # is its definition worth opening even when it is large, as attention's is?
 
 
 class Traits:
@@ -71,6 +72,15 @@ class Traits:
         """
         return {}
 
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        """Names for the last axes of each operand, and then of the result, as in ("i k", "k j", "i j").
+
+        Axes of one name and size are one axis, and so are leading ones that broadcast together. A star,
+        as in "j*", says that cells along it depend on one another or on their position. A name that starts
+        with sample, channel, row, column, head, token, query or key also says how to draw the axis.
+        """
+        return [""] * len(shapes) if self.elementwise else ()
+
     def with_ties(self, ties: str) -> Self:
         """The same op under another tie rule."""
         other = copy.copy(self)
@@ -81,6 +91,10 @@ class Traits:
         """Put names and attributes into `formula`, `sentence` or one of the `rules`."""
         fields = {**dict(zip("abc", names)), "x": names[0], "y": result}
         return re.sub(r"\{(\w+)\}", lambda m: str(fields.get(m[1], getattr(self, m[1], m[0]))), text)
+
+
+def numbered_axes(count: int, starred: Collection[int] = ()) -> str:
+    return " ".join(f"{axis}{'*' * (axis in starred)}" for axis in range(count))
 
 
 def broadcast_shapes(name: str, *shapes: Shape) -> Shape:

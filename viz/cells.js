@@ -1,7 +1,8 @@
-// Drawing one panel: a tensor's values or gradients as a grid of cells, or as a heat map.
+// Drawing one panel: a tensor's values or gradients as a grid of cells, or as a tile.
 
 import { svg } from "./dom.js";
 import { decode, precise, short } from "./numbers.js";
+import { drawTile } from "./tiles.js";
 
 const PLANE_GAP = 6;
 
@@ -45,42 +46,29 @@ function drawCell(model, panel, layer, cell) {
   );
 }
 
-// A heat map is a string, a letter per block: "0" zero, a-i positive, A-I negative, "!" NaN or inf.
-function drawHeat(tensor, panel, layer) {
-  const { x, y, w, h } = panel;
-  const frame = svg("rect", {
-    class: layer?.heat ? "heat-frame" : "heat-frame empty",
-    x,
-    y,
-    width: w,
-    height: h,
-    rx: 2,
-  });
-  if (!layer?.heat) return frame;
-  const [rows, cols] = tensor.heat;
-  const [cw, ch] = [w / cols, h / rows];
-  const shapes = {};
-  [...layer.heat].forEach((code, k) => {
-    const [left, top] = [x + (k % cols) * cw, y + Math.floor(k / cols) * ch];
-    const [rx, ry] = [cw / 2 - 0.3, ch / 2 - 0.3];
-    const dot = `M${left + 0.3} ${top + ch / 2}a${rx} ${ry} 0 1 0 ${2 * rx} 0a${rx} ${ry} 0 1 0 ${-2 * rx} 0`;
-    shapes[code] =
-      (shapes[code] ?? "") + (panel.stats && /[A-I]/.test(code) ? dot : `M${left} ${top}h${cw}v${ch}h${-cw}z`);
-  });
-  delete shapes["0"];
-  const depth = (code) => (code === "!" ? 1 : (code.toLowerCase().charCodeAt(0) - 96) / 12);
-  const paths = Object.entries(shapes).map(([code, d]) =>
-    svg("path", { d, class: `heat ${code === "!" ? "broken" : panel.part}`, "fill-opacity": depth(code) }),
-  );
-  return [frame, paths, svg("title", {}, layer.stats.join("\n"))];
-}
-
-export function drawPanel(model, panel, layer) {
+export function drawPanel(model, panel, layer, sample) {
   const tensor = model.tensors[panel.tensor];
+  if (!panel.cw) {
+    const title = layer?.stats && svg("title", {}, layer.stats.join("\n"));
+    return svg("g", {}, drawTile(tensor, panel, layer, sample), title, panel.stats && drawStats(panel, layer));
+  }
   const group = svg("g", { class: "panel", "data-name": tensor.name, "data-part": panel.part });
-  if (!panel.cw) return svg("g", {}, drawHeat(tensor, panel, layer), panel.stats && drawStats(panel, layer));
   for (let cell = 0; cell < cellCount(tensor); cell++) group.append(drawCell(model, panel, layer, cell));
   return group;
+}
+
+// Under its tiles, a card says what most needs saying: of NaNs or zeros, in the gradient or else the values.
+export function drawCard(model, tensor, clock, sample) {
+  const { w, h, title, size, panels, foot } = tensor.card;
+  const layers = ["grad", "value"].map((part) => model.layer(tensor.id, part, clock));
+  const said = layers.findLast((layer) => layer?.broken) ?? layers.find(Boolean);
+  return [
+    svg("rect", { class: "frame", width: w, height: h, rx: 7 }, svg("title", {}, `${tensor.name}: ${tensor.dtype}, shape ${size}`)),
+    svg("text", { class: "name", x: 7, y: 16 }, title),
+    svg("text", { class: "shape", x: w - 7, y: foot ?? 16 }, size),
+    panels.map((panel) => drawPanel(model, panel, model.layer(tensor.id, panel.part, clock), sample)),
+    foot && said?.flag && svg("text", { class: `label ${said.broken ? "broken" : ""}`, x: 7, y: foot }, said.flag),
+  ];
 }
 
 function drawStats(panel, layer) {

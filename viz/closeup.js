@@ -23,11 +23,13 @@ export class CloseUp {
     this.node = html("div", { class: "closeup" }, this.picture);
     this.picture.addEventListener("pointerover", (event) => cellAt(event) && view.point(cellAt(event)));
     this.picture.addEventListener("pointerleave", () => view.point(null));
-    this.picture.addEventListener("click", (event) => cellAt(event) && view.select(cellAt(event)));
+    this.picture.addEventListener("click", (event) => {
+      if (cellAt(event) && view.near === view.model) view.select(cellAt(event)); // a lens has too few routes for paths
+    });
   }
 
   draw() {
-    const { model, current } = this.view;
+    const { near: model, current } = this.view;
     this.item = current.phase === "start" ? null : model.items[current.item];
     this.backward = current.phase === "backward";
     this.stage = this.view.stage;
@@ -75,7 +77,7 @@ export class CloseUp {
   }
 
   box(tensor, cell, part) {
-    return cellBox(this.view.model.tensors[tensor], this.panel(tensor, part), cell);
+    return cellBox(this.view.near.tensors[tensor], this.panel(tensor, part), cell);
   }
 
   get output() {
@@ -84,13 +86,13 @@ export class CloseUp {
 
   // Until the travelling numbers arrive, their destination shows what it held before this step.
   drawCells() {
-    const { model, current } = this.view;
+    const { near: model, current } = this.view;
     const clock = model.clock(current);
     if (!this.arrived)
       Object.assign(clock, this.backward ? { undone: this.item.time[1] + 1 } : { made: this.item.time[0] });
     refill(
       this.cells,
-      this.stage.panels.map((panel) => drawPanel(model, panel, model.layer(panel.tensor, panel.part, clock))),
+      this.stage.panels.map((panel) => drawPanel(model, panel, model.layer(panel.tensor, panel.part, clock), this.view.explorer.sample)),
     );
     this.shade();
   }
@@ -113,9 +115,8 @@ export class CloseUp {
   chosen() {
     const views = this.view.player.views.filter((view) => view.current.phase !== "start");
     const here = (view, cells) => cells.map((cell) => twinCell(view, cell, this.view)).filter((c) => this.holds(c));
-    const marks = ({ model, item, current }) => model.marks(item, current.phase).filter(({ cell }) => cell !== null);
-    const choice = ({ item, current }) => {
-      const { focus } = item[current.phase];
+    const marks = ({ near, item, current }) => near.markedCells(item, current.phase);
+    const choice = ({ side: { focus } }) => {
       return focus ? [{ tensor: focus[0], cell: focus[1] }] : [];
     };
     const marked = views.flatMap((view) => here(view, marks(view)));
@@ -141,7 +142,7 @@ export class CloseUp {
   tour() {
     if (!this.many || !this.focus) return [];
     const { tensor } = this.focus;
-    const cells = [...Array(cellCount(this.view.model.tensors[tensor])).keys()].map((cell) => ({ tensor, cell }));
+    const cells = [...Array(cellCount(this.view.near.tensors[tensor])).keys()].map((cell) => ({ tensor, cell }));
     return cells.filter((cell) => this.routesOf(cell).length).slice(0, 6);
   }
 
@@ -163,7 +164,7 @@ export class CloseUp {
   partners() {
     const sources = new Set(this.shown.map((route) => route.source));
     const others = (route) => this.focus.tensor === this.output || route.tensor !== this.focus.tensor;
-    return this.view.model
+    return this.view.near
       .routes(this.item)
       .filter((route) => sources.has(route.source) && others(route))
       .map((route) => [route.tensor, route.target]);
@@ -204,7 +205,7 @@ export class CloseUp {
   }
 
   drawOperand(tensor, routes) {
-    const { model } = this.view;
+    const { near: model } = this.view;
     const ends = routes.map((route) => [this.box(this.output, route.source), this.box(tensor, route.target)]);
     const matrix = [0, 1].some((k) => ends.some((end) => end[k].y !== ends[0][k].y)) || !this.panel(tensor).font;
     if (this.stage.crossing || (this.many && routes.length > (matrix ? 2 : LINES_PER_OPERAND)))
@@ -226,7 +227,7 @@ export class CloseUp {
 
   // Routes to a window, a row or a column are one ribbon, and each amount lands in its cell's corner.
   drawBundle(tensor, routes, ends) {
-    const { model } = this.view;
+    const { near: model } = this.view;
     const fromResult = this.focus.tensor === this.output;
     for (const [k, route] of this.panel(tensor).font && routes.length <= 16 ? routes.entries() : []) {
       const [result, operand] = ends[k];
@@ -245,7 +246,7 @@ export class CloseUp {
   }
 
   drawWindows() {
-    const { model } = this.view;
+    const { near: model } = this.view;
     const frame = (tensor, cells, part) =>
       this.panel(tensor, part)?.cw > 0 &&
       windows(model.tensors[tensor], this.panel(tensor, part), cells).map((box) => outline(box, `window ${part}`));
@@ -274,7 +275,7 @@ export class CloseUp {
 
   addToken(text, curve, kind = "", rest = undefined) {
     const height = kind.includes("small") ? 16 : 20;
-    const width = Math.max(height, (9 + 6.6 * text.length) * (height < 20 ? 0.88 : 1));
+    const width = Math.max(height, (8 + 7.4 * text.length) * (height < 20 ? 0.88 : 1));
     const node = svg(
       "g",
       { class: `token ${kind}` },
@@ -286,7 +287,7 @@ export class CloseUp {
 
   // Tags point out single cells: a tie, a gradient that is dropped, a zero that comes back, a sum.
   drawTags() {
-    const { model } = this.view;
+    const { near: model } = this.view;
     const tags = this.item[this.view.current.phase].tags.filter((tag) => this.panel(tag.tensor, tag.part)?.cw);
     return tags.map(({ tensor, cell, part, kind, text }) => {
       const box = this.box(tensor, cell, part);
@@ -314,10 +315,8 @@ export class CloseUp {
   }
 
   drawMarks() {
-    const { model, current } = this.view;
-    const marks = model.ties
-      ? []
-      : model.marks(this.item, current.phase).filter((mark) => mark.cell !== null && this.panel(mark.tensor)?.cw);
+    const { near: model, current } = this.view;
+    const marks = model.ties ? [] : model.markedCells(this.item, current.phase).filter((mark) => this.holds(mark));
     return marks.map((mark) => {
       const box = this.box(mark.tensor, mark.cell);
       const badge = svg(

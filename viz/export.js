@@ -14,6 +14,7 @@ const PAINT = [
   "font-size",
   "font-weight",
   "text-anchor",
+  "image-rendering",
 ];
 
 // Mixed colours compute to color(srgb ...), which few programs other than browsers know.
@@ -73,9 +74,20 @@ function words(node, dx, dy) {
   return lines;
 }
 
+// A picture where the browser put it, within an area that starts at the height `top`.
+function placed(picture, area, top) {
+  const { left, top: y, width, height } = picture.getBoundingClientRect();
+  const copy = flatten(picture);
+  for (const entry of Object.entries({ x: left - area.left, y: y - area.top + top, width, height, overflow: "visible" }))
+    copy.setAttribute(...entry);
+  return copy;
+}
+
 function viewPicture(view) {
-  const { graph, closeUp, lower } = view;
-  const area = lower.getBoundingClientRect();
+  const { graph, closeUp, lower, plates } = view;
+  const { left, width: room, bottom } = lower.getBoundingClientRect();
+  const start = (plates.node.hidden ? lower : plates.row).getBoundingClientRect().top;
+  const area = { left, top: start, width: room, height: bottom - start };
   const scale = Math.min(1.15, area.width / graph.level.w);
   const top = graph.level.h * scale;
   const [width, height] = [Math.ceil(area.width), Math.ceil(top + area.height)];
@@ -84,19 +96,10 @@ function viewPicture(view) {
   const parts = [
     svg("rect", { y: top, width, height: "100%", fill: plainColour(getComputedStyle(lower).backgroundColor) }),
     world,
+    view.plates.node.hidden ? [] : [...view.plates.node.querySelectorAll(".plates-row svg:not(.icon)")].map((plate) => placed(plate, area, top)),
     words(view.lit ? view.chain : view.notes.node, -area.left, top - area.top),
   ];
-  if (!view.lit) {
-    const box = closeUp.picture.getBoundingClientRect();
-    const stage = flatten(closeUp.picture);
-    Object.entries({
-      x: box.left - area.left,
-      y: box.top - area.top + top,
-      width: box.width,
-      height: box.height,
-    }).forEach((entry) => stage.setAttribute(...entry));
-    parts.push(stage);
-  }
+  if (!view.lit && view.side.stage) parts.push(placed(closeUp.picture, area, top));
   return { width, height, parts };
 }
 
@@ -106,14 +109,14 @@ function stepPicture({ views, root }) {
   const top = views.length > 1 ? views[0].title.offsetHeight : 0;
   const height = top + Math.max(...pictures.map((each) => each.height));
   let width = 0;
-  const placed = pictures.map(({ parts, width: own }, k) => {
+  const columns = pictures.map(({ parts, width: own }, k) => {
     const { left, top: y } = views[k].title.getBoundingClientRect();
     const title = top > 0 && words(views[k].title, -left, -y - top);
     width += own;
     return svg("g", { transform: `translate(${width - own} ${top})` }, parts, title);
   });
   const paper = svg("rect", { width, height, fill: plainColour(getComputedStyle(root).backgroundColor) });
-  const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` }, paper, placed);
+  const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` }, paper, columns);
   return { width, height, blob: new Blob([new XMLSerializer().serializeToString(picture)], { type: "image/svg+xml" }) };
 }
 

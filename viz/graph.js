@@ -1,8 +1,9 @@
 // The graph of one level: a card per tensor and a pill per op or closed group, where Graphviz put them.
 
 import { Camera, READABLE } from "./camera.js";
-import { cellAt, cellBox, drawPanel, outline } from "./cells.js";
+import { cellAt, cellBox, drawCard, outline } from "./cells.js";
 import { html, iconButton, refill, svg } from "./dom.js";
+import { Finder } from "./finder.js";
 
 export class GraphPane {
   constructor(view) {
@@ -12,11 +13,13 @@ export class GraphPane {
     this.frame = html("div", { class: "graph", onclick: (event) => this.click(event) }, picture);
     this.camera = new Camera(this.frame, this.world);
     this.crumbs = html("nav", { class: "crumbs", "aria-label": "Open groups" });
+    this.finder = new Finder(view);
     const swatch = (kind, text) => html("span", { class: "key" }, html("i", { class: kind }), text);
     const bar = html(
       "div",
       { class: "graph-bar" },
       this.crumbs,
+      this.finder.node,
       html(
         "span",
         { class: "legend" },
@@ -55,13 +58,16 @@ export class GraphPane {
       html("span", {}, "›"),
     ];
     refill(this.crumbs, back, (back || chain.length > 1) && chain.map(crumb), html("span", { class: "hint" }, hint));
+    this.finder.open();
     this.camera.open(this.level);
   }
 
   click(event) {
     if (this.camera.dragged) return;
     const pill = event.target.closest(".pill");
+    const tiled = event.target.closest(".card:has(.tile-frame)");
     if (pill) this.view.choose(Number(pill.dataset.item));
+    else if (tiled) this.view.goToTensor(Number(tiled.dataset.card));
     else this.view.select(cellAt(event));
   }
 
@@ -94,35 +100,21 @@ export class GraphPane {
   }
 
   card(box, state, clock) {
-    const { model, lit, selected } = this.view;
+    const { model, lit, selected, explorer } = this.view;
     const tensor = model.tensors[box.tensor];
-    const { w, h, title, size, panels } = tensor.card;
-    const drawn = panels.map((panel) => drawPanel(model, panel, model.layer(tensor.id, panel.part, clock)));
-    const last = panels.at(-1);
+    const last = tensor.card.panels.at(-1);
     const ring = (cell, kind) => last?.cw > 0 && outline(cellBox(tensor, last, cell), kind);
     const marked = model.trace.marks.filter((mark) => mark.tensor === tensor.id && mark.cell !== null && !model.ties);
-    if (lit) {
-      for (const node of drawn.flatMap((panel) => [...panel.querySelectorAll(".cell")])) {
-        node.classList.toggle(
-          "dim",
-          lit.cells.has(tensor.id) && !lit.cells.get(tensor.id).has(Number(node.dataset.cell)),
-        );
-      }
-    }
-    return svg(
+    const card = svg(
       "g",
-      { class: `card ${state}`, transform: `translate(${box.x} ${box.y})`, "data-name": tensor.name },
-      svg(
-        "rect",
-        { class: "frame", width: w, height: h, rx: 7 },
-        svg("title", {}, `${tensor.name}: ${tensor.dtype}, shape ${size}`),
-      ),
-      svg("text", { class: "name", x: 7, y: 16 }, title),
-      svg("text", { class: "shape", x: w - 7, y: 16 }, size),
-      drawn,
+      { class: `card ${state}`, transform: `translate(${box.x} ${box.y})`, "data-name": tensor.name, "data-card": tensor.id },
+      drawCard(model, tensor, clock, explorer.sample),
       marked.map((mark) => ring(mark.cell, "marked")),
       selected?.tensor === tensor.id && ring(selected.cell, "selected"),
     );
+    for (const node of lit?.cells.has(tensor.id) ? card.querySelectorAll(".cell") : [])
+      node.classList.toggle("dim", !lit.cells.get(tensor.id).has(Number(node.dataset.cell)));
+    return card;
   }
 
   pill(box, state) {

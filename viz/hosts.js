@@ -1,5 +1,6 @@
 // The two ways into a page: a custom element around saved output, and an anywidget.
 
+import { notebookLink, widgetLink } from "./kernel.js";
 import { Player } from "./player.js";
 
 function unpack(base64) {
@@ -23,6 +24,7 @@ export function defineElement(tag, css) {
         };
         const traces = await Promise.all(scripts.map(read));
         this.player = new Player(this, css);
+        this.player.links = scripts.map((script) => notebookLink(script.getAttribute("data-live")));
         this.player.load(...traces);
       }
     },
@@ -39,6 +41,7 @@ export function widgetRenderer(css) {
       model.save_changes();
     };
     const player = new Player(el.appendChild(document.createElement("div")), css, report);
+    const link = widgetLink(model);
     const follow = (action) => () => {
       listening = true;
       action();
@@ -54,6 +57,7 @@ export function widgetRenderer(css) {
       } else if (player.step !== model.get("step")) player.seek(model.get("step"));
     };
     const load = () => {
+      player.links = [model.get("is_live") && link];
       player.load(JSON.parse(model.get("trace")));
       if (player.views[0].level === 0 && player.step !== model.get("step")) player.seek(model.get("step"), false);
       useTies();

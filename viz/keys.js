@@ -45,7 +45,11 @@ function actions(player, shift) {
     " ": () => player.toggle(),
     s: () => player.changeSpeed(),
     Enter: () =>
-      item?.level != null ? view.openLevel(item.level) : item?.definition && !view.model.ties && view.openDefinition(),
+      item?.level != null ? view.openLevel(item.level) : !view.model.ties && view.openDefinition(),
+    l: () => view.plates.focusFirst(),
+    "/": () => view.graph.finder.input.focus(),
+    "[": () => view.explorer.turnSample(-1),
+    "]": () => view.explorer.turnSample(1),
     Escape: () => (player.views.some((each) => each.selected) ? view.select(null) : view.goBack()),
     c: () => walk(view, 1, 0),
     "+": zoom(1.25),
@@ -59,13 +63,13 @@ function actions(player, shift) {
 function shiftFocus(view, by) {
   if (!view.closeUp.focus) return;
   const { tensor, cell } = view.closeUp.focus;
-  const count = cellCount(view.model.tensors[tensor]);
+  const count = cellCount(view.near.tensors[tensor]);
   const next = { tensor, cell: (cell + by + count) % count };
   for (const each of view.player.views) each.closeUp.point(twinCell(view, next, each));
 }
 
 export function onKey(player, event) {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("[type=search], select")) return;
   const presses = event.target.matches("button, summary") && [" ", "Enter"].includes(event.key);
   const action = actions(player, event.shiftKey)[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   if (presses || !action || (event.shiftKey && event.key === "Enter")) return;

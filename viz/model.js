@@ -1,12 +1,15 @@
-// Reading a trace: its steps, and what each tensor holds at a step. docs/visualizer.md gives the format.
+// Reading a trace: its steps, and what each tensor holds at a step. docs/trace.md gives the format.
 
 import { decode } from "./numbers.js";
 
-export const TRACE_VERSION = 1;
+export const TRACE_VERSION = 2;
 
 export class Model {
   constructor(trace) {
     this.trace = trace;
+    this.held = [...trace.tensors]; // a kernel may add to their tiles
+    // What the reader has chosen: the lens of each item, and each tensor's first tile and axes.
+    [this.lenses, this.pages, this.planes] = [new Map(), new Map(), new Map()];
     this.useTies(null);
   }
 
@@ -14,8 +17,27 @@ export class Model {
   useTies(rule) {
     const patch = this.trace.variants[rule] ?? { tensors: {}, items: {} };
     this.ties = rule in this.trace.variants ? rule : null;
-    this.tensors = this.trace.tensors.map((tensor, id) => ({ ...tensor, ...patch.tensors[id], id }));
+    this.tensors = this.held.map((tensor, id) => ({ ...tensor, ...patch.tensors[id], id }));
     this.items = this.trace.items.map((item, id) => ({ ...item, ...patch.items[id], id }));
+  }
+
+  // Tensors with other tiles, from a kernel. Their cards keep their places in the graph.
+  take({ tensors }) {
+    for (const tensor of tensors) this.held[tensor.id] = { ...this.held[tensor.id], ...tensor };
+    this.useTies(this.ties);
+  }
+
+  // The same model, but a step's large tensors have the numbers of a few cells, and it has their routes.
+  through(lens, item) {
+    const tensors = this.tensors.map((tensor) => {
+      const { value, grads, ...window } = lens.tensors[tensor.id] ?? {};
+      if (!grads) return tensor;
+      const layers = tensor.grads.map((layer, k) => ({ ...layer, ...grads[k] }));
+      return { ...tensor, ...window, value: tensor.value && { ...tensor.value, ...value }, grads: layers };
+    });
+    const [forward, backward] = ["forward", "backward"].map((phase) => ({ ...item[phase], ...lens.item[phase] }));
+    const items = this.items.with(item.id, { ...item, routes: lens.item.routes, unpacked: undefined, forward, backward });
+    return Object.assign(Object.create(this), { tensors, items });
   }
 
   // Step 0 is the level before anything ran; then each item forward, then each item backward.
@@ -83,10 +105,21 @@ export class Model {
   }
 
   cellName(id, cell) {
-    const { name, shape } = this.tensors[id];
+    const { name, shape, labels } = this.tensors[id];
     if (!shape.length) return name;
     const loose = name.includes(" ") && !/^[\w.]+(\([^()]*\)|\[[^\][]*\])$/.test(name);
-    return `${loose ? `(${name})` : name}[${this.index(id, cell).join(", ")}]`;
+    const index = this.index(id, cell).map((k, axis) => (labels?.[axis].length ? `${k} “${labels[axis][k]}”` : k));
+    return `${loose ? `(${name})` : name}[${index.join(", ")}]`;
+  }
+
+  // The marked cells that have their numbers on show, each by its place among those.
+  markedCells(item, phase) {
+    return this.marks(item, phase).flatMap(({ tensor, cell, index }) => {
+      const { window } = this.tensors[tensor] ?? {};
+      if (!window || !index) return cell === null ? [] : [{ tensor, cell }];
+      if (window.some(([start, stop], axis) => index[axis] < start || index[axis] >= stop)) return [];
+      return [{ tensor, cell: window.reduce((at, [start, stop], axis) => at * (stop - start) + index[axis] - start, 0) }];
+    });
   }
 
   // The marks that lie on an item, or anywhere inside it.

@@ -1,9 +1,10 @@
 // The words beside the close-up: source line, formula, what happened to these numbers, and the tie switch.
 
 import { html, refill, svg } from "./dom.js";
-import { precise, short, term } from "./numbers.js";
+import { percent, precise, short, term } from "./numbers.js";
 
 const TERMS_WRITTEN = 6;
+const CAUSES_WRITTEN = 4;
 
 export class Notes {
   constructor(view) {
@@ -13,13 +14,13 @@ export class Notes {
   }
 
   draw() {
-    const { model, current, level } = this.view;
+    const { near: model, current, level, explorer } = this.view;
     if (current.phase === "start") {
       const { heading, text } = model.trace.levels[level];
       const keys =
         this.view === this.view.player.views[0] &&
         `Keys: ← → step, Space plays, S sets the speed, C picks a cell, Esc goes back${
-          model.trace.graph === false ? "" : ", Enter opens a group, + − 0 zoom"
+          model.trace.graph === false ? "" : ", Enter opens a group, / finds a name, + − 0 zoom"
         }.`;
       return refill(
         this.node,
@@ -48,7 +49,8 @@ export class Notes {
       item.level != null &&
         html("button", { type: "button", class: "open", onclick: () => this.view.openLevel(item.level) }, item.opens),
       this.focus,
-      item.definition &&
+      current.phase === "backward" && !model.ties && causeLists(model, item, side),
+      (item.definition || (item.defined && explorer.link)) &&
         !model.ties &&
         html(
           "button",
@@ -95,7 +97,7 @@ export class Notes {
 
   // The arithmetic of the cell in focus.
   drawFocus(focus, routes, many) {
-    const { model, current, others } = this.view;
+    const { near: model, current, others } = this.view;
     if (!routes.length) {
       // Beside another view, a route that is missing is the difference to be seen.
       const missing =
@@ -112,6 +114,18 @@ export class Notes {
       many && html("p", { class: "quiet" }, "Point at any cell to see its routes."),
     );
   }
+}
+
+// For each large operand: where the zeros and NaNs of its whole gradient began.
+function causeLists(model, item, { plates = [] }) {
+  const operands = plates.filter((id) => !item.outputs.includes(id)).map((id) => model.tensors[id]);
+  const row = ([words, share]) => [
+    html("b", {}, percent(share)),
+    html("i", { style: `--share:${Math.max(3, 100 * share)}%` }),
+    html("span", {}, words),
+  ];
+  const list = ({ why, causes }) => html("div", { class: "causes" }, html("p", {}, why), causes.slice(0, CAUSES_WRITTEN).map(row));
+  return operands.filter(({ why }) => why).map(list);
 }
 
 // The gradient's norm through the rounds of a fold, given as powers of ten: a slope means vanishing or exploding.
@@ -156,7 +170,7 @@ function forwardLine(model, item, focus, routes) {
     )}`;
   }
   if (!item.products)
-    return `${stated(output, focus.cell)}, from ${written(
+    return `${stated(output, focus.cell)}, from ${item.whole ? "" : "these of the cells on show: "}${written(
       routes.map((route) => stated(route.tensor, route.target)),
       ", ",
     )}`;
@@ -179,13 +193,19 @@ function departureLine(model, item, focus, routes) {
   );
   const holds = `${model.cellName(focus.tensor, focus.cell)} has gradient ${precise(model.gradient(focus.tensor, focus.cell))}`;
   const flat = routes.length > 0 && routes.every((route) => route.slope === 0);
-  return `${holds} and sends ${each.length ? written(each, ", ") : flat ? "nothing: every slope is 0" : "nothing"}.`;
+  const sends = item.whole ? "and sends" : "and, of the cells on show, sends";
+  return `${holds} ${sends} ${each.length ? written(each, ", ") : flat ? "nothing: every slope is 0" : "nothing"}.`;
 }
 
 function arrivalLine(model, item, { tensor, cell }, routes) {
   const name = `∂L/∂${model.cellName(tensor, cell)}`;
   const total = precise(model.gradient(tensor, cell, item.time[0]));
-  if (item.nonlinear || !item.whole) return `${name} = ${total}`;
+  if (item.nonlinear) return `${name} = ${total}`;
+  if (!item.whole) {
+    const terms = routes.map((route) => `${term(model.gradient(item.outputs[0], route.source))} × ${term(route.slope)}`);
+    const amount = precise(routes.reduce((sum, route) => sum + route.amount, 0));
+    return `${name} = ${total}. The routes on show bring ${written(terms)} = ${amount}${reasonsOf(routes)}.`;
+  }
   const earlier = model.gradient(tensor, cell, item.time[1] + 1);
   const plain = routes.every((route) => route.slope === 1) && (routes.length > 1 || earlier !== undefined);
   const product = (route) => {
@@ -193,8 +213,12 @@ function arrivalLine(model, item, { tensor, cell }, routes) {
     return plain ? incoming : `${incoming} × ${term(route.slope)}`;
   };
   const terms = [...(earlier === undefined ? [] : [`${term(earlier)} from before`]), ...routes.map(product)];
+  return `${name} = ${written(terms)} = ${total}${reasonsOf(routes)}`;
+}
+
+function reasonsOf(routes) {
   const reasons = [...new Set(routes.map((route) => route.reason).filter(Boolean))];
-  return `${name} = ${written(terms)} = ${total}${reasons.length ? ` (${reasons.join(", ")})` : ""}`;
+  return reasons.length ? ` (${reasons.join(", ")})` : "";
 }
 
 // For softmax and its kin, where every cell of a row moves every other: the slopes as a table.

@@ -19,9 +19,9 @@ function scientific(size, decimals) {
 // What fits in a cell. A rounded number keeps its point, so "1.0" is near 1 and "1" is 1.
 export function short(x) {
   return signed(x, (size) => {
-    if (size >= 1e5 || (size > 0 && size < 0.001)) return scientific(size, 0);
+    if (size >= 1e5 || (size > 0 && size < 0.001)) return scientific(size, 1);
     if (String(size).length <= 5) return String(size);
-    return size >= 99.95 ? size.toFixed(0) : size.toPrecision(size < 0.01 ? 1 : size < 1 ? 2 : 3);
+    return size >= 99.95 ? size.toFixed(0) : size.toPrecision(size < 1 ? 2 : 3);
   });
 }
 
@@ -40,4 +40,10 @@ export function term(x) {
 export function bytes(count) {
   const unit = Math.min(3, Math.floor(Math.log10(Math.max(count, 1)) / 3));
   return `${Number((count / 1000 ** unit).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][unit]}`;
+}
+
+// Only all is 100%, and only none is 0%.
+export function percent(share) {
+  const rounded = Math.round(100 * share);
+  return share > 0 && rounded === 0 ? "<1%" : share < 1 && rounded === 100 ? ">99%" : `${rounded}%`;
 }

@@ -14,7 +14,7 @@ const SPEEDS = [1, 2, 0.5];
 export class Player {
   // `onChange` hears of every move, so that a widget can tell Python.
   constructor(host, css, onChange = () => {}) {
-    Object.assign(this, { onChange, views: [], step: 0, speed: 1, playing: false, visible: true });
+    Object.assign(this, { onChange, links: [], views: [], step: 0, speed: 1, playing: false, visible: true });
     host.setAttribute("data-lm-suppress-shortcuts", "true"); // or JupyterLab takes the keys
     this.controls = new Controls(this);
     this.spoken = html("div", { class: "spoken", "aria-live": "polite" });
@@ -34,8 +34,8 @@ export class Player {
   }
 
   load(...traces) {
-    if (!traces.every((trace) => trace?.version <= TRACE_VERSION)) {
-      const advice = `This player reads traces up to version ${TRACE_VERSION}. Upgrade tinygrad-lab to play this one.`;
+    if (!traces.every((trace) => trace?.version === TRACE_VERSION)) {
+      const advice = `This player reads traces of version ${TRACE_VERSION}. Open this one with viz.load, or upgrade tinygrad-lab.`;
       this.stop();
       this.views = [];
       return refill(this.root, html("p", { class: "mark" }, advice));
@@ -43,7 +43,7 @@ export class Player {
     if (this.views.length !== traces.length) this.build(traces.length);
     this.root.classList.toggle("no-graph", traces[0].graph === false);
     this.width = this.root.clientWidth;
-    traces.forEach((trace, k) => this.views[k].load(trace));
+    traces.forEach((trace, k) => this.views[k].load(trace, this.links[k]));
     // A mark is where something went wrong, so its view says where all of them open.
     const marked = this.views.find((view) => view.model.trace.marks.length);
     const lead = (this.active = marked ?? this.views[0]);
@@ -101,6 +101,7 @@ export class Player {
   show(step, moving) {
     this.step = Math.max(0, Math.min(this.steps.length - 1, step));
     this.views.forEach((view, k) => Object.assign(view, { step: this.current.own[k], selected: null, lit: null }));
+    for (const view of this.views) view.explorer.message = "";
     this.draw(moving);
     this.onChange(this);
     if (moving) this.run(this.playing ? this.tour() : []);
@@ -136,7 +137,7 @@ export class Player {
   }
 
   // Animate the step, once for each cell of the tour if there is one, and when playing go on to the next.
-  run(tour) {
+  run(tour, keepNumbers = tour.length > 0) {
     if (!this.visible) return;
     if (prefersStillness() || this.current.phase === "start") return this.rest(TRAVEL_MS + REST_MS);
     const { moving } = this.current;
@@ -146,7 +147,7 @@ export class Player {
     const frame = () => {
       const now = performance.now();
       [progress, before] = [Math.min(1, progress + ((now - before) * this.speed) / duration), now];
-      for (const view of moving) view.closeUp.animate(progress, tour.length > 0);
+      for (const view of moving) view.closeUp.animate(progress, keepNumbers);
       if (progress < 1) this.frame = requestAnimationFrame(frame);
       else if (tour.length > 1) this.run(tour.slice(1));
       else this.rest(REST_MS);

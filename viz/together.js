@@ -19,7 +19,7 @@ export function sharedSteps(views) {
 // programs differ only in their names, a tensor's place stands for its name.
 export function twinCell(view, cell, other) {
   if (!cell || view === other) return cell;
-  const [mine, theirs] = [view.model.tensors, other.model.tensors];
+  const [mine, theirs] = [view.near.tensors, other.near.tensors];
   const own = mine[cell.tensor];
   const form = ({ shape, window, grid }) => JSON.stringify([shape, window, grid?.count]);
   const namesakes = (tensors) => tensors.filter(({ name }) => name === own.name);

@@ -3,16 +3,21 @@
 import { cellAt } from "./cells.js";
 import { CloseUp } from "./closeup.js";
 import { html, refill } from "./dom.js";
+import { Explorer } from "./explorer.js";
 import { GraphPane } from "./graph.js";
 import { Model } from "./model.js";
 import { Notes } from "./notes.js";
 import { Paths, drawChain } from "./paths.js";
+import { Plates } from "./plates.js";
 import { twinCell } from "./together.js";
+
+const NO_STAGE = { w: 1, h: 1, panels: [], labels: [], links: [] };
 
 export class View {
   constructor(player) {
     Object.assign(this, { player, level: 0, step: 0, selected: null, lit: null });
     this.graph = new GraphPane(this);
+    this.plates = new Plates(this);
     this.notes = new Notes(this);
     this.closeUp = new CloseUp(this);
     this.chain = html("div", { class: "chain" });
@@ -30,18 +35,20 @@ export class View {
       },
       this.title,
       this.graph.node,
+      this.plates.node,
       this.lower,
       this.footer,
     );
   }
 
   // A new trace of the same program keeps the place, so that a lab can update it under the reader's eyes.
-  load(trace) {
+  load(trace, link) {
     const outline = (of) =>
       JSON.stringify([of.items.map((item) => item.label), of.levels.length, of.stopped_at, of.marks]);
     const same = this.model && !this.outer.length && outline(this.model.trace) === outline(trace);
     this.model = new Model(trace);
     this.outer = [];
+    this.explorer = new Explorer(this, link);
     refill(this.title, trace.title);
     refill(
       this.footer,
@@ -66,6 +73,7 @@ export class View {
 
   enter(level, step) {
     this.level = level;
+    this.near = this.model; // what the close-up reads: the model, as seen through any lens
     this.steps = this.model.steps(level);
     this.step = Math.min(step, this.steps.length - 1);
     this.openGraph();
@@ -99,10 +107,19 @@ export class View {
 
   // A fused op opens into a trace of its own: the same function in plain ops.
   openDefinition() {
+    const { item: own, explorer } = this;
+    if (own?.defined && !own.definition && explorer.link) {
+      return explorer.ask({ kind: "definition", item: own.id }, ({ definition }) => {
+        Object.assign(own, { definition, defined: Boolean(definition) });
+        if (this.item === own) this.openDefinition();
+      });
+    }
+    if (!own?.definition) return;
     for (const view of this.player.views.filter(({ item, model }) => item?.definition && !model.ties)) {
       const { model, level, step, item } = view;
-      view.outer.push({ model, level, step });
+      view.outer.push({ model, level, step, item: item.id });
       view.model = new Model(item.definition);
+      view.explorer.stayAmongHeld();
       view.enter(0, Infinity);
     }
     this.player.follow(this);
@@ -116,6 +133,7 @@ export class View {
     for (const view of this.player.views.filter(({ outer }) => outer.length)) {
       const { model, level, step } = view.outer.pop();
       view.model = model;
+      view.explorer.stayAmongHeld();
       view.enter(level, step);
     }
     this.player.follow(this);
@@ -130,9 +148,25 @@ export class View {
     this.player.seek(this.player.placeOf(this, own.findLast((k) => k !== this.step) ?? this.step));
   }
 
+  // Go to an item's last step, which is its backward one if the pass got that far.
+  goTo(level, item) {
+    this.enter(level, this.model.steps(level).findLastIndex((at) => at.item === item));
+    this.bringOthers();
+    this.player.follow(this);
+    this.player.focus();
+  }
+
+  // A click on a large tensor goes to the step that completes its gradient, where its causes are told.
+  goToTensor(id) {
+    const items = this.graph.level.items.map((k) => this.model.items[k]);
+    const item = items.find(({ inputs }) => inputs.includes(id)) ?? items.find(({ outputs }) => outputs.includes(id));
+    if (item) this.goTo(this.level, item.id);
+  }
+
   select(cell, reveal = undefined) {
     if (!cell && !this.player.views.some((view) => view.selected)) return;
     this.player.stop();
+    for (const view of this.player.views) view.near = view.model;
     for (const view of this.player.views) {
       view.selected = twinCell(this, cell, view);
       view.lit = view.selected && new Paths(view.model, view.level, view.selected);
@@ -169,13 +203,24 @@ export class View {
 
   draw(glide) {
     this.node.classList.toggle("tracing", Boolean(this.lit));
+    const lens = !this.lit && this.explorer.lens;
+    this.near = lens ? this.model.through(lens, this.item) : this.model;
     this.graph.draw(glide);
+    this.plates.draw();
+    this.explorer.fetchMissing([...this.graph.level.boxes.flatMap((box) => box.tensor ?? []), ...(this.side.plates ?? [])]);
     if (this.lit) drawChain(this.chain, this);
     else {
       this.notes.draw();
       this.closeUp.draw();
     }
     this.settle();
+  }
+
+  // The step is the same, but a lens, a sample or a tile has changed.
+  redraw() {
+    this.player.halt();
+    this.draw(undefined);
+    if (!this.lit) this.player.run([], true);
   }
 
   get heading() {
@@ -189,14 +234,19 @@ export class View {
     const { lower, closeUp } = this;
     const widest = Math.max(...this.player.views.map((view) => view.stage.w), 380);
     lower.classList.toggle("stacked", 0.57 * (this.node.clientWidth - 50) < 0.84 * widest);
-    lower.style.minHeight = `${this.lit ? 0 : this.tallest}px`;
+    lower.classList.toggle("wordy", !this.side.stage);
+    lower.style.minHeight = `${this.lit || !this.side.stage ? 0 : this.tallest}px`;
     closeUp.node.style.height = "";
     this.tallest = Math.max(this.tallest, Math.min(lower.offsetHeight, 380));
     closeUp.node.style.height = closeUp.node.offsetHeight ? `${closeUp.node.offsetHeight}px` : "";
   }
 
+  get side() {
+    const { phase, item } = this.current;
+    return phase === "start" ? this.model.trace.levels[this.level] : this.near.items[item][phase];
+  }
+
   get stage() {
-    const { phase } = this.current;
-    return phase === "start" ? this.model.trace.levels[this.level].stage : this.item[phase].stage;
+    return this.side.stage ?? NO_STAGE;
   }
 }

@@ -45,7 +45,8 @@ def test_they_serve_two_passes_and_go_with_the_last(torch, name):
     y = LAYERS[name](tl.nn.functional, tensor_of(tl, X).requires_grad_())
     node, loss = y.node, y.sum()
     assert node.name() == name
-    kept = [weakref.ref(array) for array in node.rule.residuals]
+    kept = [weakref.ref(array) for array in getattr(node.rule, "residuals", ())]
+    assert kept or devices.current == "cuda"  # two of the kernels are for the CPU alone
     del y
     loss.backward()
     assert not [array for array in kept if array() is not None and array().size > 256]
@@ -65,7 +66,7 @@ def test_a_write_to_the_result_changes_no_gradient(torch, name):
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_checkpoint_drops_them_and_brings_them_back(torch, name):
     def is_empty(y):
-        assert not y.node.rule.residuals
+        assert not getattr(y.node.rule, "residuals", ())
 
     close(gradient(tl, name, is_empty, checkpoint), gradient(torch, name))
 

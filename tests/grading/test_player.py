@@ -45,7 +45,8 @@ def test_every_known_mistake_is_drawn_with_its_own_numbers(exercise):
             np.testing.assert_array_equal(drawn, evidence.got[label])
             assert evidence.difference() in shown["Your rule"].svg(-1) + repr(shown["Your rule"])
         elif not evidence.got:
-            assert list(shown) == ["The right rule"]
+            is_small = evidence.case["out"].size <= _player.MAX_CELLS  # a rule may fail by its memory alone
+            assert list(shown) == ["The right rule"] * is_small
 
 
 def test_a_card_sets_an_exception_apart_and_keeps_it_text():

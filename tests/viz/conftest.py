@@ -1,6 +1,6 @@
 import pytest
 
-from tinygrad_lab.viz.trace import builder
+from tinygrad_lab.viz.trace import graphs
 
 
 @pytest.fixture
@@ -18,4 +18,4 @@ def rough_layout(monkeypatch):
             for sketch in sketches
         ]
 
-    monkeypatch.setattr(builder, "lay_out", in_a_row)
+    monkeypatch.setattr(graphs, "lay_out", in_a_row)

@@ -65,7 +65,7 @@ def test_the_version_1_sample_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda trace: json.dumps({**trace, "version": 2}), "version 2.*Upgrade"),
+        (lambda trace: json.dumps({**trace, "version": 3}), "version 3.*Upgrade"),
         (lambda trace: json.dumps(trace)[:500], "not JSON"),
         (lambda trace: "[1, 2]", "not a trace"),
         (lambda trace: json.dumps({**trace, "items": []}), "damaged"),

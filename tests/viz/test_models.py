@@ -82,16 +82,14 @@ def test_ten_times_the_ops_stay_within_the_budget(forward, tmp_path):
 
 
 @pytest.mark.usefixtures("rough_layout")
-def test_a_large_tensor_has_statistics_a_heat_map_and_a_window():
+def test_a_large_tensor_has_statistics_and_a_window():
     values = np.arange(600.0).reshape(20, 30)
     values[0, 0] = -1000
     x = leaf(values)
     view = viz.show((x * x).sum(), windows={x: np.s_[2, 4:7]})
     entry = view._trace["tensors"][0]
     assert entry["value"]["stats"] == ["mean 298, std 181", "−1000 to 599"]
-    assert entry["value"]["heat"][0] == "I" and entry["value"]["heat"][-1] == "f"  # the outlier shows
     assert (entry["value"]["cells"], entry["grads"][-1]["cells"]) == ([64, 65, 66], [128, 130, 132])
-    assert "Left out: the cells of 2 tensors" in repr(view)
 
 
 @pytest.mark.parametrize(

@@ -23,11 +23,11 @@ class _Attention(FastRule):
 
     def _bands(self, q: Array) -> Iterator[tuple[slice, slice]]:
         """A few queries at a time, and the keys that any of them may see."""
-        length = q.shape[-2]
-        step = max(32, length // 8) if self.op.causal and xp(q) is np else length
+        length, skips = q.shape[-2], self.op.causal and xp(q) is np
+        step = max(32, length // 8) if skips else length
         for start in range(0, length, step):
             end = min(start + step, length)
-            yield slice(start, end), slice(end if self.op.causal else None)
+            yield slice(start, end), slice(end if skips else None)
 
     def _weights(self, q: Array, k: Array, first: int) -> tuple[Array, Array]:
         """exp of the scores, for the queries from number `first` on, and each row's sum."""

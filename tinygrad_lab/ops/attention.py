@@ -1,7 +1,10 @@
 """Attention as one op."""
 
+from collections.abc import Sequence
+
 from ..arrays.devices import Shape
 from ..core.op import Value, Values
+from ..traits import Look
 from .defined import Fused
 from .linalg import transposed
 from .softmax import CausalSoftmax, Softmax
@@ -14,11 +17,16 @@ class Attention(Fused):
     formula = "softmax({a} @ {b}ᵀ) @ {c}"
     rules = ("∂L/∂scores @ {b}", "∂L/∂scoresᵀ @ {a}", "weightsᵀ @ g")
     sentence = "∂L/∂scores = weights · (g @ {c}ᵀ − Σ g · {y}): how much more a value helps than the mean did."
+    look = Look(opens=True)
 
     def __init__(self, causal: bool) -> None:
         self.causal = causal
         if causal:
             self.formula = f"causal_{self.formula}"
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        batch = "sample head " * (len(shapes[0]) == 4)
+        return [batch + last for last in ("token1* d", "token2 d", "token2 e", "token1* e")]
 
     def _softmax(self, q: Value) -> Softmax:
         return (CausalSoftmax if self.causal else Softmax)(q.ndim - 1)

@@ -18,6 +18,11 @@ from .ties import Amax
 from .windows import Fold, Narrow, Pad, Unfold
 
 
+def _places(count: int, number: int) -> str:
+    """Names for the axes of an image. Those of a window, an operand and a result are not the same."""
+    return " ".join(f"{name}{number}" for name in ("depth", "row", "column")[-count:])
+
+
 class Conv(Fused):
     """Slide filters over x, which first gets `before` and `after` zeros on each of its last axes."""
 
@@ -32,6 +37,11 @@ class Conv(Fused):
     ) -> None:
         self.unfold, self.before, self.after, self.groups = unfold, before, after, groups
         self.name, self.reads = f"conv{len(before)}d", self.reads[: 2 + bias]
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        n, made = len(self.before), "channel2" + "*" * (self.groups > 1)
+        x, weight = f"sample channel1 {_places(n, 1)}", f"{made} channel1 {_places(n, 2)}"
+        return (x, weight, *[made] * (len(shapes) - 3), f"sample {made} {_places(n, 3)}")
 
     def padded_size(self, shape: Shape) -> Shape:
         return tuple(map(sum, zip(self.before, shape[2:], self.after)))
@@ -87,6 +97,11 @@ class MaxPool(Fused):
 
     def __init__(self, unfold: Unfold, ties: str | None = None, border: Sequence[Shape] = ()) -> None:
         self.unfold, self.ties, self.border = unfold, tie_rule(ties, current().max_pool), border
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        n = len(self.unfold.kernel)
+        batch = ["sample", "channel"][max(0, 2 + n - len(shapes[0])) :]
+        return [" ".join([*batch, _places(n, k)]) for k in (1, 2)]
 
     def _amax(self, x: Value) -> Amax:
         n, size = len(self.unfold.kernel), x.shape[-len(self.unfold.kernel) :]

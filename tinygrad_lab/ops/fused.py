@@ -5,10 +5,11 @@ The visualizer can open it into its definition.
 """
 
 import math
+from collections.abc import Sequence
 
 from ..arrays.devices import Array, Shape, xp
 from ..core.op import Reads, Value, Values
-from ..traits import Look
+from ..traits import Look, numbered_axes
 from .defined import Fused
 from .elementary import Erf, Exp, Rsqrt
 from .indexing import GatherAlong
@@ -31,6 +32,9 @@ class Linear(Fused):
     def __init__(self, bias: bool = True) -> None:
         if not bias:
             self.reads, self.formula = self.reads[:2], "{a} @ {b}ᵀ"
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        return ("in", "out in", *["out"] * (len(shapes) - 2))
 
     def definition(self, x: Value, weight: Value, bias: Value = None) -> Value:
         product = Matmul()(x, transposed(weight))
@@ -59,9 +63,13 @@ class Standardize(Fused):
     reads = ((0,),)
     formula, rules = "({x} − mean) / σ over axes {axes}", ("(g − mean(g) − {y} · mean(g · {y})) / σ",)
     sentence = "Shifting or scaling a whole group changes nothing, so those two parts of g are taken out."
+    look = Look(opens=True)
 
     def __init__(self, axes: Shape, eps: float) -> None:
         self.axes, self.eps, self.mean = tuple(sorted(axes)), eps, Mean(axes, keepdim=True)
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        return [numbered_axes(len(shapes[0]), self.axes)] * 2
 
     def _with_scale(self, x: Value) -> tuple[Value, Value]:
         """The result, and 1 / σ."""
@@ -99,9 +107,14 @@ class LayerNorm(Fused):
     formula = "standardize({a}) · {b} + {c}"
     rules = ("g · {b}, back through standardize", "Σ g · standardize({a})", "Σ g")
     sentence = "Shifting or scaling a whole group of {a} changes nothing, so those parts are taken out."
+    look = Look(opens=True)
 
     def __init__(self, axes: Shape, eps: float) -> None:
         self.standardize = Standardize(axes, eps)
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        count = len(self.standardize.axes)
+        return [numbered_axes(count, range(count))] * 4
 
     def definition(self, x: Value, weight: Value, bias: Value) -> Value:
         return self.standardize(x) * weight + bias
@@ -141,9 +154,13 @@ class CrossEntropy(Fused):
     promoted = slice(0, 1)
     formula, rules = "mean of −log softmax({a})[{b}]", ("g · (softmax({a}) − onehot({b})) / n", "")
     sentence = "Each score's gradient is its probability, less 1 for the right class, shared over the n rows."
+    look = Look(opens=True)
 
     def __init__(self, ignore_index: int = -100) -> None:
         self.ignore_index = ignore_index
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        return ("sample* class", "sample*", "")
 
     def definition(self, x: Value, labels: Value) -> Value:
         kept = labels != self.ignore_index

@@ -1,5 +1,6 @@
 """Gather and ScatterAdd are adjoint: one reads the cells that indices name, the other adds into them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from ..arrays.devices import Array, Shape, xp
 from ..arrays.routines import add_at
 from ..core.op import Op, Reads, Value, Values
 from ..errors import RangeError
-from ..traits import broadcast_shapes
+from ..traits import broadcast_shapes, numbered_axes
 
 
 def check_range(index: Array, low: int, size: int, what: str, advice: str = "") -> None:
@@ -43,6 +44,13 @@ class Gather(Op):
         """How many of the result's axes come before those of the indices."""
         return self.axis
 
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        x, *indices, _ = shapes
+        own, picked = numbered_axes(len(x)).split(), [f"i{k}" for k in range(max(map(len, indices)))]
+        result = [*own[: self.axis], *picked, *own[self.axis + self.count :]]
+        each = (picked[len(picked) - len(shape) :] for shape in indices)
+        return [" ".join(names) for names in (own, *each, result)]
+
     def key(self, *indices: Array) -> tuple[Any, ...]:
         return (*[slice(None)] * self.axis, *indices, ...)
 
@@ -64,6 +72,11 @@ class GatherAlong(Gather):
 
     def infer_shape(self, shape: Shape, *indices: Shape) -> Shape:
         return indices[0]
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        x, picked = (numbered_axes(len(shapes[0])).split() for _ in range(2))
+        picked[self.axis] = "picked"
+        return [" ".join(names) for names in (x, picked, picked)]
 
     def key(self, *indices: Array) -> tuple[Any, ...]:
         (index,) = indices

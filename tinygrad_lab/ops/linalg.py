@@ -1,6 +1,7 @@
 """Matrix products, inverses and determinants. The last two axes are the matrix; the others are a batch."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -44,6 +45,9 @@ class Matmul(Op):
             )
         batch = broadcast_shapes(f"matmul of {a} and {b}", a[:-2], b[:-2]) if len(b) > 2 else a[:-2]
         return (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        return ("i k", "k j", "i j") if min(map(len, shapes[:2])) > 1 else ()
 
     def forward(self, a: Array, b: Array) -> Array:
         return a @ b

@@ -1,11 +1,13 @@
 """Sum and Broadcast are adjoint: one adds many cells into one, the other copies one into many."""
 
 import math
+from collections.abc import Sequence
 
 from ..arrays.devices import Array, Shape
 from ..arrays.routines import strided, total
 from ..core.op import Op, Value, Values
 from ..errors import RangeError, ShapeError
+from ..traits import numbered_axes
 from .shapes import Flip, Reshape, check_axis
 
 
@@ -23,6 +25,11 @@ class Reduction(Op):
         if self.keepdim:
             return self._kept(shape)
         return tuple([size for axis, size in enumerate(shape) if axis not in self.axes])
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        shape = shapes[0]
+        kept = ("one" if axis in self.axes else str(axis) for axis in range(len(shape)))
+        return numbered_axes(len(shape)), " ".join(name for name in kept if self.keepdim or name != "one")
 
     def _kept(self, shape: Shape) -> Shape:
         return tuple([1 if axis in self.axes else size for axis, size in enumerate(shape)])
@@ -107,6 +114,9 @@ class Scan(Op):
 
     def __init__(self, axis: int) -> None:
         self.axis = axis
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        return [numbered_axes(len(shapes[0]), [self.axis])] * 2
 
     def infer_shape(self, shape: Shape) -> Shape:
         check_axis(self.name, self.axis, shape)

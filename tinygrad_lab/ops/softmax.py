@@ -1,8 +1,9 @@
 """Softmax and its logarithm."""
 
 import math
+from collections.abc import Sequence
 
-from ..arrays.devices import Array, xp
+from ..arrays.devices import Array, Shape, xp
 from ..core.op import OUTPUT, Value, Values
 from ..traits import Look
 from .defined import Fused
@@ -39,6 +40,13 @@ class Softmax(AlongRow):
     )
     look = Look(coupled=True, shift_invariant=True)
 
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        """Along the last of four axes, or of a square's, it is taken to be attention's."""
+        *batch, rows, columns = (1, 1, *shapes[0])[-max(2, len(shapes[0])) :]
+        if self.axis == len(batch) + 1 and (len(batch) == 2 or (len(batch) == 1 and rows == columns)):
+            return ["sample head " * (len(batch) == 2) + "query key*"] * 2
+        return super().name_axes(*shapes)
+
     def definition(self, x: Value) -> Value:
         weights = Exp()(self.shifted(x))
         return weights / self.total(weights)
@@ -51,6 +59,9 @@ class CausalSoftmax(Softmax):
     """Softmax along the last axis, in which row k sees only columns 0 to k. The others get 0."""
 
     formula = "softmax of each row of {x}, up to the diagonal"
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        return ["sample head " * (len(shapes[0]) == 4) + "query* key*"] * 2
 
     def definition(self, x: Value) -> Value:
         return super().definition(Where()(later(x), -math.inf, x))

@@ -24,6 +24,14 @@ def _resized(name: str, shape: Shape, axis: int, size: int) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
+def _apart(axis: int, shapes: Sequence[Shape]) -> list[str]:
+    """Names for the axes of shapes that share all but one."""
+    return [
+        " ".join(f"own{k}" if each == axis else str(each) for each in range(len(shape)))
+        for k, shape in enumerate(shapes)
+    ]
+
+
 class Pad(Op):
     """Place x at `start` along `axis`, inside zeros. Its adjoint is Narrow."""
 
@@ -45,6 +53,9 @@ class Pad(Op):
                 f"in a full extent of {self.full_extent}: it needs 0 <= start and start + {length} <= extent."
             )
         return result
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        return _apart(self.axis, shapes)
 
     def forward(self, x: Array) -> Array:
         result = xp(x).zeros(self.infer_shape(x.shape), x.dtype)
@@ -110,6 +121,9 @@ class Cat(Op):
                     "all their other axes must match."
                 )
         return results[0]
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        return _apart(self.axis, shapes)
 
     def forward(self, *parts: Array) -> Array:
         return xp(parts[0]).concatenate(parts, axis=self.axis)

@@ -8,7 +8,7 @@ from ..arrays.devices import Array, Shape, xp
 from ..arrays.routines import add_at, overlap
 from ..core.op import Op, Reads, Value, Values
 from ..core.sweep import unbroadcast
-from ..traits import broadcast_shapes
+from ..traits import broadcast_shapes, numbered_axes
 from .indexing import Gather
 from .kinks import Gate
 
@@ -53,6 +53,11 @@ class Write(Op):
 
     def infer_shape(self, old: Shape, *others: Shape) -> Shape:
         return old
+
+    def name_axes(self, *shapes: Shape) -> Sequence[str]:
+        whole = numbered_axes(len(shapes[0]), range(len(shapes[0])))
+        others = [" ".join(f"new{k}{axis}" for axis in range(len(s))) for k, s in enumerate(shapes[1:-1])]
+        return [whole, *others, whole]
 
     def _view(self, x: Value) -> Value:
         for op in self.path:

@@ -43,14 +43,10 @@ def short(x: float | str) -> str:
 
     def spell(size: float) -> str:
         if size >= 1e5 or 0 < size < 0.001:
-            return _scientific(size, 1)
+            return _scientific(size, 2)
         if len(exact := f"{size:.7g}") <= 5:
             return exact
-        return (
-            str(int(size + 0.5))
-            if size >= 99.95
-            else f"{_digits(size, 1 if size < 0.01 else 2 if size < 1 else 3):f}"
-        )
+        return str(int(size + 0.5)) if size >= 99.95 else f"{_digits(size, 2 if size < 1 else 3):f}"
 
     return _signed(x, spell)
 
@@ -105,10 +101,12 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+# In ems, rounded up from DejaVu Sans: the widest font that a browser or the PNG export is likely to use.
+_WIDTHS = {" .,:;'|ijl/": 0.34, "()[]ftr-": 0.41, "cszxyvk": 0.6, "×−+=<>wMW∞·^~#": 0.87, "m@…%": 1.0}
+_EMS = {letter: width for letters, width in _WIDTHS.items() for letter in letters}
+
+
 @functools.lru_cache(maxsize=4096)
-def text_width(text: str, size: float = 12) -> int:
-    """A cautious estimate that holds for the fonts that browsers and the PNG export use."""
-    ems = sum(
-        0.36 if c in " .,:;()[]'|ijlft1" else 0.98 if c in "mwMW@…%" or c > "\u2e7f" else 0.66 for c in text
-    )
-    return math.ceil(ems * size)
+def text_width(text: str, size: float = 12, bold: bool = False) -> int:
+    ems = sum(_EMS.get(c) or (1 if c > "\u2e7f" else 0.76 if c.isupper() else 0.64) for c in text)
+    return math.ceil(ems * size * (1.11 if bold else 1))

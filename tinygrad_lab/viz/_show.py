@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,16 @@ import numpy as np
 from ..tensors.tensor import Tensor
 from ._notebook import show_later
 from ._numbers import counted, in_bytes, listed
+from ._options import labelled, per_value, plane_of, window_of
 from ._view import Comparison, View, Words
 from .analysis.backward import Backward
 from .analysis.memory import Memory
 from .analysis.names import name_values
-from .analysis.outline import outline
 from .render.files import read_trace
 from .sources import source_of
 from .sources.program import Program
 from .sources.untouched import same_random_state
-from .trace.builder import Builder
-from .trace.cells import window_of
+from .trace.builder import Builder, Options
 from .trace.flow import LiveFlow
 
 
@@ -33,34 +32,41 @@ def show(
     windows: Mapping[Any, Any] | None = None,
     fold: bool = True,
     title: str | None = None,
+    labels: Mapping[Any, Mapping[int, Iterable[Any]]] | None = None,
+    axes: Mapping[Any, tuple[int, int]] | None = None,
 ) -> View:
     """Play the forward and backward pass behind `loss`, before or after `backward()`.
 
     It never changes a `.grad` or frees the graph.
 
     gradient: where the backward pass starts, in the shape of `loss`; ones by default.
+    labels: names along an axis, as `{x: {1: ["the", "cat"]}}`. They follow it through the graph.
+    axes: the axes to draw as a large tensor's rows and columns, as `{x: (1, 2)}`.
     windows: cells of large tensors to draw with numbers, as `{x: np.s_[0, :4, :6]}`.
     fold: draw a long repeat as its first and last round.
     """
     program = program_behind("show", loss)
-    backward = Backward(program, seed_of(program, gradient))
-    flow = LiveFlow(backward)
-    spans = {}
-    for tensor, key in (windows or {}).items():
-        value = flow.find(tensor) if isinstance(tensor, str) or program.is_tensor(tensor) else None
-        if value is None:
-            raise ValueError("Each key of `windows` must be a tensor that the loss depends on, or its name.")
-        spans[value] = window_of(value, key)
-    with same_random_state():
-        builder = Builder(backward, outline(program, fold), spans)
-        trace = builder.build(title)
-    flow.places = builder.drawn.ids
+    flow = LiveFlow(Backward(program, seed_of(program, gradient)))
+    options = Options(
+        fold,
+        per_value(flow, "windows", windows, window_of),
+        per_value(flow, "labels", labels, labelled),
+        per_value(flow, "axes", axes, plane_of),
+    )
+    view = picture_of(flow, options, title)
     if gradient is None and program.root.size != 1:
         note = f"{program.root.name} is not a scalar, so L here is its sum: each cell starts with gradient 1."
-        trace["notes"].insert(0, note)
-    view = View(trace, flow)
+        view._trace["notes"].insert(0, note)
     if sys._getframe(1).f_globals.get("__name__") == "__main__":  # not when a library asked for it
         show_later(view)
+    return view
+
+
+def picture_of(flow: LiveFlow, options: Options, title: str | None = None) -> View:
+    with same_random_state():
+        builder = Builder(flow.backward, options)
+        view = View(builder.build(title), flow)
+    flow.places, view._builder = builder.drawn.ids, builder
     return view
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from .._writing import write_whole
+from ._live import address
 from ._notebook import settle
 from ._numbers import Index, Json, listed, short
 from .render import files, html, svg
@@ -44,6 +45,7 @@ class View:
 
     def __init__(self, trace: Json, flow: Flow | None = None) -> None:
         self._trace, self._flow = trace, flow or SavedFlow(trace)
+        self._builder: Any = None  # of a view that `show` made: it can work out what the trace lacks
 
     @property
     def steps(self) -> list[str]:
@@ -78,14 +80,22 @@ class View:
         if key is None:
             raise ValueError("Only a tensor that is drawn in this picture can be marked.")
         entry = self._trace["tensors"][key]
-        cell = None if index is None else drawn_cell(entry, self._index(found, index))
+        at = None if index is None else self._index(found, index)
+        cell = None if at is None else drawn_cell(entry, at)
         uses = [
             item["time"][0] for item in self._trace["items"] if key in item["inputs"] and item["kind"] == "op"
         ]
         time = min(entry["grads"][-1]["time"] if entry["grads"] else max(uses, default=0), self._last_time())
         time = max(time, self._trace["stopped_at"] or 0)
         self._trace["marks"].append(
-            {"time": time, "phase": "backward", "tensor": key, "cell": cell, "note": str(note)}
+            {
+                "time": time,
+                "phase": "backward",
+                "tensor": key,
+                "cell": cell,
+                "index": at and list(at),
+                "note": str(note),
+            }
         )
         self._trace["opening"] = opening(self._trace)
         return self
@@ -166,7 +176,7 @@ class View:
         elif kind == ".svg":
             content = self.svg(step, theme).encode()
         elif kind == ".html":
-            content = html.page(self._repr_html_(), path.stem).encode()
+            content = html.page(self._fragment(), path.stem).encode()
         elif kind == ".json":
             content = html.dumps(files.sealed(self._trace)).encode()
         else:
@@ -204,8 +214,11 @@ class View:
         return "\n".join([*lines, *(mark["note"] for mark in trace["marks"]), *trace["notes"]])
 
     def _repr_html_(self) -> str:
+        return self._fragment(address(self._builder))
+
+    def _fragment(self, live: str = "") -> str:
         settle(self)
-        return html.fragment([(self._trace, self._fallback(), repr(self).partition("\n")[0])])
+        return html.fragment([(self._trace, self._fallback(), repr(self).partition("\n")[0])], live)
 
     def _repr_svg_(self) -> str:
         return self._poster()

@@ -7,6 +7,7 @@ import ipywidgets
 import traitlets
 
 from ..ops.conventions import TIE_RULES
+from ._live import answer
 from ._notebook import settle
 from .render import html
 
@@ -14,6 +15,7 @@ from .render import html
 class _Canvas(anywidget.AnyWidget):
     _esm = html.bundle() + "export default { render: widgetRenderer(STYLE) };"
     trace = traitlets.Unicode().tag(sync=True)
+    is_live = traitlets.Bool().tag(sync=True)  # can it ask for more than the trace holds?
     step = traitlets.Int().tag(sync=True)
     ties = traitlets.Unicode(None, allow_none=True).tag(sync=True)
 
@@ -37,6 +39,7 @@ class PlayerWidget(ipywidgets.VBox):
         )
         row = ipywidgets.HBox([self._slider, self._rules])
         super().__init__([self._canvas, row] if controls else [self._canvas])
+        self._canvas.on_msg(self._answer)
         self.view = view
         for name, other, its_name in (
             ("step", self._canvas, "step"),
@@ -45,6 +48,9 @@ class PlayerWidget(ipywidgets.VBox):
             ("ties", self._rules, "value"),
         ):
             traitlets.link((self, name), (other, its_name))
+
+    def _answer(self, canvas: _Canvas, message: dict[str, Any], buffers: Any) -> None:
+        canvas.send({"id": message["id"], "reply": answer(self.view._builder, message["request"])})
 
     @traitlets.validate("step")
     def _within_steps(self, proposal: Any) -> int:
@@ -58,6 +64,7 @@ class PlayerWidget(ipywidgets.VBox):
         start = trace["opening"]["step"] if trace["opening"]["level"] == 0 else len(self.view.steps) - 1
         step = self.step if same else start
         with self._canvas.hold_sync():
+            self._canvas.is_live = self.view._builder is not None
             self._canvas.trace = html.dumps(trace)
             self._slider.max = len(self.view.steps) - 1
             self.step = step

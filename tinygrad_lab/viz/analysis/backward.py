@@ -38,6 +38,12 @@ class Backward(Gradients):
     def op(self, step: Step) -> Op:
         return step.op.with_ties(self.ties) if self.ties and step.op.ties else step.op
 
+    def blocked(self, step: Step, i: int) -> dict[str, np.ndarray]:
+        """The op's own reasons for stopping gradients, each with its mask."""
+        *operands, output = step.arrays
+        with np.errstate(all="ignore"):
+            return self.op(step).blocked(i, operands, output)
+
     def is_unfinished(self, value: Value) -> bool:
         """Did the pass stop before all the uses of a value had sent their gradients?"""
         return self.stopped_at is not None and any(use.time <= self.stopped_at for use in value.uses)

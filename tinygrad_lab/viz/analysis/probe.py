@@ -60,7 +60,7 @@ class Probe:
         results = call_rule(self.step, op or self.op, self.operands, grad, arrays or self._arrays)
         return {i: fitted(self.step, i, result).reshape(-1) for i, result in zip(self.operands, results)}
 
-    def _only(self, cells: int | slice, amount: float) -> np.ndarray:
+    def _only(self, cells: Any, amount: float) -> np.ndarray:
         grad = np.zeros(self.grad.size, self.grad.dtype)
         grad[cells] = amount
         return grad.reshape(self.grad.shape)
@@ -93,7 +93,7 @@ class Probe:
             ).reshape(-1)
         return self._reached[i]
 
-    def _reach(self, cells: int | slice) -> dict[int, np.ndarray]:
+    def _reach(self, cells: Any) -> dict[int, np.ndarray]:
         """The operands' cells that these output cells have routes to, open or blocked."""
         op = self.op
         arrays: Arrays | None = None
@@ -189,6 +189,27 @@ class Probe:
             )
             sound = spoilt & (one == other) & (third == fourth) & np.isfinite(one)
             return np.where(sound, one, slope), np.where(sound, one * self.grad.flat[source], amount)
+
+    def pull(self, sources: list[int], chief: int) -> dict[int, np.ndarray]:
+        """How much each operand cell matters to these output cells: 0 where no route leads to it."""
+        slopes = self._send(self._only(chief, 1))
+        if self.op.elementwise:
+            reach = {i: np.isin(np.arange(len(slopes[i])), self._same_cell(i)[sources]) for i in slopes}
+        else:
+            reach = self._reach(sources)
+        return {i: reach[i] * (1e-30 + np.abs(np.nan_to_num(slopes[i].astype(float)))) for i in slopes}
+
+    def one_source(self, i: int, target: int) -> int | None:
+        """An output cell with a route into one cell, found by halving. Those with most gradient go first."""
+        cells = np.argsort(-np.abs(np.nan_to_num(self.grad, nan=np.inf)).reshape(-1), kind="stable")
+        if self.op.elementwise:
+            cells = cells[self._same_cell(i)[cells] == target][:1]
+        elif not self._reach(cells)[i][target]:
+            return None
+        while len(cells) > 1:
+            first, rest = np.array_split(cells, 2)
+            cells = first if self._reach(first)[i][target] else rest
+        return int(cells[0]) if len(cells) else None
 
     def sources_of(self, i: int, target: int) -> list[int]:
         """The output cells with a route into one cell, found by halving a large result."""

@@ -1,14 +1,14 @@
-"""The parts of a saved picture as SVG text: cells, heat maps, cards and pills. This mirrors viz/cells.js."""
+"""The parts of a saved picture as SVG text: cells, tiles, cards, plates and pills."""
 
 import html
 import math
 import re
-from collections import defaultdict
 from typing import NamedTuple
 
 from .._numbers import Json, short
 from ..trace.panels import cell_box
 from ..trace.steps import Moment, layer_at
+from .tiles import image_url
 
 Box = tuple[float, float, float, float]
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -34,6 +34,10 @@ class Theme(NamedTuple):
     alarm: str
     value: str = "#3b7cf0"
     grad: str = "#f06a1d"
+
+    @property
+    def value_ink(self) -> str:
+        return self.value
 
     def hue(self, phase: str) -> str:
         return "#db5815" if phase == "backward" else self.value
@@ -87,7 +91,7 @@ class Brush:
         paint = f'fill="{t.paper}" stroke="{hue or t.line}" stroke-width="{1.8 if hue else 1.2}"'
         title, size = (
             self.text(7, 16, card["title"], 12, t.text, style="bold"),
-            self.text(card["w"] - 7, 16, card["size"], 11, t.quiet, "end"),
+            self.text(card["w"] - 7, card.get("foot", 16), card["size"], 11, t.quiet, "end"),
         )
         return rect((0, 0, card["w"], card["h"]), 0, 7, paint) + title + size
 
@@ -118,7 +122,7 @@ class Brush:
         tensor = self.trace["tensors"][panel["tensor"]]
         layer = layer_at(tensor, panel["part"], moment) or {}
         if not panel["cw"]:
-            return self._heat(tensor, panel, layer)
+            return self._tile(tensor, panel, layer)
         cells = layer.get("cells") or [None] * tensor["grid"]["count"]
         return "".join(
             self._cell(cell_box(tensor, panel, k), panel, x, layer.get("scale", 0))
@@ -147,31 +151,81 @@ class Brush:
         centre = box[0] + box[2] / 2, box[1] + box[3] / 2 + 0.35 * font
         return shape + (self.text(*centre, short(x), font, ink, "middle", "bold" * is_grad) if font else "")
 
-    def _heat(self, tensor: Json, panel: Json, layer: Json) -> str:
-        t, (x, y, w, h) = self.theme, (panel[key] for key in "xywh")
-        if not layer.get("heat"):
-            return rect((x, y, w, h), 0, 2, f'fill="{t.wire}" fill-opacity=".12"')
-        rows, cols = tensor["heat"]
-        shapes: dict[str, str] = defaultdict(str)
-        for k, code in enumerate(layer["heat"]):  # in units of one block
-            row, col = divmod(k, cols)
-            dot = code.isupper() and "stats" in panel  # in a card, a block is too small to have a shape
-            shapes[code] += (
-                f"M{col} {row}.5a.5.5 0 1 0 1 0a.5.5 0 1 0-1 0" if dot else f"M{col} {row}h1v1h-1z"
-            )
-        shapes.pop("0", None)
-        fill = t.grad if panel["part"] == "grad" else t.value
-        paints = {
-            code: f'fill="{t.text}"'
-            if code == "!"
-            else f'fill="{fill}" fill-opacity="{(ord(code.lower()) - 96) / 12:.2f}"'
-            for code in shapes
-        }
-        lines = (
-            self.text(x, y + h + 13 * k, line, 11, t.quiet)
-            for k, line in enumerate(layer["stats"], 1)
-            if panel.get("stats")
+    def _tile(self, tensor: Json, panel: Json, layer: Json, skipped: int = 0) -> str:
+        t, (x, y, w, h), own = self.theme, (panel[key] for key in "xywh"), tensor.get("map")
+        tiles = layer["tiles"][str(self._sample(own))] if own and "tiles" in layer else []
+        if not own or skipped + panel["tile"] >= len(tiles):
+            return rect((x, y, w, h), 0, 0, f'fill="{t.wire}" fill-opacity=".12"')
+        letters, (rows, columns) = tiles[skipped + panel["tile"]], own["pixels"]
+        picture = (
+            f'<image href="{image_url(letters, columns, panel["part"])}" x="{x:g}" y="{y:g}" width="{w:g}" '
+            f'height="{h:g}" preserveAspectRatio="none" image-rendering="optimizeSpeed"/>'
         )
-        paths = "".join(f'<path d="{d}" {paints[code]}/>' for code, d in shapes.items())
-        blocks = f'<g transform="translate({x:g} {y:g}) scale({w / cols:g} {h / rows:g})">{paths}</g>'
-        return rect((x, y, w, h), 0, 2, f'fill="none" stroke="{t.line}"') + blocks + "".join(lines)
+        picture += rect((x, y, w, h), 0, 0, f'fill="none" stroke="{t.line}"')
+        for match in re.finditer("!", letters) if letters.count("!") <= 12 else ():
+            row, column = divmod(match.start(), columns)
+            ring = (x + w * (column + 0.5) / columns - 4.5, y + h * (row + 0.5) / rows - 4.5, 9, 9)
+            picture += rect(ring, 0, 4.5, f'fill="none" stroke="{t.text}" stroke-width="1.5"')
+        lines = enumerate(layer["stats"] if panel.get("stats") else (), 1)
+        return picture + "".join(self.text(x, y + h + 13 * k, line, 11, t.quiet) for k, line in lines)
+
+    def _sample(self, own: Json) -> int:
+        return 0 if own["sample"] is None else self.trace["samples"]["held"][0] % own["shape"][own["sample"]]
+
+    def flag(self, tensor: Json, moment: Moment) -> str:
+        layers = [layer for part in ("grad", "value") if (layer := layer_at(tensor, part, moment))]
+        said = next((layer for layer in reversed(layers) if layer.get("broken")), layers[0] if layers else {})
+        if "foot" not in tensor["card"] or not said.get("flag"):
+            return ""
+        x, y = 7, tensor["card"]["foot"]
+        return self.text(x, y, said["flag"], 11, self.theme.alarm if said["broken"] else self.theme.quiet)
+
+    def shapes(self, shapes: list[Json]) -> str:
+        """What Python has placed already: see trace/scene.py."""
+
+        def drawn(shape: Json) -> str:
+            ink = getattr(self.theme, shape["ink"])
+            if "d" in shape:
+                return f'<path d="{escaped(shape["d"])}" fill="{ink}" fill-opacity=".75"/>'
+            x, y, size, anchor = (shape[key] for key in ("x", "y", "size", "anchor"))
+            anchor = {"start": "", "middle": "middle"}.get(anchor, "end")
+            text = self.text(x, y, shape["text"], size, ink, anchor, "bold" * (size >= 12))
+            return f'<g transform="rotate(-90 {x:g} {y:g})">{text}</g>' if shape["anchor"] == "up" else text
+
+        return "".join(map(drawn, shapes))
+
+    def plate(self, tensor: Json, moment: Moment) -> str:
+        """Its first tiles, or those that the lens is on."""
+        plate, own, frame = tensor["plate"], tensor["map"], tensor.get("frame", [])
+        counted = [
+            k for k in range(len(own["shape"])) if k not in (own["rows"], own["columns"], own["sample"])
+        ]
+        lensed = -1
+        if frame and (own["sample"] is None or frame[own["sample"]][0] == self._sample(own)):
+            lensed = sum(frame[k][0] * math.prod(own["shape"][j] for j in counted if j > k) for k in counted)
+            lensed -= own["first"]
+        skipped = lensed - lensed % plate["per_page"] if 0 <= lensed < len(own["captions"]) else 0
+        pieces = [self.shapes(plate["shapes"])]
+        for panel in (panel for panel in plate["panels"] if skipped + panel["tile"] < len(own["captions"])):
+            pieces.append(self._tile(tensor, panel, layer_at(tensor, panel["part"], moment) or {}, skipped))
+            if plate["per_page"] > 1 and panel["part"] == "value":
+                caption, middle = own["captions"][skipped + panel["tile"]], panel["x"] + panel["w"] / 2
+                pieces.append(self.text(middle, panel["y"] - 4, caption, 11, self.theme.quiet, "middle"))
+            if skipped + panel["tile"] == lensed:
+                pieces.append(self._lens(frame, own, panel))
+        for part, (x, y) in plate["summaries"].items():
+            shapes = (layer_at(tensor, part, moment) or {}).get("shapes", [])
+            pieces.append(f'<g transform="translate({x:g} {y:g})">{self.shapes(shapes)}</g>')
+        return "".join(pieces)
+
+    def _lens(self, frame: list[list[int]], own: Json, panel: Json) -> str:
+        def span(axis: int | None, at: float, size: float) -> tuple[float, float]:
+            start, stop = (0, 1) if axis is None else (k / own["shape"][axis] for k in frame[axis])
+            length = max(6, size * (stop - start)) + 2
+            return at + size * (start + stop) / 2 - length / 2, length
+
+        (x, w), (y, h) = (
+            span(own["columns"], panel["x"], panel["w"]),
+            span(own["rows"], panel["y"], panel["h"]),
+        )
+        return rect((x, y, w, h), 0, 1.5, f'fill="none" stroke="{self.theme.text}" stroke-width="2"')

@@ -32,7 +32,8 @@ def close_up(brush: Brush, moment: Moment, stage: Json, moving: bool) -> str:
     pieces = [*under, *backings, *(brush.panel(panel, moment) for panel in stage["panels"])]
     for label in stage["labels"]:
         anchor = "end" if label["style"] == "beside" else "middle" if "middle" in label["style"] else ""
-        pieces.append(brush.text(label["x"], label["y"], label["text"], 13, t.text, anchor, "bold"))
+        look = (13, t.text, anchor, "bold") if label["style"] else (11, t.quiet, anchor, "")
+        pieces.append(brush.text(label["x"], label["y"], label["text"], *look))
     pieces += [_line(_down((x0, y0), (x1, y1)), t.hue(moment.phase), 2) for x0, y0, x1, y1 in stage["links"]]
     return "".join([*pieces, *over])
 
@@ -191,7 +192,7 @@ class _Overlay:
     def _token(self, text: str, curve: list[Point], rest: float | None = None) -> None:
         if not text:
             return
-        t, w, hollow = self.theme, max(20, 9 + 6.6 * len(text)), rest not in (None, 1)
+        t, w, hollow = self.theme, max(20, 8 + 7.4 * len(text)), rest not in (None, 1)
 
         def box(at: float) -> Box:
             x, y = point_on(curve, at)

@@ -8,6 +8,7 @@ import graphviz
 
 from .._numbers import Json, short
 from ..trace.builder import FORMAT, VERSION
+from ..trace.older import upgraded
 from ..trace.steps import moments
 from .brush import NOT_XML
 
@@ -47,9 +48,10 @@ def read_trace(path: Path) -> Json:
     if "checksum" in trace and trace.pop("checksum") != _checksum(trace):  # the browser's export has none
         raise ValueError(f"{path} is a damaged trace: it has changed since it was saved. Save it again.")
     try:
+        trace = upgraded(trace)
         moments(trace, trace["opening"]["level"])[trace["opening"]["step"]], trace["tensors"][trace["loss"]]
         trace["marks"], trace["notes"], trace["variants"]
-        _check_geometry(trace["levels"], trace["items"], [tensor.get("card") for tensor in trace["tensors"]])
+        _check_geometry(trace["levels"], trace["items"], trace["tensors"])
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} is a damaged trace ({error!r}). Save it again.") from None
     return trace

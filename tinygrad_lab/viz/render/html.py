@@ -29,7 +29,9 @@ def bundle() -> str:
             done[name] = re.sub(r"^ *(export |//.*\n)?", "", _IMPORT.sub("", source), flags=re.MULTILINE)
 
     add("hosts.js")
-    css = "".join((folder / name).read_text(encoding="utf-8") for name in ("player.css", "drawing.css"))
+    css = "".join(
+        (folder / name).read_text(encoding="utf-8") for name in ("player.css", "drawing.css", "plates.css")
+    )
     return "".join(done.values()) + f"const STYLE = {json.dumps(css)};\n"
 
 
@@ -38,8 +40,11 @@ def dumps(trace: Json) -> str:
     return json.dumps(trace, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
-def fragment(views: list[tuple[Json, str, str]]) -> str:
-    """One player. Each view is a trace, an SVG for where scripts do not run, and that SVG's description."""
+def fragment(views: list[tuple[Json, str, str]], live: str = "") -> str:
+    """One player. Each view is a trace, an SVG for where scripts do not run, and that SVG's description.
+
+    `live` is the address at which a lone view's kernel answers.
+    """
     # The tag names this version of the code, so outputs saved by other versions keep their own.
     tag = f"tinygrad-player-{hashlib.sha256(bundle().encode()).hexdigest()[:8]}"
     elements = []
@@ -50,6 +55,7 @@ def fragment(views: list[tuple[Json, str, str]]) -> str:
                 f'"{base64.b64encode(gzip.compress(data.encode(), 6, mtime=0)).decode()}"',
                 " data-gzip",
             )
+        packed += f' data-live="{escaped(live)}"' if live else ""
         source = f"data:image/svg+xml;base64,{base64.b64encode(picture.encode()).decode()}"
         elements.append(
             f'<img alt="{escaped(summary)}" style="max-width:100%" src="{source}">'

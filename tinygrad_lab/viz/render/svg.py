@@ -8,13 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from .._numbers import Json
-from ..trace.steps import Moment, marks_at, moments
+from ..trace.plates import percent
+from ..trace.steps import Moment, marks_at, moments, through_lens
 from .brush import Brush, Theme, escaped
 from .closeup import close_up
 
 SECONDS_PER_STEP = 1.8
 _FONTS = "Inter, system-ui, 'Segoe UI', Helvetica, Arial, 'DejaVu Sans', sans-serif"
-_BAR, _WORDS, _PAD = 44, 330, 18
+_BAR, _WORDS, _PAD, _GAP = 44, 330, 18, 26
 
 
 class _Sheet:
@@ -28,11 +29,16 @@ class _Sheet:
             theme,
         )
         self.steps = moments(trace, level)
-        stages = [self._side(moment)["stage"] for moment in shown]
+        self.near = {moment: Brush(through_lens(trace, moment), theme) for moment in shown}
+        stages = [self._side(moment)["stage"] or {"w": 0, "h": 0} for moment in shown]
         self.stage_w = max(420, *(stage["w"] for stage in stages))
         with_graph = trace.get("graph", True)
         self.w = max(self.level["w"] * with_graph, self.stage_w + _WORDS + 3 * _PAD)
-        self.top = _BAR + (self.level["h"] + 4) * with_graph
+        self.w = max(
+            self.w, *(self._size(t)[0] + 2 * _PAD for moment in shown for t in self._plated(moment)), 0
+        )
+        self.plates_top = _BAR + (self.level["h"] + 4) * with_graph
+        self.top = self.plates_top + max(self._plates(moment)[1] for moment in shown)
         self.left = (self.w - self.stage_w - _WORDS - _PAD) / 2
         self.lower = (
             max(*(stage["h"] for stage in stages), *(self._words(moment)[1] for moment in shown)) + 2 * _PAD
@@ -40,7 +46,45 @@ class _Sheet:
         self.h = self.top + self.lower
 
     def _side(self, moment: Moment) -> Json:
-        return self.level if moment.phase == "start" else self.trace["items"][moment.item][moment.phase]
+        return (
+            self.level
+            if moment.phase == "start"
+            else self.near[moment].trace["items"][moment.item][moment.phase]
+        )
+
+    def _plated(self, moment: Moment) -> list[Json]:
+        side = self._side(moment)
+        tensors = (self.near[moment].trace["tensors"][key] for key in side.get("plates", ()))
+        return [tensor for tensor in tensors if "plate" in tensor or not side["stage"]]
+
+    def _size(self, tensor: Json) -> tuple[int, int]:
+        box = tensor.get("plate") or tensor["card"]
+        return box["w"], box["h"]
+
+    def _plates(self, moment: Moment) -> tuple[str, int]:
+        """The step's large tensors, in centred rows, and the height that they take."""
+        rows: list[list[Json]] = []
+        for tensor in self._plated(moment):
+            if not rows or sum(self._size(t)[0] + _GAP for t in (*rows[-1], tensor)) > self.w:
+                rows.append([])
+            rows[-1].append(tensor)
+        pieces, y = [], 0
+        for row in rows:
+            x = (self.w + _GAP - sum(self._size(tensor)[0] + _GAP for tensor in row)) / 2
+            for tensor in row:
+                body = (
+                    self.near[moment].plate(tensor, moment)
+                    if "plate" in tensor
+                    else self._card(tensor, moment)
+                )
+                pieces.append(f'<g transform="translate({x:g} {self.plates_top + y + 12:g})">{body}</g>')
+                x += self._size(tensor)[0] + _GAP
+            y += max(self._size(tensor)[1] for tensor in row) + 12
+        return "".join(pieces), y
+
+    def _card(self, tensor: Json, moment: Moment) -> str:
+        panels = "".join(self.brush.panel(panel, moment) for panel in tensor["card"]["panels"])
+        return self.brush.card(tensor["card"], None) + panels + self.brush.flag(tensor, moment)
 
     def ground(self) -> str:
         t, w, h = self.theme, self.w, self.h
@@ -48,7 +92,7 @@ class _Sheet:
             f'<rect x=".5" y=".5" width="{w - 1}" height="{h - 1}" rx="10" fill="{t.paper}"/>'
             f'<path d="M.5 {self.top}H{w - 0.5}V{h - 10.5}a10 10 0 0 1 -10 10H10.5a10 10 0 0 1 -10 '
             f'-10z" fill="{t.ground}"/>'
-            f'<path d="M0 {_BAR}H{w}M0 {self.top}H{w}" stroke="{t.line}"/>'
+            f'<path d="M0 {_BAR}H{w}M0 {self.plates_top}H{w}M0 {self.top}H{w}" stroke="{t.line}"/>'
             f'<rect x=".5" y=".5" width="{w - 1}" height="{h - 1}" rx="10" fill="none" stroke="{t.line}"/>'
             f'<rect x="{w - 152}" y="16" width="12" height="12" rx="2" fill="{t.value}" fill-opacity=".45"/>'
             f'<rect x="{w - 90}" y="16" width="12" height="12" rx="2" fill="{t.grad}" fill-opacity=".45"/>'
@@ -62,9 +106,11 @@ class _Sheet:
         if self.trace.get("graph", True):
             shift = f'<g transform="translate({(self.w - self.level["w"]) / 2:g} {_BAR + 2})">'
             yield from ((depth, f"{shift}{piece}</g>") for depth, piece in self._graph(moment))
-        stage = self._side(moment)["stage"]
-        x, y = self.left + (self.stage_w - stage["w"]) / 2, self.top + (self.lower - stage["h"]) / 2
-        yield 5, f'<g transform="translate({x:g} {y:g})">{close_up(self.brush, moment, stage, moving)}</g>'
+        yield 5, self._plates(moment)[0]
+        if stage := self._side(moment)["stage"]:
+            x, y = self.left + (self.stage_w - stage["w"]) / 2, self.top + (self.lower - stage["h"]) / 2
+            picture = close_up(self.near[moment], moment, stage, moving)
+            yield 5, f'<g transform="translate({x:g} {y:g})">{picture}</g>'
         yield (
             5,
             f'<g transform="translate({self.left + self.stage_w + _PAD:g} {self.top + _PAD})">'
@@ -123,6 +169,15 @@ class _Sheet:
             card = self.trace["tensors"][box["tensor"]]["card"]
             yield 3, place + self.brush.card(card, hue if k in touched else None) + "</g>"
             yield from ((4, place + self.brush.panel(panel, moment) + "</g>") for panel in card["panels"])
+            yield 4, place + self.brush.flag(self.trace["tensors"][box["tensor"]], moment) + "</g>"
+
+    def _causes(self, moment: Moment) -> Iterator[tuple[str, float, str, str]]:
+        results = self.trace["items"][moment.item]["outputs"] if moment.phase == "backward" else []
+        for tensor in self._plated(moment) if results else ():
+            if "why" in tensor and tensor["id"] not in results:
+                yield tensor["why"], 12.5, self.theme.text, "bold"
+                causes = "; ".join(f"{percent(share)} {words}" for words, share in tensor["causes"][:4])
+                yield causes, 12.5, self.theme.tie, ""
 
     def _words(self, moment: Moment) -> tuple[str, int]:
         t, side = self.theme, self._side(moment)
@@ -135,6 +190,7 @@ class _Sheet:
             *((formula, 13, t.text, "maths") for formula in side.get("formulas", ())),
             (side["text"], 12.5, t.text, ""),
             (side.get("working"), 12.5, t.grad_ink, ""),
+            *self._causes(moment),
             (check and check["text"], 12.5, t.good if check and check["ok"] else t.alarm, "bold"),
             (side.get("memory"), 11.5, t.quiet, ""),
         ]

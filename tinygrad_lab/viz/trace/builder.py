@@ -1,86 +1,134 @@
-"""Everything that the player shows, as one JSON document. docs/visualizer.md describes the format."""
+"""Everything that the player shows, as one JSON document. docs/trace.md describes the format."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from ...modes import Setting, enable_grad
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
 from ...ops.conventions import TIE_RULES
-from ...tensors.data import tensor
 from ...tensors.pictures import PICTURE_CELLS
-from .._numbers import Json, counted, listed, text_width
+from .._numbers import Json
+from ..analysis.axes import Axis, find_axes
 from ..analysis.backward import Backward
+from ..analysis.lens import Window, cost
 from ..analysis.memory import Memory
-from ..analysis.names import name_values
-from ..analysis.outline import Part, outline
-from ..sources.engine import EngineProgram
+from ..analysis.outline import outline
 from ..sources.program import Step, Value
-from . import groups, panels
-from .cells import Window
-from .drawn import Drawn
+from . import definitions, graphs, lenses
+from .drawn import Drawn, values_shown
 from .items import ItemWriter
-from .layout import Sketch, lay_out
-from .levels import Level, few, levels_of, operands_shown
+from .levels import levels_of
+from .notes import left_out
+from .pictures import Pictures
 from .steps import drawn_cell, opening
-from .words import other_grad, tied_cells
+from .words import tied_cells
 
-FORMAT, VERSION = "tinygrad-lab-trace", 1
-DEFINITIONS = 3  # fused ops in one trace that open into their plain definition
-DEFINITION_BYTES = 20_000_000  # the most that a large one may keep inside
+FORMAT, VERSION = "tinygrad-lab-trace", 2
+PIXELS = 400_000  # for a trace's own tiles, and half as many for those of its definitions
+LENSES, LENS_CELLS = 48, 3_000_000  # that are worked out ahead, and the cells that one probe of each handles
 
 
-def _hides_arrays(step: Step) -> bool:
-    return step.inputs[0].record.nbytes <= step.extra_bytes <= DEFINITION_BYTES
+@dataclass(frozen=True)
+class Options:
+    fold: bool = True
+    windows: Mapping[Value, Window] = field(default_factory=dict)
+    meanings: Mapping[Value, Sequence[Axis]] = field(default_factory=dict)
+    planes: Mapping[Value, Sequence[int]] = field(
+        default_factory=dict
+    )  # the axes to draw as rows and columns
+    extras: Sequence[
+        tuple[Step, np.ndarray, str, str]
+    ] = ()  # arrays to draw at a step, with a name and words
+    pixels: int = PIXELS
+    lenses: int = LENSES
+    is_nested: bool = False
 
 
 class Builder:
-    def __init__(self, backward: Backward, root: Part, windows: dict[Value, Window]) -> None:
-        self.backward, self.program = backward, backward.program
-        self.levels, self.shut = levels_of(root)
-        if not root.steps:
+    """It outlives `build`, to answer what a player with a live kernel asks."""
+
+    def __init__(self, backward: Backward, options: Options) -> None:
+        self.backward, self.program, self.options = backward, backward.program, options
+        self.levels, self.shut = levels_of(outline(self.program, options.fold))
+        if not self.program.steps:
             self.levels[0].boxes.append(self.program.root)
         self.items = [item for level in self.levels for item in level.items]
         self.passes = [backward]
         if any(self._shows_a_tie(item.steps[0]) for item in self.items if item.kind == "op"):
             self.passes += [Backward(self.program, backward.seed, rule) for rule in TIE_RULES]
-        self.drawn = Drawn(self.items, self.passes, windows)
+        values, axes = values_shown(self.items, self.program.root), find_axes(self.program, options.meanings)
+        pictures = Pictures(backward, values, axes, options.planes, options.pixels)
+        self.drawn = Drawn(self.items, self.passes, options.windows, pictures)
+        self.opened: dict[int, Builder] = {}  # the definitions, by item
+        self.trace: Json = {}
 
     def _shows_a_tie(self, step: Step) -> bool:
-        """The switch costs four more passes, so a tie in a large result does not get one."""
-        small = step.output.size <= PICTURE_CELLS
+        """The switch costs four more passes, so a tie in a large op does not get one."""
+        small = all(value.size <= PICTURE_CELLS for value in (*step.inputs, step.output))
         return small and step in self.backward.sent and bool(tied_cells(step, step.op))
 
     def build(self, title: str | None = None) -> Json:
-        memory, drawn = Memory(self.program), self.drawn
+        """One run of Graphviz lays out the trace and all its definitions."""
+        builders = list(self._write(title))
+        placed = graphs.laid_out([(each.levels, each.drawn, each.trace["items"]) for each in builders])
+        for each, levels in zip(builders, placed):
+            each.trace["levels"] = levels
+            each.trace["opening"] = opening(each.trace)
+            if each.options.is_nested:
+                levels[0]["title"] = each.trace.pop("title")
+                each.trace["title"] = None
+        return self.trace
+
+    def _write(self, title: str | None) -> Iterator[Builder]:
+        """Write all but the levels. Yields each builder that does so: this one, and its definitions'."""
+        memory, drawn, pictures = Memory(self.program), self.drawn, self.drawn.pictures
         opens = {level.part: k for k, level in enumerate(self.levels)}
-        writers = [ItemWriter(backward, drawn, memory, opens) for backward in self.passes]
+        extras = [(step, drawn.add(array, name, words)) for step, array, name, words in self._extras()]
+        writers = [ItemWriter(backward, drawn, memory, opens, extras) for backward in self.passes]
         items, *others = ([writer.entry(item) for item in self.items] for writer in writers)
         variants = {
             rule: {
                 "tensors": {
-                    str(k): {"grads": new} for k, new in enumerate(grads) if new != drawn.grads[0][k]
+                    str(k): {"grads": new} for k, new in enumerate(grads) if new != drawn.tensors[k]["grads"]
                 },
                 "items": {
                     str(k): _changes(items[k], new) for k, new in enumerate(entries) if new != items[k]
                 },
             }
-            for rule, grads, entries in zip(TIE_RULES, drawn.grads[1:], others)
+            for rule, grads, entries in zip(TIE_RULES, drawn.variants, others)
         }
         self._flag_unrouted(items)
-        self._add_definitions(items)
-        trace = {
+        self._add_lenses(items)
+        self.trace = {
             "format": FORMAT,
             "version": VERSION,
             "title": title,
             "loss": drawn.ids[self.program.root],
             "tensors": drawn.tensors,
             "items": items,
-            "levels": self._laid_out(items),
             "variants": variants,
+            "samples": {"held": pictures.samples, "count": pictures.sample_count},
             "peak_bytes": memory.peak,
             "stopped_at": self.backward.stopped_at,
             "marks": list(self._marks()),
-            "notes": list(self._notes(writers[0])),
+            "notes": list(left_out(drawn, self.items, self.shut, writers[0].unrouted)),
         }
-        return {**trace, "opening": opening(trace)}
+        yield self
+        yield from self._add_definitions(items)
+
+    def _extras(self) -> Iterator[tuple[Step, np.ndarray, str, str]]:
+        fault = self.backward.fault
+        if fault and fault.returned is not None:
+            yield (
+                fault.step,
+                fault.returned,
+                f"returned {fault.returned.shape}",
+                "This is what the rule returned.",
+            )
+        yield from self.options.extras
 
     def _marks(self) -> Iterator[Json]:
         if fault := self.backward.fault:
@@ -93,6 +141,7 @@ class Builder:
                 "phase": "backward",
                 "tensor": key,
                 "cell": cell,
+                "index": None if key is None or fault.cell is None else list(fault.cell),
                 "note": fault.note,
             }
 
@@ -107,124 +156,57 @@ class Builder:
                 times = [step.time for step in missing] if len(missing) <= 20 else [-1]
                 self.drawn.tensors[k]["unrouted"] = {"op": missing[0].op.name, "times": times}
 
-    def _add_definitions(self, entries: list[Json]) -> None:
-        pairs = [(item.steps[0], entry) for item, entry in zip(self.items, entries) if item.kind == "op"]
-        fused = [(step, entry) for step, entry in pairs if step.op.definition and step.complete]
-        small = [(step, entry) for step, entry in fused if entry["whole"]]
-        # A large op is worth opening if it hides arrays, as attention does its weights: one of each kind.
-        large = {
-            step.op.name: (step, entry)
-            for step, entry in reversed(fused)
-            if not entry["whole"] and step in self.backward.sent and _hides_arrays(step)
-        }
-        for step, entry in [*small[:DEFINITIONS], *large.values()]:
-            entry["definition"] = self._definition(step)
+    def _add_lenses(self, entries: list[Json]) -> None:
+        """A layer of one op shares that op's lenses. Views come last: they only move cells."""
+        able = [(k, item) for k, item in enumerate(self.items) if lenses.can_have_lens(self.drawn, item)]
+        count, cells, first = self.options.lenses, LENS_CELLS, dict[Step, int]()
+        for k, item in sorted(able, key=lambda pair: pair[1].steps[0].op.view):
+            step = item.steps[0]
+            if "routes" in entries[k]:  # between the user's own windows
+                continue
+            if first.setdefault(step, k) != k and entries[first[step]]["inputs"] == entries[k]["inputs"]:
+                entries[k]["lenses"] = first[step]
+                continue
+            entries[k]["lenses"] = []
+            for value, cell, why in lenses.worth_seeing(self.drawn, item) if count > 0 else ():
+                if cost(step) <= cells:
+                    count, cells = count - 1, cells - cost(step)
+                    with contextlib.suppress(
+                        *[] if step.op.pure else [Exception]
+                    ):  # a user's rule may refuse probes
+                        entries[k]["lenses"].append(
+                            self.lens(k, value, cell, self.drawn.pictures.samples[0], why)
+                        )
 
-    def _definition(self, step: Step) -> Json | None:
-        """The trace of a fused op's plain definition, run on the same numbers with the same gradient."""
-        assert step.op.definition is not None
-        pairs = zip(step.inputs, step.arrays)
-        with enable_grad(), Setting("listeners", []), Setting("scope", None):
-            operands = [
-                tensor(array, requires_grad=value.needs_grad, name=value.name) for value, array in pairs
-            ]
-            result = step.op.definition(*operands)
-        if result.node is None or result.node.op is None or type(result.node.op) is type(step.op):
+    def lens(self, k: int, value: Value, cell: int, sample: int, why: str = "") -> Json:
+        return lenses.lens_at(self.drawn, self.items[k], value, cell, sample, why)
+
+    def _add_definitions(self, entries: list[Json]) -> Iterator[Builder]:
+        ops = {item.steps[0]: k for k, item in enumerate(self.items) if item.kind == "op"}
+        able = [(step, entries[k]["whole"]) for step, k in ops.items() if self._can_open(step)]
+        held = definitions.held([pair for pair in able if pair[1] or not self.options.is_nested])
+        for step, _ in able:
+            entries[ops[step]]["defined"] = True
+        for step in held:
+            if inner := self.definition(
+                ops[step], PIXELS // 2 // len(held), max(1, LENSES // 2 // len(held))
+            ):
+                yield from inner._write(f"definition of {step.op.name}")
+            entries[ops[step]].update(definition=inner and inner.trace, defined=bool(inner))
+
+    def _can_open(self, step: Step) -> bool:
+        return definitions.can_open(step) and self.backward.gradient(step.output) is not None
+
+    def definition(self, k: int, pixels: int = PIXELS, lenses: int = LENSES) -> Builder | None:
+        """A builder for a fused op's definition, with the same gradient and the same meanings of axes."""
+        step = self.items[k].steps[0]
+        if (found := definitions.run(step)) is None:
             return None
-        result.name = step.output.name
-        program = EngineProgram(result)
-        name_values(program, {})
-        root = outline(program, fold=True)
-        trace = Builder(Backward(program, self.backward.gradient(step.output)), root, {}).build()
-        trace["levels"][0]["title"] = f"definition of {step.op.name}"
-        return trace
-
-    def _laid_out(self, entries: list[Json]) -> list[Json]:
-        numbers = {item: k for k, item in enumerate(self.items)}
-
-        def box(thing: Part | Value) -> Json:
-            if isinstance(thing, Value):
-                (entry,) = self.drawn.entries([thing])
-                return {"tensor": entry["id"], "w": entry["card"]["w"], "h": entry["card"]["h"]}
-            entry = entries[numbers[thing]]
-            width = max(text_width(entry["label"]), text_width(entry.get("detail", ""), 10.5)) + 16
-            return {"item": numbers[thing], "w": width, "h": 24 if thing.kind == "op" else 38}
-
-        boxes = [[box(thing) for thing in level.boxes] for level in self.levels]
-        sketches = [Sketch([(b["w"], b["h"]) for b in own], lv.edges) for own, lv in zip(boxes, self.levels)]
-
-        def placed(level: Level, own: list[Json], place: Json) -> Json:
-            return {
-                "w": place["w"],
-                "h": place["h"],
-                "boxes": [{**b, "x": x, "y": y} for b, (x, y) in zip(own, place["corners"])],
-                "edges": [{"ends": list(ends), "d": d} for ends, d in zip(level.edges, place["paths"])],
-            }
-
-        return [
-            {
-                **self._first_step(level),
-                "parent": level.parent,
-                "items": [numbers[item] for item in level.items],
-                **placed(level, own, place),
-                "narrow": placed(level, own, place["narrow"]) if "narrow" in place else None,
-            }
-            for level, own, place in zip(self.levels, boxes, lay_out(sketches))
-        ]
-
-    def _first_step(self, level: Level) -> Json:
-        """Step 0 of a level shows its inputs."""
-        values = (box for box in level.boxes if isinstance(box, Value) and not level.part.holds(box.maker))
-        inputs = list(dict.fromkeys(values))
-        wanted = listed(value.name for value in inputs if value.needs_grad)
-        text = (
-            f"{counted(len(level.part.steps), 'op')} will run forward, each making a "
-            "value from earlier ones. "
-        )
-        text += f"Then the gradient g runs back through them{f', to {wanted}' if wanted else ''}."
-        if not level.items:
-            text = f"{self.program.root.name} is a leaf: no op made it, so there is nothing to play."
-        elif level.part.steps[0].kept is None:
-            text += " Ops that run inside `with viz.record():` also show their source line."
-        title = "graph" if level.parent is None else groups.crumb(level.part)
-        stage = panels.stage([], self.drawn.entries(few(inputs, 4)), False, False, False)
-        return {"title": title, "heading": "The inputs", "text": text, "stage": stage}
-
-    def _notes(self, writer: ItemWriter) -> Iterator[str]:
-        """What the picture leaves out, and the way to get it."""
-        values, unknown = self.drawn.ids, self.backward.unknown
-        large = [value for value in values if value.size > PICTURE_CELLS]
-        if unknown or any(not value.is_known for value in large):
-            lost = "values, and the gradients that depend on them," if unknown else "values"
-            yield f"Some large {lost} were not kept. Run the forward pass inside `with viz.record():`."
-        if self.backward.borrowed:
-            yield "Leaves behind those steps show their .grad: the sum of every pass since it was cleared."
-        if others := [value.name for value in values if self.backward.differs_from_grad(value)]:
-            yield other_grad(others)
-        if changed := [value.name for value in values if value.changed]:
-            yield f"Changed in place between uses, and drawn as at the first: {listed(changed)}."
-        if large:
-            yield (
-                f"Left out: the cells of {counted(len(large), 'tensor')} with over "
-                f"{PICTURE_CELLS}. Heat maps "
-                "show each block's most extreme cell. To pick cells: viz.show(loss, "
-                "windows={x: np.s_[:4, :6]})."
-            )
-        if rest := [v for v in values if 0 < v.size <= PICTURE_CELLS and v not in self.drawn.numbered]:
-            yield f"Left out, to keep the picture small: the cells of {counted(len(rest), 'small tensor')}."
-        if writer.unrouted:
-            steps = counted(len(writer.unrouted), "step")
-            yield f"Left out: the routes of {steps}. view.routes and view.explain work them out."
-        if self.shut:
-            ops = counted(sum(len(part.steps) for part in self.shut), "op")
-            groups = counted(len(self.shut), "group")
-            yield f"Left out: {ops} in {groups} that cannot be opened. viz.describe(loss) lists every op."
-        wide = [
-            item for item in self.items if item.kind == "op" and len(operands_shown(item)) < len(item.inputs)
-        ]
-        if wide:
-            shown = len(operands_shown(wide[0]))
-            yield f"Left out: all but {shown} of the {len(wide[0].inputs)} operands of {wide[0].label}."
+        program, outer = found
+        meanings = {inner: self.drawn.pictures.axes[value] for inner, value in outer.items()}
+        options = Options(meanings=meanings, pixels=pixels, lenses=lenses, is_nested=True)
+        self.opened[k] = Builder(Backward(program, self.backward.gradient(step.output)), options)
+        return self.opened[k]
 
 
 def _changes(old: Json, new: Json) -> Json:

@@ -1,42 +1,55 @@
 """The tensors of a trace: which values are drawn, which of them with numbers, and their entries."""
 
 import bisect
-from collections.abc import Iterable
+import copy
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
 from ...tensors.pictures import PICTURE_CELLS
 from .._numbers import Json
 from ..analysis.backward import Backward
+from ..analysis.lens import Window, inside
 from ..analysis.outline import Part
 from ..sources.program import Record, Value
-from . import cells, panels
-from .cells import Window
+from . import cells, panels, plates
 from .levels import operands_shown, results_shown
+from .pictures import Pictures, described
+from .tiles import Arrangement
 
-CELL_BUDGET = 16_000  # cells with their numbers in one trace; other tensors become heat maps
+CELL_BUDGET = 16_000  # cells with their numbers in one trace; other tensors are drawn as tiles
 UNKNOWN = "It depends on large values that were not kept. Run the forward pass inside `with viz.record():`."
 
 
+def values_shown(items: Iterable[Part], root: Value) -> list[Value]:
+    shown = (v for item in items for v in (*operands_shown(item, close_up=True), *results_shown(item)))
+    return list(dict.fromkeys([*shown, root]))
+
+
 class Drawn:
-    def __init__(self, items: list[Part], passes: list[Backward], windows: dict[Value, Window]) -> None:
+    def __init__(
+        self, items: list[Part], passes: list[Backward], windows: Mapping[Value, Window], pictures: Pictures
+    ) -> None:
         """`items` come shallowest first, and so get the budget first. `passes[0]` is the recorded one."""
-        self.windows, self.backward = windows, passes[0]
-        shown = (v for item in items for v in (*operands_shown(item, close_up=True), *results_shown(item)))
-        self.ids = {value: k for k, value in enumerate(dict.fromkeys([*shown, passes[0].program.root]))}
+        self.windows, self.backward, self.pictures = windows, passes[0], pictures
+        self.values = values_shown(items, self.backward.program.root)
+        self.ids = {value: k for k, value in enumerate(self.values)}
         self.numbered: set[Value] = set(windows)
         room = CELL_BUDGET
-        for value in self.ids:
-            if 0 < value.size <= min(room, PICTURE_CELLS):
+        for value in self.values:
+            if 0 < value.size <= min(PICTURE_CELLS, max(room, panels.FEW_CELLS)):
                 self.numbered.add(value)
                 room -= value.size
         self._places: dict[Value, dict[int, int]] = {}
         # The player can stand only before or after an item.
         self._moments = sorted({t for item in items for t in (item.steps[0].time, item.steps[-1].time + 1)})
-        self.grads = [[self._grads(value, backward) for value in self.ids] for backward in passes]
-        self.tensors = [self._entry(value, [each[k] for each in self.grads]) for value, k in self.ids.items()]
-        fault = self.backward.fault
-        self.returned = None if fault is None or fault.returned is None else self._extra(fault.returned)
+        self.variants = []  # per tie rule, each value's gradients
+        for backward in passes[1:]:
+            self.variants.append([self._grads(value, backward) for value in self.values])
+            pictures.for_another_pass()
+        self.tensors = [self.entry(value) for value in self.values]
 
     def entries(self, values: Iterable[Value]) -> list[Json]:
         return [self.tensors[self.ids[value]] for value in values]
@@ -46,50 +59,102 @@ class Drawn:
         if value is None or value not in self.numbered or value not in self.ids:
             return {}
         if value not in self._places:
-            places = cells.cut(np.arange(value.size).reshape(value.shape), self.windows.get(value))
-            self._places[value] = {cell: k for k, cell in enumerate(places.reshape(-1).tolist())}
+            window = self.windows.get(value)
+            places = inside(window, value.shape) if window else range(value.size)
+            self._places[value] = dict(zip(places, itertools.count()))
         return self._places[value]
 
     def is_whole(self, value: Value) -> bool:
         return len(self.cells(value)) == value.size and value not in self.windows
 
-    def _layer(self, value: Value, array: np.ndarray) -> Json:
-        return cells.layer(array, value in self.numbered, self.windows.get(value))
+    def is_large(self, value: Value) -> bool:
+        """Does it take a lens to see its numbers?"""
+        return value in self.pictures.of and value not in self.numbered
 
-    def _grads(self, value: Value, backward: Backward) -> list[Json]:
-        """The running total after each addition, except those that no step of the player stops at."""
-        times = {bisect.bisect_right(self._moments, time): time for time in backward.times(value)}.values()
-        return [{"time": time, **self._layer(value, backward.gradient(value, time))} for time in times]
+    def times(self, value: Value, backward: Backward) -> list[int]:
+        """When its gradient grew, except at times that no step of the player stops at."""
+        return [*{bisect.bisect_right(self._moments, time): time for time in backward.times(value)}.values()]
 
-    def _entry(self, value: Value, grads: list[list[Json]]) -> Json:
-        window = self.windows.get(value)
-        layer = self._layer(value, value.array) if value.is_known else None
-        shape = [stop - start for start, stop in window] if window else value.shape
+    def _layer(
+        self,
+        value: Value,
+        array: np.ndarray,
+        time: int | None,
+        own: Arrangement | None,
+        samples: Sequence[int],
+    ) -> Json:
+        layer = cells.numbers(array, self.windows.get(value)) if value in self.numbered else {}
+        if own:
+            layer |= self.pictures.layer(value, array, time, own, samples or self.pictures.samples)
+        return layer or {"stats": ["no cells"]}
+
+    def _grads(
+        self, value: Value, backward: Backward, own: Arrangement | None = None, samples: Sequence[int] = ()
+    ) -> list[Json]:
+        """The running total after each addition."""
+        own = own or self.pictures.of.get(value)
+        totals = ((time, backward.gradient(value, time)) for time in self.times(value, backward))
+        return [{"time": time, **self._layer(value, total, time, own, samples)} for time, total in totals]
+
+    def entry(self, value: Value, own: Arrangement | None = None, samples: Sequence[int] = ()) -> Json:
+        """By default, with the tiles that the trace holds."""
+        own, window, key = own or self.pictures.of.get(value), self.windows.get(value), self.ids[value]
+        layer = self._layer(value, value.array, None, own, samples) if value.is_known else None
+        grads = self._grads(value, self.backward, own, samples)
+        others = (each for variant in self.variants for each in (variant[key] if grads else ()))
         tensor = {
-            "id": self.ids[value],
+            "id": key,
             "name": value.name,
             "shape": list(value.shape),
             "dtype": value.dtype.name,
             "needs_grad": value.needs_grad,
             "made": value.maker.time if value.maker else -1,
-            "grid": panels.grid_of(shape) if value in self.numbered else None,
-            "heat": cells.heat_shape(value.shape),
+            "grid": panels.grid_of(cells.shape_of(window) if window else value.shape)
+            if value in self.numbered
+            else None,
             "window": [list(span) for span in window] if window else None,
             "value": layer,
-            "grads": grads[0],
-            "digits": cells.digits([layer or {}, *(each for variant in grads for each in variant)]),
+            "grads": grads,
+            "digits": cells.digits([layer or {}, *grads, *others]),
         }
-        if not grads[0]:
+        if not grads:
             tensor["no_gradient"] = no_gradient(value, self.backward)
+        if own:
+            tensor["map"] = described(own)
+            if self.pictures.has_labels(value):
+                tensor["labels"] = [list(axis.labels) for axis in self.pictures.axes[value]]
+            if len(value.shape) > 1 or not self.is_whole(value) or "labels" in tensor:
+                tensor["plate"] = plates.plate(tensor, own)
         return {**tensor, "card": panels.card(tensor)}
 
-    def _extra(self, array: np.ndarray) -> Json:
-        """A gradient of the wrong shape is one more tensor, drawn beside the operand it was meant for."""
-        value = Value(Record(array.shape, array.dtype), array)
-        value.name, self.ids[value] = f"returned {array.shape}", len(self.ids)
+    def add(self, array: np.ndarray, name: str, words: str) -> Json:
+        """An array that is no part of the graph, such as a wrong gradient, as one more tensor."""
+        value = Value(Record(array.shape, array.dtype), array, name=name)
+        self.ids[value] = len(self.values)
+        self.values.append(value)
         self.numbered.update([value] if 0 < array.size <= PICTURE_CELLS else [])
-        self.tensors.append({**self._entry(value, [[]]), "no_gradient": "This is what the rule returned."})
+        self.pictures.add(value)
+        self.tensors.append({**self.entry(value), "no_gradient": words})
         return self.tensors[-1]
+
+    def through(self, windows: Mapping[Value, Window]) -> tuple[Self, dict[int, Json]]:
+        """The same tensors under a lens, and what that changes in their entries."""
+        other, changes = copy.copy(self), {}
+        other.windows, other.numbered, other._places = windows, self.numbered | set(windows), {}
+        other.tensors = list(self.tensors)
+        for value, window in windows.items():
+            layer = cells.numbers(value.array, window) if value.is_known else None
+            totals = (self.backward.gradient(value, time) for time in self.times(value, self.backward))
+            grads = [cells.numbers(total, window) for total in totals]
+            changes[self.ids[value]] = change = {
+                "grid": panels.grid_of(cells.shape_of(window)),
+                "window": [list(span) for span in window],
+                "value": layer,
+                "grads": grads,
+                "digits": cells.digits([layer or {}, *grads]),
+            }
+            other.tensors[self.ids[value]] = self.tensors[self.ids[value]] | change
+        return other, changes
 
 
 def no_gradient(value: Value, backward: Backward) -> str:

@@ -3,8 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from ...traits import Look
-from .._numbers import Json, counted, encode, in_bytes, listed
+from .._numbers import Json, counted, in_bytes, listed
 from ..analysis.backward import Backward
 from ..analysis.chain import as_one_step
 from ..analysis.memory import Memory
@@ -12,7 +11,7 @@ from ..analysis.outline import Part
 from ..analysis.probe import Link, Probe, is_linear
 from ..sources.program import Step
 from ..sources.rules import call_rule, fitted
-from . import groups, panels
+from . import closeups, groups
 from .drawn import Drawn
 from .levels import operands_shown, results_shown
 from .words import Findings, Narrator
@@ -30,7 +29,16 @@ class _Routed(NamedTuple):
 class ItemWriter:
     """Writes the items of one backward pass. The budgets go to those that it is asked for first."""
 
-    def __init__(self, backward: Backward, drawn: Drawn, memory: Memory, opens: dict[Part, int]) -> None:
+    def __init__(
+        self,
+        backward: Backward,
+        drawn: Drawn,
+        memory: Memory,
+        opens: dict[Part, int],
+        extras: list[tuple[Step, Json]],
+    ) -> None:
+        """`extras` are tensors to draw beside the operands of a backward step."""
+        self.extras = extras
         self.backward, self.drawn, self.memory, self.opens = backward, drawn, memory, opens
         self.routes_left, self.probes_left = ROUTE_BUDGET, PROBE_BUDGET
         self.unrouted: list[Part] = []  # for lack of budget
@@ -56,14 +64,14 @@ class ItemWriter:
             forward, back = narrator.forward(), narrator.back()
             entry.update(narrator.traits(), op=findings.op.name, whole=findings.whole, silent={})
         if routed:
-            entry["routes"] = self._tables(routed)
+            entry["routes"] = closeups.route_tables(self.drawn, routed.step, routed.links)
             for value, cell in narrator.filled:
                 entry["silent"][f"{ids[value]}:{cell}"] = routed.probe.silence(
                     routed.step.inputs.index(value), cell
                 )
         if not is_op:
             opens = item in self.opens
-            entry.update(level=self.opens.get(item), detail=groups.detail(item, opens))
+            entry.update(level=self.opens.get(item), path=item.path, detail=groups.detail(item, opens))
             entry["opens"] = (
                 f"Open its {counted(len(item.steps), 'op')}" if len(item.steps) > 1 else "Open it"
             )
@@ -86,6 +94,9 @@ class ItemWriter:
         sources = self.drawn.cells(item.outputs[0])
         if not sources or not any(map(self.drawn.cells, shown)) or item.steps[0] not in self.backward.sent:
             return None
+        ends = (*shown, item.outputs[0])
+        if any(map(self.drawn.is_large, ends)) and not any(value in self.drawn.windows for value in ends):
+            return None  # it has a lens instead
         step = item.steps[0] if item.kind == "op" else as_one_step(item, self.backward)
         grad = self.backward.gradient(item.outputs[0])
         if step is None or grad is None:
@@ -133,66 +144,13 @@ class ItemWriter:
             step, op, sent, routed.links, whole, whole and not is_linear(routed.links, probe.grad, sent)
         )
 
-    def _tables(self, routed: _Routed) -> list[Json]:
-        step, _, links = routed
-        sources, tables = self.drawn.cells(step.output), []
-        for i in sorted({link.operand for link in links}):
-            mine, targets = [link for link in links if link.operand == i], self.drawn.cells(step.inputs[i])
-            table = {
-                "tensor": self.drawn.ids[step.inputs[i]],
-                "source": [sources[link.source] for link in mine],
-                "target": [targets[link.target] for link in mine],
-                "slope": [encode(link.slope) for link in mine],
-                "amount": [encode(link.amount) for link in mine],
-                "reasons": {str(k): link.reason for k, link in enumerate(mine) if link.reason},
-            }
-            tables.append(table)
-        return tables
-
     def _side(self, item: Part, words: Json, backward: bool, routed: _Routed | None) -> Json:
         """The forward or backward step of an item: its words, its close-up and its memory."""
-        drawn = self.drawn
-        tags = [
-            {**tag, "tensor": drawn.ids[tag["tensor"]], "cell": drawn.cells(tag["tensor"])[tag["cell"]]}
-            for tag in words["tags"]
-            if tag["cell"] in drawn.cells(tag["tensor"])
-        ]
-        value, cell = words["focus"] or (None, 0)
-        focus = [drawn.ids[value], drawn.cells(value)[cell]] if value and cell in drawn.cells(value) else None
-        tops, bottoms = drawn.entries(results_shown(item)), drawn.entries(operands_shown(item, close_up=True))
-        if (
-            backward
-            and drawn.returned
-            and item.kind == "op"
-            and item.steps[0].time == self.backward.stopped_at
-        ):
-            bottoms.append(drawn.returned)
-        links = (
-            [link for link in routed.links if routed.step.inputs[link.operand].needs_grad or not backward]
-            if routed
-            else []
+        extras = [tensor for step, tensor in self.extras if backward and item.steps == [step]]
+        drawn = closeups.close_up(
+            self.drawn, item, words, backward, routed and (routed.step, routed.links), extras
         )
-        plain = not any(tensor["window"] or not tensor["grid"] for tensor in (*tops, *bottoms))
-        rows = all(map(panels.is_row, (*tops, *bottoms)))
-        stage = None
-        look = item.steps[0].op.look if item.kind == "op" else Look()
-        if look.crossing and links and plain and len(bottoms) == 2:
-            stage = panels.crossing_stage(tops[0], bottoms[0], bottoms[1], backward)
-        many = bool(stage) or len(links) > (4 if look.coupled else 16 if rows else 6)
-        if stage is None:
-            moves = {link.source - link.target for link in links}
-            offset = min(moves) if plain and rows and len(moves) == len(bottoms) == 1 else None
-            stage = panels.stage(
-                tops, bottoms, backward, any(tag["text"] for tag in tags), bool(routed), offset
-            )
-        return {
-            **words,
-            "tags": tags,
-            "focus": focus,
-            "stage": stage,
-            "many": many,
-            **self._held(item, backward),
-        }
+        return {**words, **drawn, **self._held(item, backward)}
 
     def _held(self, item: Part, backward: bool) -> Json:
         memory, first, last = self.memory, item.steps[0], item.steps[-1]

@@ -1,6 +1,6 @@
 """The geometry of cells, shared by the player and the saved pictures: cards in the graph, and close-ups.
 
-A panel is one tensor's values or gradients: a grid of `cw` by `ch` cells, or a heat map if `cw` is 0.
+A panel is one tensor's values or gradients: a grid of `cw` by `ch` cells, or one of its tiles if `cw` is 0.
 """
 
 import math
@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._numbers import Json, bracketed, clipped, text_width
+from .plates import tile_size
 
 PLANE_GAP = 6
-FEW_CELLS = 48  # a tensor with more also has a heat map, for where its cells would be too small
+FEW_CELLS = 48  # a tensor with more also has tiles, for where its cells would be too small
 ROW_CELLS = 12  # a vector longer than this wraps
 NARROW, WIDE, TALL = 450, 700, 420  # a close-up beside its words, or above them
 
@@ -62,12 +63,12 @@ def _panel(tensor: Json, part: str, cw: int, ch: int, font: int) -> Json:
     return {"tensor": tensor["id"], "part": part, "x": 0, "y": 0, **size}
 
 
-def _heat(tensor: Json, part: str, w: int, h: int) -> Json:
-    return {"tensor": tensor["id"], "part": part, "x": 0, "y": 0, "w": w, "h": h, "cw": 0}
+def _tile(tensor: Json, part: str, w: int, h: int, tile: int = 0) -> Json:
+    return {"tensor": tensor["id"], "part": part, "x": 0, "y": 0, "w": w, "h": h, "cw": 0, "tile": tile}
 
 
 def _numbered(tensor: Json, part: str, font: int, least: int, height: int) -> Json:
-    return _panel(tensor, part, max(least, math.ceil(tensor["digits"] * font * 0.63) + 7), height, font)
+    return _panel(tensor, part, max(least, math.ceil(tensor["digits"] * font) + 5), height, font)
 
 
 def _coloured(tensor: Json, part: str, room: int, largest: int) -> Json:
@@ -78,27 +79,56 @@ def _coloured(tensor: Json, part: str, room: int, largest: int) -> Json:
 
 
 def card(tensor: Json) -> Json:
-    """A tensor in the graph: numbers if they are few, else colours, else a heat map."""
+    """A tensor in the graph: numbers if they are few, else colours, else tiles."""
     parts = ["value", "grad"] if tensor["needs_grad"] else ["value"]
     if not tensor["grid"] or tensor["window"]:
-        panels = [_heat(tensor, part, 72, 20) for part in parts]
-    else:
-        panels = [_numbered(tensor, part, 12, 24, 21) for part in parts]
-        if panels[0]["w"] > (300 if is_row(tensor) else 200) or panels[0]["h"] > 90:
-            panels = [_coloured(tensor, part, 72, 10) for part in parts]
-        if not panels[0]["font"] and tensor["grid"]["count"] > FEW_CELLS:
-            panels = [_heat(tensor, part, 72, 20) for part in parts]
+        return _tiled_card(tensor, parts)
+    panels = [_numbered(tensor, part, 12, 24, 21) for part in parts]
+    if panels[0]["w"] > (300 if is_row(tensor) else 200) or panels[0]["h"] > 90:
+        if tensor["grid"]["count"] > FEW_CELLS:
+            return _tiled_card(tensor, parts)
+        panels = [_coloured(tensor, part, 72, 10) for part in parts]
     w, h = panels[0]["w"], panels[0]["h"]
     beside = h > 1.15 * w and h > 45
     gap = 0 if is_row(tensor) and panels[0]["cw"] else 5
-    size = str(tuple(tensor["shape"])) if len(tensor["shape"]) < 2 else "×".join(map(str, tensor["shape"]))
-    title = clipped(tensor["name"], 20)
+    title, size = _heading(tensor)
     inner = (len(panels) * (w + gap) - gap, h) if beside else (w, len(panels) * (h + gap) - gap)
-    width = max(inner[0] + 12, text_width(title) + text_width(size, 11) + 20)
+    width = max(inner[0] + 12, text_width(title, bold=True) + text_width(size, 11) + 20)
     for k, panel in enumerate(panels):
         panel["x"] = (width - inner[0]) // 2 + (k * (w + gap) if beside else 0)
         panel["y"] = 22 + (0 if beside else k * (h + gap))
     return {"w": width, "h": inner[1] + 28, "title": title, "size": size, "panels": panels}
+
+
+def _heading(tensor: Json) -> tuple[str, str]:
+    shape = tensor["shape"]
+    return clipped(tensor["name"], 20), str(tuple(shape)) if len(shape) < 2 else "×".join(map(str, shape))
+
+
+def _tiled_card(tensor: Json, parts: Sequence[str]) -> Json:
+    """Its first tiles, and a line below for its shape and the share of zeros or the count of NaNs."""
+    (title, size), own = _heading(tensor), tensor.get("map")
+    count = min(len(own["captions"]), 4) if own else 1
+    cells = (
+        [1 if own[axis] is None else own["shape"][own[axis]] for axis in ("rows", "columns")]
+        if own
+        else [1, 1]
+    )
+    is_beside = count == 1 and 3 * cells[0] > cells[1] // 4 and cells[0] > 1
+    w, h = tile_size(
+        (cells[0], cells[1]), 30 if count > 1 else 50 if is_beside else 100, 30 if count > 1 else 44
+    )
+    flags = (layer.get("flag", "") for layer in (tensor["value"], *tensor["grads"]) if layer)
+    flag = max((text_width(text, 11, bold=True) for text in flags), default=0)
+    across, down = (len(parts), 1) if is_beside else (count, len(parts))
+    width = max(across * (w + 3) + 9, text_width(title, bold=True) + 14, text_width(size, 11) + flag + 22)
+    panels = []
+    for k, part in enumerate(parts):
+        for tile in range(count):
+            x = (width - across * (w + 3) + 3) // 2 + (k if is_beside else tile) * (w + 3)
+            panels.append(_tile(tensor, part, w, h, tile) | {"x": x, "y": 22 + (not is_beside) * k * (h + 3)})
+    height = 22 + down * (h + 3) + 15
+    return {"w": width, "h": height, "title": title, "size": size, "panels": panels, "foot": height - 6}
 
 
 class _Block:
@@ -116,18 +146,22 @@ class _Block:
             self._row(tensor, name, parts, look, above, tagged)
             return
         across = above or not look.stacked
-        above = above or not tensor["grid"]  # a heat map has its statistics below
+        above = above or not tensor["grid"]  # a tile has its statistics below
         x = y = 0
         for part in sorted(parts, reverse=True) if across else parts:
             panel = _stage_panel(tensor, part, look)
             of_gradient = f"∂L/∂{bracketed(name)}" if len(name) <= 12 else "its gradient"
             caption = name if part == "value" else of_gradient
-            caption += _window_text(tensor) if part == "value" or len(parts) == 1 else ""
+            window = _window_text(tensor) if part == "value" or len(parts) == 1 else ""
             foot = 30 if panel.get("stats") else 0
-            panel.update(x=x, y=y + (18 if above else 0))
+            extra = 14 * bool(_window_text(tensor) if across else window)  # a second line says which cells
+            panel.update(x=x, y=y + (18 + extra if above else 0))
             self.panels.append(panel)
-            self.labels.append(_label(x + 1, y + (12 if above else panel["h"] + 15), caption, "name"))
-            w, h = max(panel["w"], text_width(caption, 13)), panel["h"] + foot + 19
+            line = y + (12 if above else panel["h"] + 15)
+            self.labels.append(_label(x + 1, line + extra * (above and not window), caption, "name"))
+            self.labels += [_label(x + 1, line + 14, window, "")] if window else []
+            w = max(panel["w"], text_width(caption, 13, bold=True), text_width(window, 11))
+            h = panel["h"] + foot + 19 + extra
             self.w, self.h = max(self.w, x + w), max(self.h, y + h)
             x, y = (x + w + 14, y) if across else (x, y + h + 9)
 
@@ -138,7 +172,11 @@ class _Block:
         self.panels = [_stage_panel(tensor, part, look) for part in parts]
         w, h = self.panels[0]["w"], len(parts) * (look.height + 2) - 2
         beside = self.beside
-        indent = text_width(name, 13) + 8 if beside else max(0, text_width(name, 13) - w) // 2
+        indent = (
+            text_width(name, 13, bold=True) + 8
+            if beside
+            else max(0, text_width(name, 13, bold=True) - w) // 2
+        )
         top = 20 if above and not beside else 0
         for k, panel in enumerate(self.panels):
             panel.update(x=indent, y=top + k * (look.height + 2))
@@ -163,12 +201,15 @@ def _label(x: float, y: float, text: str, style: str) -> Json:
 
 
 def _window_text(tensor: Json) -> str:
-    return f"[{', '.join(f'{a}:{b}' for a, b in tensor['window'])}]" if tensor["window"] else ""
+    window = tensor["window"]
+    if not window or [stop - start for start, stop in window] == tensor["shape"]:
+        return ""
+    return f"[{', '.join(str(a) if b == a + 1 else f'{a}:{b}' for a, b in window)}]"
 
 
 def _stage_panel(tensor: Json, part: str, look: Look) -> Json:
     if not tensor["grid"]:
-        return {**_heat(tensor, part, 144, min(40, 10 * max(1, tensor["heat"][0]))), "stats": True}
+        return {**_tile(tensor, part, 144, 40), "stats": True}
     if look.font:
         return _numbered(tensor, part, look.font, look.least, look.height)
     return _coloured(tensor, part, 130, 16)
@@ -199,12 +240,13 @@ def stage(
     If every route moves its cell by the same `offset`, the operand moves with them, so they run straight.
     """
 
+    is_lens = any(tensor["window"] for tensor in (*outputs, *inputs))
     digits = max((tensor["digits"] for tensor in (*outputs, *inputs)), default=0)
 
     def arrange(look: Look) -> Json:
         def block(tensor: Json, above: bool) -> _Block:
             tensor = tensor if offset is None else {**tensor, "digits": digits}
-            if not routed and not look.font and tensor["grid"] and tensor["grid"]["count"] > FEW_CELLS:
+            if not routed and not look.font and tensor.get("map", {}).get("count") == 1:
                 tensor = {**tensor, "grid": None}
             parts = ["value", "grad"] if backward and tensor["needs_grad"] else ["value"]
             beside = all(
@@ -213,7 +255,7 @@ def stage(
             return _Block(tensor, parts if above else parts[::-1], look, above, tagged, beside)
 
         tops, bottoms = [block(t, True) for t in outputs], [block(t, False) for t in inputs]
-        rows = [tops, *_wrap(bottoms, WIDE if outputs else NARROW + 40)]
+        rows = [tops, *_wrap(bottoms, WIDE + 140 * is_lens if outputs else NARROW + 40)]
         width = max(300, *(_row_width(row) for row in rows))
         y = 2
         for row in filter(None, rows):
@@ -221,7 +263,9 @@ def stage(
             for each in row:
                 each.move(x, y)
                 x += each.w + 22
-            y += max(each.h for each in row) + (14 if row is not tops else 104 if routed else 44)
+            y += max(each.h for each in row) + (
+                14 if row is not tops else (76 if is_lens else 104) if routed else 44
+            )
         if len(tops) == len(bottoms) == 1:
             width = _line_up(tops[0], bottoms[0], "grad" if backward else "value", offset, width)
         blocks = [*tops, *bottoms]
@@ -239,6 +283,8 @@ def stage(
         }
 
     for look, width in _looks():
+        if is_lens and not look.font:  # a lens is for numbers, whatever room they take
+            return arrange(Look(12, 26, 22, True))
         result = arrange(look)
         if result["w"] <= width and result["h"] <= TALL and result["rows"] <= (1 if outputs else 3):
             return result
@@ -305,7 +351,7 @@ def crossing_stage(result: Json, left: Json, right: Json, backward: bool) -> Jso
         x, y, labels = 0, 10, []
         for each in lefts:
             each["x"] = x
-            x += max(each["w"], text_width(caption(left, each["part"]), 13)) + 14
+            x += max(each["w"], text_width(caption(left, each["part"]), 13, bold=True)) + 14
         x += 8
         for each in rights:
             each.update(x=x, y=y)
@@ -316,7 +362,7 @@ def crossing_stage(result: Json, left: Json, right: Json, backward: bool) -> Jso
         for each, tensor in (*((each, left) for each in lefts), (middle, result)):
             each["y"] = y
             labels.append(_label(each["x"] + 1, y + each["h"] + 16, caption(tensor, each["part"]), "name"))
-        w, h = x + max(middle["w"] + 16, text_width(labels[-1]["text"], 13)), y + middle["h"] + 22
+        w, h = x + max(middle["w"] + 16, text_width(labels[-1]["text"], 13, bold=True)), y + middle["h"] + 22
         if w <= (NARROW if font > 12 else WIDE) and h <= TALL:
             return {
                 "w": w,

@@ -39,6 +39,29 @@ def marks_at(trace: Json, moment: Moment) -> list[Json]:
     ]
 
 
+def through_lens(trace: Json, moment: Moment) -> Json:
+    """The trace with the first lens of this moment's item, if it has one."""
+    item = {} if moment.phase == "start" else trace["items"][moment.item]
+    lenses = item.get("lenses")
+    lenses = trace["items"][lenses]["lenses"] if isinstance(lenses, int) else lenses
+    if not lenses:
+        return trace
+    tensors, items, changed = list(trace["tensors"]), list(trace["items"]), lenses[0]["item"]
+    for key, change in lenses[0]["tensors"].items():
+        old = tensors[int(key)]
+        value = old["value"] and old["value"] | change["value"]
+        grads = [layer | cells for layer, cells in zip(old["grads"], change["grads"])]
+        tensors[int(key)] = old | change | {"value": value, "grads": grads}
+    items[moment.item] = (
+        item | changed | {phase: item[phase] | changed[phase] for phase in ("forward", "backward")}
+    )
+    marks = [
+        mark | {"cell": drawn_cell(tensors[mark["tensor"]], mark["index"])} if mark.get("index") else mark
+        for mark in trace["marks"]
+    ]
+    return trace | {"tensors": tensors, "items": items, "marks": marks}
+
+
 def opening(trace: Json) -> Json:
     """The player opens at the first mark, inside any groups that hold it, or else at the end."""
     for level in reversed(range(len(trace["levels"]))):  # deeper levels come later

@@ -3,11 +3,12 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.op import Op
+from ...tensors.pictures import PICTURE_CELLS
 from .._numbers import Json, bracketed, cell_name, listed, precise, short, term, unravel
 from ..analysis.backward import Backward
 from ..analysis.probe import Link
@@ -39,8 +40,9 @@ def name_cell(value: Value, cell: int) -> str:
     return cell_name(value.name, unravel(cell, value.shape))
 
 
-def name_cells(value: Value, cells: Iterable[int]) -> str:
-    return listed(name_cell(value, cell) for cell in cells)
+def name_cells(value: Value, cells: Any) -> str:
+    named = [name_cell(value, cell) for cell in cells[:4]]
+    return listed(named if len(cells) <= 4 else [*named[:3], f"{len(cells) - 3:,} more"])
 
 
 def tied_cells(step: Step, op: Op) -> dict[int, list[int]]:
@@ -77,7 +79,8 @@ class Narrator:
         self.step, self.op, self.sent, self.links, self.whole, self.nonlinear = findings
         self.backward, step = backward, findings.step
         self.grad = backward.gradient(step.output)
-        self.tied = tied_cells(step, self.op) if self.sent else {}
+        is_small = all(value.size <= PICTURE_CELLS for value in step.inputs)  # a large one has its causes
+        self.tied = tied_cells(step, self.op) if self.sent and (is_small or self.links) else {}
         self.names = [bracketed(value.name) for value in step.inputs]
         brief = [
             v.name.rpartition(".")[2] if v.role == "parameter" else n for v, n in zip(step.inputs, self.names)
@@ -150,11 +153,9 @@ class Narrator:
             else []
         )
         if output.array is not None and np.isnan(output.array).any():
-            text.append(
-                f"The result is NaN at {name_cells(output, np.flatnonzero(np.isnan(output.array))[:50])}."
-            )
-        tags = [*self._tie_tags(), *(_tag(output, cell, "value", "border") for cell in self.dropped)]
-        tags += [_tag(value, cell, "value", "border") for value, cell in self.filled]
+            text.append(f"The result is NaN at {name_cells(output, np.flatnonzero(np.isnan(output.array)))}.")
+        tags = [*self._tie_tags(), *(tag(output, cell, "value", "border") for cell in self.dropped)]
+        tags += [tag(value, cell, "value", "border") for value, cell in self.filled]
         busiest = max({link.source for link in self.links}, key=self._fan_in().__getitem__, default=None)
         focus = (
             None
@@ -197,10 +198,10 @@ class Narrator:
         for _, pairs in itertools.groupby(enumerate(self.dropped), lambda pair: pair[1] - pair[0]):
             run = [cell for _, cell in pairs]  # neighbours share one label
             tags += [
-                _tag(step.output, cell, "grad", "dropped", "dropped" * (cell == run[(len(run) - 1) // 2]))
+                tag(step.output, cell, "grad", "dropped", "dropped" * (cell == run[(len(run) - 1) // 2]))
                 for cell in run
             ]
-        tags += [_tag(value, cell, "grad", "filled") for value, cell in self.filled]
+        tags += [tag(value, cell, "grad", "filled") for value, cell in self.filled]
         focus = self._focus()
         working = self.working(*focus) if focus and focus[0] is not step.output else ""
         side = {"formulas": formulas, "text": " ".join(filter(None, text)), "tags": tags, "focus": focus}
@@ -268,7 +269,7 @@ class Narrator:
 
     def _tie_tags(self) -> list[Json]:
         return [
-            _tag(self.step.inputs[i], cell, "value", "tie", "tie")
+            tag(self.step.inputs[i], cell, "value", "tie", "tie")
             for i, cells in self.tied.items()
             for cell in cells[:256]
         ]
@@ -289,7 +290,7 @@ class Narrator:
             terms = self._terms(value, cell)
             text = "+".join(map(short, terms)).replace("+−", "−")
             if len(terms) > 1 and (value, cell) not in tied and len(text) <= (7 if value.size > 1 else 14):
-                tags.append(_tag(value, cell, "grad", "sum", text))
+                tags.append(tag(value, cell, "grad", "sum", text))
         return tags
 
     def _focus(self) -> tuple[Value, int] | None:
@@ -380,5 +381,5 @@ class Narrator:
         return {"ok": False, "text": f"Not conserved: {account} “{self.op.ties}” is no subgradient."}
 
 
-def _tag(value: Value, cell: int, part: str, kind: str, text: str = "") -> Json:
+def tag(value: Value, cell: int, part: str, kind: str, text: str = "") -> Json:
     return {"tensor": value, "cell": cell, "part": part, "kind": kind, "text": text}

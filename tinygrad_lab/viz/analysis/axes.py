@@ -1,0 +1,127 @@
+"""What each axis of each value means. Ops say so, and a meaning follows its axis through the graph."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays.devices import Shape
+from ..sources.program import Program, Step, Value
+
+ROLES = ("sample", "channel", "row", "column", "head", "token", "query", "key")
+
+
+class Axis(NamedTuple):
+    role: str = ""
+    labels: tuple[str, ...] = ()
+    folded: Shape = ()  # the shape of the image that was flattened into it
+
+
+class _Link(NamedTuple):
+    """An operand's axis goes on as an axis of the result: whole, or the `part` of it."""
+
+    operand: tuple[Value, int]
+    result: tuple[Value, int]
+    part: range | None = None
+
+
+def axis_names(step: Step) -> list[list[str]]:
+    """A name for every axis of each operand and of the result, or [] if the op gives none."""
+    shapes = [record.shape for record in step.records]
+    names = [text.split() for text in step.op.name_axes(*shapes)]
+    if len(names) != len(shapes) or any(len(own) > len(shape) for own, shape in zip(names, shapes)):
+        return []
+    return [[f"_{k}" for k in range(len(shape) - len(own), 0, -1)] + own for own, shape in zip(names, shapes)]
+
+
+def find_axes(program: Program, given: Mapping[Value, Sequence[Axis]]) -> dict[Value, list[Axis]]:
+    """An axis keeps the first meaning that reaches it: a given one, an op's own, and then a neighbour's."""
+    axes = {value: [Axis()] * len(value.shape) for value in program.values}
+
+    def fill(value: Value, axis: int, new: Axis) -> None:
+        axes[value][axis] = Axis._make(old or other for old, other in zip(axes[value][axis], new))
+
+    for value, meanings in given.items():
+        for axis, meaning in enumerate(meanings):
+            fill(value, axis, meaning)
+    for value in filter(_is_data, program.values):
+        fill(value, 1, Axis(folded=_image_shape(value.array)))
+    links: list[_Link] = []
+    for step in program.steps:
+        if not given and all(record.nbytes <= 48 for record in step.records):  # too few cells for tiles
+            continue
+        names = axis_names(step)
+        for value, own in zip([*step.inputs, step.output], names):
+            for axis, name in enumerate(own):
+                role = name.rstrip("0123456789*")
+                fill(value, axis, Axis(role if role in ROLES else ""))
+        links += _by_strides(step) if step.op.view and step.op.pure else _by_names(step, names)
+    for is_forward in (True, False, True):
+        for operand, result, part in links if is_forward else reversed(links):
+            (value, axis), (other, its_axis) = (operand, result) if is_forward else (result, operand)
+            meaning = axes[value][axis]
+            if part is not None:
+                words = tuple(meaning.labels[k] for k in part) if is_forward and meaning.labels else ()
+                meaning = Axis(meaning.role, words)
+            if any(meaning):
+                fill(other, its_axis, meaning)
+    return axes
+
+
+def _by_names(step: Step, names: list[list[str]]) -> Iterator[_Link]:
+    """An axis that the op sums over, as k in "i k" @ "k j", joins the two operands instead."""
+    holders: dict[tuple[str, int], list[tuple[Value, int]]] = defaultdict(list)
+    for value, own in zip([*step.inputs, step.output], names):
+        for axis, name in enumerate(own):
+            holders[name.rstrip("*"), value.shape[axis]].append((value, axis))
+    for *others, last in holders.values():
+        yield from (_Link(other, last) for other in others if other[0] is not last[0])
+
+
+def _by_strides(step: Step) -> Iterator[_Link]:
+    """A view needs no names. Take it of cells 1 byte apart, and its strides say which axis is which."""
+    value, result = step.inputs[0], step.output
+    if not value.size or not result.size:
+        return
+    cells = np.empty(value.shape, "uint8")  # never touched, so it takes no memory
+    view = step.op.forward(cells)
+    start = np.unravel_index(view.ctypes.data - cells.ctypes.data, value.shape)
+    for axis, (size, stride) in enumerate(zip(value.shape, cells.strides)):
+        inside = [k for k, n in enumerate(view.shape) if n > 1 and stride <= view.strides[k] < stride * size]
+        if len(inside) == 1 and view.strides[inside[0]] % stride == 0:
+            first, skip = int(start[axis]), view.strides[inside[0]] // stride
+            part = range(first, first + skip * view.shape[inside[0]], skip)
+            if part[-1] < size and _stays_inside(view, inside[0], stride):
+                yield _Link((value, axis), (result, inside[0]), None if len(part) == size else part)
+
+
+def _stays_inside(view: np.ndarray, axis: int, stride: int) -> bool:
+    """After a reshape, the view's finer axes may together step further than one cell of this axis."""
+    finer = (k for k in range(view.ndim) if k != axis and view.strides[k] < stride)
+    return sum((view.shape[k] - 1) * view.strides[k] for k in finer) < stride
+
+
+def _is_data(value: Value) -> bool:
+    """Is it a table of rows that came from outside, or a view of such a thing?"""
+    if len(value.shape) != 2 or value.shape[1] < 64 or value.dtype.kind != "f" or not value.is_known:
+        return False
+    for _ in range(4):
+        value = value.maker.inputs[0] if value.maker and value.maker.op.view else value
+    return value.maker is None and value.role != "parameter"
+
+
+def _image_shape(rows: np.ndarray) -> Shape:
+    """Flattened square images give themselves away: a cell is like the one below it, a whole row later."""
+    rows, count = rows[:64].astype("float64"), rows.shape[1]
+
+    @np.errstate(all="ignore")
+    def unlike(lag: int) -> float:
+        return float(np.abs(rows[:, lag:] - rows[:, :-lag]).mean())
+
+    for channels in ((), (3,)):
+        side = math.isqrt(count // math.prod(channels))
+        if side >= 8 and math.prod(channels) * side**2 == count and unlike(side) < 0.7 * unlike(side // 2):
+            return (*channels, side, side)
+    return ()

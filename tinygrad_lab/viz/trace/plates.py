@@ -1,0 +1,134 @@
+"""The geometry of a large tensor's plate: its tiles, their labels, and a histogram of each part."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .._numbers import Json, clipped, short, text_width
+from . import scene
+from .tiles import Arrangement, some_cells
+
+COLUMN, GAP = 132, 12  # the values and the gradient each have a column for their histogram
+WIDTH = 2 * COLUMN + GAP
+PITCH = 12  # of labels along an axis
+_BINS, _BAR, _SUMMARY = 22, 24, 84
+
+
+def tile_size(cells: tuple[int, int], width: float, height: float) -> tuple[int, int]:
+    """Cells are square, unless that would make a sliver."""
+    side = min(height / max(cells[0], 1), width / max(cells[1], 1))
+    least = min(width, height) * (0.2 if cells[0] == 1 else 0.45)
+    return round(max(cells[1] * side, least)), round(max(cells[0] * side, least))
+
+
+def captions(tiles: Arrangement) -> list[str]:
+    """For each tile that is held: its index, or its label."""
+
+    def caption(tile: int) -> str:
+        index = tiles.index_of(0, tile)
+        places = [(tiles.axes[k].labels, index[k]) for k in tiles.tile_axes if tiles.shape[k] > 1]
+        return ", ".join(clipped(labels[k], 8) if labels else str(k) for labels, k in places)  # type: ignore[arg-type]
+
+    return [caption(tile) for tile in tiles.tiles]
+
+
+def axis_name(tiles: Arrangement, axis: int) -> str:
+    return tiles.axes[axis].role or f"axis {axis}"
+
+
+def plate(tensor: Json, tiles: Arrangement) -> Json:
+    """Several tiles stand in a row of values above a row of gradients. A lone one has its gradient beside."""
+    parts = ["value", "grad"] if tensor["needs_grad"] else ["value"]
+    down, along = (() if k is None else tiles.axes[k].labels for k in (tiles.rows, tiles.columns))
+    count = min(len(tiles.tiles), 2 if down or along else 8 if math.prod(tiles.cells) <= 49 else 4)
+    if max(map(text_width, captions(tiles))) > WIDTH / count:
+        count = min(count, 4)
+    gap, is_lone = 3 if count > 4 else 4, count == 1
+    room = COLUMN if is_lone else min((WIDTH + gap) / count - gap, 84)
+    w, h = tile_size(tiles.cells, room, min(room, 116))
+    w, h = (max(size, PITCH * min(len(words), 14)) for size, words in ((w, along), (h, down)))
+    left = max((text_width(clipped(word, 10), 11) + 5 for word in down), default=0)
+    foot = max((text_width(clipped(word, 10), 11) + 5 for word in along), default=0)
+    top, pitch = 22 if is_lone else 35, max(w + GAP, COLUMN + GAP - left) if is_lone else max(w, room) + gap
+    panels = [
+        {"tensor": tensor["id"], "part": part, "tile": tile, "w": w, "h": h, "cw": 0}
+        | {"x": round(left + pitch * (k if is_lone else tile)), "y": top + (0 if is_lone else k * (h + gap))}
+        for k, part in enumerate(parts)
+        for tile in range(count)
+    ]
+    right, bottom = (max(panel[a] + panel[b] for panel in panels) for a, b in ("xw", "yh"))
+    width = max(right, WIDTH if len(parts) > 1 else COLUMN + 40)
+    size = "×".join(map(str, tensor["shape"]))
+    title = clipped(tensor["name"], 24)
+    width = max(width, text_width(title, 13, bold=True) + text_width(size, 11) + 10)
+    shapes = [scene.text(0, 13, title, "text", size=13), scene.text(width, 13, size, anchor="end")]
+    for panel in panels:
+        shapes += _labels(
+            panel, down if panel["x"] == left else (), along if panel["y"] + h == bottom else ()
+        )
+    return {
+        "w": width,
+        "h": bottom + foot + _SUMMARY,
+        "shapes": shapes,
+        "panels": panels,
+        "per_page": count,
+        "summaries": {part: [k * (COLUMN + GAP), bottom + foot + 4] for k, part in enumerate(parts)},
+    }
+
+
+def _labels(panel: Json, down: Sequence[str], along: Sequence[str]) -> Iterator[Json]:
+    """Every label if there is room, and otherwise every second or third."""
+    x, y, w, h = (panel[key] for key in "xywh")
+    for k in range(0, len(down), math.ceil(PITCH * len(down) / h) or 1):
+        yield scene.text(x - 4, y + h * (k + 0.5) / len(down) + 3.5, clipped(down[k], 10), "text", "end")
+    for k in range(0, len(along), math.ceil(PITCH * len(along) / w) or 1):
+        yield scene.text(x + w * (k + 0.5) / len(along) + 3.5, y + h + 4, clipped(along[k], 10), "text", "up")
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    rounded = round(100 * share)
+    return "<1%" if 0 < share < 0.005 else ">99%" if share < 1 and rounded == 100 else f"{rounded}%"
+
+
+def summary(array: np.ndarray, part: str, masked: np.ndarray | None) -> Json:
+    """A histogram of the cells that are not 0, with the share that are, and any that are not finite."""
+    is_hidden = masked is not None and part == "value"
+    cells = array[~masked] if masked is not None and is_hidden else array
+    broken = cells.size - np.count_nonzero(np.isfinite(cells))
+    zeros = 1 - np.count_nonzero(array) / array.size
+    kind = "NaN" if broken and np.isnan(cells).any() else "∞"
+    flag = f"{broken:,} {kind}" if broken else f"{percent(zeros)} zero"
+    lines = [flag if broken or masked is None else f"{percent(masked.mean())} masked" if is_hidden else flag]
+    others = some_cells(cells).astype(float)
+    others = others[np.isfinite(others) & (others != 0)]
+    if not others.size:
+        others = cells[np.isfinite(cells) & (cells != 0)].astype(float)
+    shapes = [scene.text(0, 11, "values" if part == "value" else "gradient", f"{part}_ink")]
+    shapes.append(scene.text(COLUMN, 11, lines[0], "alarm" if broken else "text", "end"))
+    heights = [0.0] * _BINS
+    if others.size:
+        low, high = np.quantile(others, [0.005, 0.995], method="nearest")
+        places = (
+            (others.clip(low, high) / 2 - low / 2) / (high / 2 - low / 2) if high > low else others * 0 + 0.5
+        )
+        counts = np.bincount((places * (_BINS - 1e-6)).astype(int), minlength=_BINS)
+        heights = np.ceil(_BAR * counts / counts.max()).tolist()
+        shapes += [
+            scene.text(0, 29 + _BAR, short(low)),
+            scene.text(COLUMN, 29 + _BAR, short(high), anchor="end"),
+        ]
+        finite = cells[np.isfinite(cells)] if broken else cells
+        shapes.append(
+            scene.text(
+                0, 43 + _BAR, f"largest: {short(max(float(finite.max()), float(finite.min()), key=abs))}"
+            )
+        )
+    shapes.append(scene.bars(0, 17 + _BAR, COLUMN, heights, part))
+    return {
+        "shapes": shapes,
+        "flag": flag if broken or (zeros >= 0.01 and array.dtype.kind == "f") else "",
+        "broken": int(broken),
+        "zeros": zeros,
+    }
