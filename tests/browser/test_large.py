@@ -25,9 +25,11 @@ CLASHES = """(root) => {
         boxes.forEach((a, k) => {
             const own = a.node.closest(".card, .pill, .cell")?.querySelector("rect:not(.behind)");
             const frame = (own ?? a.node.closest(".plate, .closeup") ?? root).getBoundingClientRect();
-            if (a.left < frame.left - 1 || a.right > frame.right + 1) found.add(`clipped: ${a.node.textContent}`);
+            const isOutside = a.left < frame.left - 1 || a.right > frame.right + 1;
+            if (isOutside) found.add(`clipped: ${a.node.textContent}`);
             for (const b of boxes.slice(k + 1)) {
-                const apart = a.right <= b.left + 0.5 || b.right <= a.left + 0.5 || a.bottom <= b.top || b.bottom <= a.top;
+                const apart = a.right <= b.left + 0.5 || b.right <= a.left + 0.5
+                    || a.bottom <= b.top || b.bottom <= a.top;
                 if (!apart && a.node.ownerSVGElement === b.node.ownerSVGElement)
                     found.add(`${view.heading}: ${a.node.textContent} on ${b.node.textContent}`);
             }
