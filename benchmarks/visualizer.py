@@ -2,18 +2,23 @@
 
     python benchmarks/visualizer.py
 
-The peer is the same program's forward and backward pass with no visualizer. Each model also runs at
-ten times its length, which should cost about ten times as much, or less.
+The peer is the same program's forward and backward pass with no visualizer. Each model also runs at ten
+times its size, which should cost about ten times as much, or less. The lens is timed in Python, at random
+cells of every large op.
 """
 
-import os
+import json
 import statistics
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
+
+import numpy as np
 
 import tinygrad_lab as tl
 from tinygrad_lab import nn, viz
+from tinygrad_lab.viz._live import answer
 from tinygrad_lab.viz.trace import layout
 
 
@@ -51,42 +56,63 @@ def rnn(steps):
     return run
 
 
-def seconds(action, rounds=3):
-    """Median seconds on the clock, and of processor time (Graphviz's too), which a busy machine spares."""
-    times = []
-    for _ in range(rounds):
-        clock, processor = time.perf_counter(), sum(os.times()[:4])
-        action()
-        times.append((time.perf_counter() - clock, sum(os.times()[:4]) - processor))
-    return [statistics.median(column) for column in zip(*times)]
+def cnn(batch):
+    stages = [(nn.Conv2d(a, b, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)) for a, b in ((1, 16), (16, 32))]
+    model = nn.Sequential(*stages[0], *stages[1], nn.Flatten(), nn.Linear(32 * 7 * 7, 10))
+    x, labels = tl.rand(batch, 1, 28, 28), tl.randint(10, (batch,))
+    return lambda: nn.functional.cross_entropy(model(x), labels)
 
 
-def measure(forward, path):
-    """Clock and processor seconds to a saved player, and processor seconds for a plain pass."""
+def timed(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
 
-    def picture():
-        layout._known.clear()  # a first picture has no remembered layouts
-        with viz.record():
-            loss = forward()
-        viz.show(loss).save(path)
 
-    return *seconds(picture), seconds(lambda: [forward().backward() for _ in range(3)])[1] / 3
+def picture(forward, path):
+    layout._known.clear()  # a first picture has no remembered layouts
+    with viz.record():
+        loss = forward()
+    view = viz.show(loss)
+    view.save(path)
+    return view
+
+
+def lens_times(view):
+    rng, values = np.random.default_rng(0), view._builder.drawn.values
+    for k, item in enumerate(view._trace["items"]):
+        for key in (*item["inputs"], *item["outputs"]) if "lenses" in item else ():
+            cell = int(rng.integers(values[key].size))
+            request = {"kind": "lens", "path": [], "item": k, "tensor": key, "cell": cell, "sample": 0}
+            start = time.perf_counter()
+            assert "error" not in json.loads(answer(view._builder, request))
+            yield time.perf_counter() - start
+
+
+def measure(forward, path, rounds=5):
+    turns = [
+        (timed(lambda: picture(forward, path)), timed(lambda: forward().backward())) for _ in range(rounds)
+    ]
+    ours, ratio = [mine for mine, _ in turns], statistics.median(mine / plain for mine, plain in turns)
+    tracemalloc.start()
+    view = picture(forward, path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    lenses = list(lens_times(view))
+    lens = f"{1e3 * statistics.median(lenses):.0f}, {1e3 * max(lenses):.0f}" if lenses else "–"
+    seconds = f"{statistics.median(ours):.2f} ({min(ours):.2f} to {max(ours):.2f})"
+    return f"{seconds} | {ratio:.0f}× | {peak / 1e6:.0f} | {path.stat().st_size / 1e3:.0f} | {lens}"
 
 
 def main():
     tl.manual_seed(0)
-    print("| Model | Clock | Processor | Times a plain pass | Growth | File |\n|---|---|---|---|---|---|")
+    print("| Model | Seconds | Times a plain pass | Peak MB | File, kB | Lens, ms: median, worst |")
+    print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "graph.html")
-        for build, unit, size in ((transformer, "blocks", 6), (rnn, "steps", 300)):
-            first = None
+        for build, unit, size in ((transformer, "blocks", 2), (cnn, "images", 64), (rnn, "steps", 300)):
             for length in (size, 10 * size):
-                clock, ours, plain = measure(build(length), path)
-                growth, first = f"{ours / first:.1f}×" if first else "", first or ours
-                print(
-                    f"| {build.__name__}, {length} {unit} | {clock:.2f} s | {ours:.2f} s "
-                    f"| {ours / plain:.0f}× | {growth} | {path.stat().st_size / 1e3:.0f} kB |"
-                )
+                figures = measure(build(length), Path(folder, "graph.html"))
+                print(f"| {build.__name__}, {length:,} {unit} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
