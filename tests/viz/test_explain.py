@@ -82,7 +82,7 @@ def test_bad_questions_get_clear_answers():
     with pytest.raises(IndexError, match=r"a has shape \(4,\), so it has no cell \(4,\)"):
         p.view.explain(p.a, 4)
     with pytest.raises(IndexError, match="one index per axis"):
-        p.view.explain(p.a)
+        p.view.explain(p.a, ())
     with pytest.raises(TypeError, match="whole numbers"):
         p.view.explain(p.a, 1.5)
     with pytest.raises(KeyError, match="It has a, b"):

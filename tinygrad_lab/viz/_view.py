@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import os
 from collections.abc import Mapping
@@ -12,11 +13,13 @@ from .._writing import write_whole
 from ._live import address
 from ._notebook import settle
 from ._numbers import Index, Json, listed, short
+from .analysis.cause import DETACHED
 from .render import files, html, svg
 from .render.brush import THEMES
 from .sources import source_of
+from .sources.program import Value
 from .sources.untouched import same_random_state
-from .trace.explain import explain
+from .trace.explain import explain, explain_whole
 from .trace.flow import Flow, Route, SavedFlow
 from .trace.steps import drawn_cell, moments, opening
 
@@ -65,13 +68,25 @@ class View:
             arrivals = self._flow.arrivals(found, None if index is None else self._index(found, index))
         return [route for route, _ in arrivals]
 
-    def explain(self, tensor: Any, index: int | Index = ()) -> str:
-        """In words: why this cell got this gradient. For a zero, the cause."""
+    def causes(self, tensor: Any) -> dict[str, float]:
+        """Where a tensor's gradients of 0, NaN or infinity began: {cause: share of cells}, largest first."""
+        found = self._find(tensor)
+        if found is None:
+            return {DETACHED: 1.0}
+        shares = self._flow.shares(found)
+        if isinstance(shares, str):
+            raise ValueError(f"The causes for {self._flow.facts(found)[0]} are not known. {shares}")
+        return shares
+
+    def explain(self, tensor: Any, index: int | Index | None = None) -> str:
+        """In words: why this cell got this gradient or, with no index, how the whole tensor's stands."""
         found = self._find(tensor)
         if found is None:
             return Words(f"{tensor.name or 'This tensor'} gets no gradient: {_NOT_IN_GRAPH}")
         with same_random_state():
-            return Words(explain(self._flow, found, self._index(found, index)))
+            if index is None and math.prod(self._flow.facts(found)[1]) != 1:
+                return Words(explain_whole(self._flow, found))
+            return Words(explain(self._flow, found, self._index(found, () if index is None else index)))
 
     def mark(self, tensor: Any, index: int | Index | None, note: str) -> Self:
         """Flag a cell's gradient (or, with None, a whole tensor's) with a note. The player opens there."""
@@ -115,6 +130,8 @@ class View:
         return max((item["time"][1] for item in self._trace["items"]), default=0)
 
     def _find(self, tensor: Any) -> Any:
+        if isinstance(tensor, Value):
+            return tensor
         if not isinstance(tensor, str) and source_of(tensor) is None:
             raise TypeError(
                 f"Expected a Tensor, or its name in the picture, but got {type(tensor).__name__}."

@@ -1,10 +1,11 @@
-"""Why one cell got its gradient, in words: what arrives, the chain rule, and a zero's cause."""
+"""A gradient in words. For a cell: what arrives, and the chain rule. For a tensor: its size and causes."""
 
 import math
 from typing import Any, NamedTuple
 
 from .._errors import TooLargeError
-from .._numbers import Index, cell_name, counted, listed, precise, term
+from .._numbers import Index, cell_name, counted, precise, term
+from ..analysis.cause import advice
 from .drawn import UNKNOWN
 from .flow import NOT_SAVED, Flow, Route
 
@@ -12,7 +13,7 @@ LINES = 6  # arrivals written out
 PATHS = 4
 LONGEST_PATH = 12
 MOST_CELLS = 3000  # that the search for paths visits
-MOST_CAUSES = 40  # cells that the search for a zero's cause visits
+CAUSES = 8  # written out
 
 
 class _Path(NamedTuple):
@@ -20,6 +21,33 @@ class _Path(NamedTuple):
     start: float
     cells: tuple[str, ...]
     slopes: tuple[float, ...]
+
+
+def explain_whole(flow: Flow, tensor: Any) -> str:
+    (name, shape), shares = flow.facts(tensor), flow.shares(tensor)
+    lines = [f"{name} has shape {shape}. {flow.summary(tensor)}"]
+    if isinstance(shares, str):
+        lines += [] if shares in lines[0] else [f"The causes of any zeros are not known. {shares}"]
+    elif shares:
+        lines += _cause_lines(shares, math.prod(shape), flow.dead_units(tensor))
+    else:
+        lines.append("No cell's gradient is 0, NaN or infinite.")
+    return "\n".join([*lines, *(note for note in flow.warnings(tensor) if note not in lines[-1])])
+
+
+def _cause_lines(shares: dict[str, float], size: int, dead_units: dict[str, tuple[int, int]]) -> list[str]:
+    count = round(sum(shares.values()) * size)
+    lines, said = [f"In {count:,} of its {size:,} cells it is lost or spoilt:"], {""}
+    for words, share in list(shares.items())[:CAUSES]:
+        lines.append(f"  {100 * share:.3g}%: {words}.")
+        if words in dead_units:
+            lines[-1] += " Units that are off for every sample: {:,} of {:,}.".format(*dead_units[words])
+        if advice(words) not in said:
+            said.add(advice(words))
+            lines.append(f"    {advice(words)}")
+    if rest := list(shares.values())[CAUSES:]:
+        lines.append(f"  {100 * sum(rest):.3g}%: {counted(len(rest), 'rarer cause')}.")
+    return lines
 
 
 def explain(flow: Flow, tensor: Any, index: Index) -> str:
@@ -35,13 +63,13 @@ def explain(flow: Flow, tensor: Any, index: Index) -> str:
     opening = f"{name} has gradient {precise(gradient)}"
     if tensor == flow.loss:
         return "\n".join([f"{opening}: the backward pass starts here.", *flow.warnings(tensor)])
+    if cause := flow.cause(tensor, index) or _nearly_flat(flow, tensor, index, gradient):
+        opening += f": {cause}"
     try:
         arrivals = flow.arrivals(tensor, index)
     except TooLargeError as error:
         return "\n".join([f"{opening}. {error}", *flow.warnings(tensor)])
-    causes = _causes(flow, tensor, index, gradient)
-    lines = [f"{opening}: {listed(causes, 3)}." if causes else f"{opening}."]
-    warnings = flow.warnings(tensor)
+    lines, warnings = [f"{opening}."], flow.warnings(tensor)
     strongest = sorted(arrivals, key=lambda arrival: -_size(arrival[0].amount))
     lines += [_arrival(flow, *arrival, bool(warnings)) for arrival in strongest[:LINES]]
     if rest := strongest[LINES:]:
@@ -69,41 +97,21 @@ def _arrival(flow: Flow, route: Route, source: Any, doubtful: bool) -> str:
     return line + (f" ({route.reason})" if route.reason else "")
 
 
-def _causes(flow: Flow, tensor: Any, index: Index, gradient: float) -> list[str]:
-    """Follow a zero towards the loss until something explains it. Saturation also explains a near-zero."""
-    causes: dict[str, str] = {}  # by reason: the first place where it was met
-    waiting, seen = [(tensor, index)], {(tensor, index)}
-    for _ in range(MOST_CAUSES if gradient == 0 or abs(gradient) < 1e-2 else 0):
-        if not waiting:
-            break
-        here, cell = waiting.pop()
-        place = "" if (here, cell) == (tensor, index) else f" at {cell_name(flow.facts(here)[0], cell)}"
+def _nearly_flat(flow: Flow, tensor: Any, index: Index, gradient: float) -> str | None:
+    """Saturation also explains a gradient that is almost 0. Look for it along the strongest path."""
+    here, cell = tensor, index
+    for _ in range(LONGEST_PATH * 3 if 0 < abs(gradient) < 1e-2 else 0):
         try:
-            arrivals = flow.arrivals(here, cell)
-        except TooLargeError:
-            continue
-        if gradient != 0:
-            for route, source in sorted(arrivals, key=lambda arrival: -_size(arrival[0].amount))[:1]:
-                if route.reason == "saturated":
-                    return [f"almost zero, because {route.op} is saturated{place}"]
-                waiting += [(source, route.source)] if flow.is_cheap(source) else []
-            continue
-        found = flow.silences(here, cell) if here != flow.loss else ["the starting gradient is 0"]
-        if any(route.amount != 0 for route, _ in arrivals):
-            found, arrivals = ["its routes cancel"], []
-        for route, source in arrivals:
-            if route.reason or route.slope == 0:
-                found.append(
-                    f"{route.reason or 'a slope of 0'} in {route.op}".replace("ReLU in relu", "ReLU")
-                )
-            elif flow.gradient(source, route.source) != 0:
-                found.append(f"too small for this dtype after {route.op}")
-            elif (source, route.source) not in seen:
-                seen.add((source, route.source))
-                waiting.append((source, route.source))
-        for reason in found:
-            causes.setdefault(reason, reason + place)
-    return list(causes.values()) or (["every gradient that reaches it is 0 already"] if gradient == 0 else [])
+            route, source = max(flow.arrivals(here, cell), key=lambda arrival: _size(arrival[0].amount))
+        except (TooLargeError, ValueError):  # too many routes, or none
+            break
+        if route.reason == "saturated":
+            place = "" if here == tensor else f" at {cell_name(flow.facts(here)[0], cell)}"
+            return f"almost zero, because {route.op} is saturated{place}"
+        if not flow.is_cheap(source):
+            break
+        here, cell = source, route.source
+    return None
 
 
 def _chain_rule(flow: Flow, tensor: Any, index: Index, gradient: float) -> list[str]:

@@ -1,7 +1,7 @@
 """The routes into any cell: worked out from a live graph on demand, or read from a saved trace."""
 
+import math
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,16 +9,20 @@ import numpy as np
 
 from ...tensors.pictures import PICTURE_CELLS
 from .._errors import TooLargeError
-from .._numbers import Index, Json, listed, unravel
+from .._numbers import Index, Json, listed, precise, unravel
 from ..analysis.backward import Backward
+from ..analysis.cause import CANCEL, DEAD, FLAT, UNDERFLOW, Cause
+from ..analysis.causes import Causes
 from ..analysis.probe import Link, Probe, is_linear
 from ..sources.program import Step, Value
-from .drawn import no_gradient
+from .drawn import UNKNOWN, no_gradient
 from .steps import drawn_cell
 from .words import not_linear, other_grad
 
 MAX_PROBES = 4096  # output cells that `routes` will try one by one
+_CHECKED_USES = 50  # of one tensor, for a rule that is not linear. A loop repeats the same few
 NOT_SAVED = "That cell is not in the saved picture."
+_NO_CAUSES = "The saved picture does not hold them. Ask the view that viz.show returned."
 _UNFINISHED = "This is only part of its gradient: backward stopped with an error before the rest arrived."
 _BORROWED = "The number is its .grad: the sum of every pass since it was cleared, not of this one alone."
 
@@ -36,7 +40,7 @@ class Route:
     result: str  # the name of the op's result
 
 
-Arrival = tuple[Route, Hashable]  # with the tensor that it comes from
+Arrival = tuple[Route, Any]  # with the tensor that it comes from
 
 
 class Flow(Protocol):
@@ -49,7 +53,10 @@ class Flow(Protocol):
     def facts(self, tensor: Any) -> tuple[str, Index]: ...
     def gradient(self, tensor: Any, index: Index) -> float | str: ...  # or why it has none
     def arrivals(self, tensor: Any, index: Index | None) -> list[Arrival]: ...
-    def silences(self, tensor: Any, index: Index) -> list[str]: ...  # why uses send it no route
+    def cause(self, tensor: Any, index: Index) -> str | None: ...  # of a 0, NaN, infinity or round-off
+    def shares(self, tensor: Any) -> dict[str, float] | str: ...  # of each cause, or why they are not known
+    def dead_units(self, tensor: Any) -> dict[str, tuple[int, int]]: ...
+    def summary(self, tensor: Any) -> str: ...  # of its whole gradient
     def is_cheap(self, tensor: Any) -> bool: ...  # are its arrivals quickly known, and complete?
     def warnings(self, tensor: Any) -> list[str]: ...
 
@@ -66,6 +73,7 @@ class LiveFlow:
     def __init__(self, backward: Backward) -> None:
         self.backward, self.program, self.loss = backward, backward.program, backward.program.root
         self.places: dict[Value, int] = {}
+        self.causes = Causes(backward)
         self._probes: dict[Step, Probe] = {}
         self._linear: dict[Step, bool] = {}
         self._links: dict[Step, dict[tuple[int, int], list[Link]]] = {}
@@ -143,15 +151,26 @@ class LiveFlow:
             for link in self._links_into(step, i, index)
         ]
 
-    def silences(self, tensor: Value, index: Index) -> list[str]:
-        cell = int(np.ravel_multi_index(index, tensor.shape)) if index else 0
-        quiet = [
-            self._probe(step).silence(i, cell)
-            for step, i in self._uses(tensor)
-            if not self._links_into(step, i, index)
-        ]
-        copies = [value for value in self.program.values if value.original is tensor]
-        return list(dict.fromkeys([*quiet, *(f"detached before {copy.uses[0].op.name}" for copy in copies)]))
+    def cause(self, tensor: Value, index: Index) -> str | None:
+        self.causes.cells_left = math.inf  # a question is not bound by the picture's budget
+        cause = self.causes.of_cell(tensor, index)
+        return cause.story if cause else None
+
+    def shares(self, tensor: Value) -> dict[str, float] | str:
+        self.causes.cells_left = math.inf
+        shares = self.causes.shares(tensor)
+        if shares is None:
+            return UNKNOWN if tensor in self.backward.unknown else _UNFINISHED
+        return shares
+
+    def dead_units(self, tensor: Value) -> dict[str, tuple[int, int]]:
+        return self.causes.dead_units(tensor)
+
+    def summary(self, tensor: Value) -> str:
+        grad = self.backward.gradient(tensor)
+        if grad is None:
+            return _without_gradient(no_gradient(tensor, self.backward))
+        return _sizes(grad) + f" {_BORROWED}" * (tensor in self.backward.borrowed)
 
     def is_cheap(self, tensor: Value) -> bool:
         return (
@@ -168,13 +187,33 @@ class LiveFlow:
         )
         notes += [_UNFINISHED] * self.backward.is_unfinished(tensor)
         notes += [other_grad([tensor.name])] * self.backward.differs_from_grad(tensor)
-        for step in dict.fromkeys(step for step, _ in self._uses(tensor) if _is_small(step)):
+        steps = list(dict.fromkeys(step for step, _ in self._uses(tensor) if _is_small(step)))
+        for step in steps[:_CHECKED_USES]:
+            if _has_vanished(self.backward.gradient(step.output)):
+                continue
             if step not in self._linear:
                 links = [link for links in self._all_links(step).values() for link in links]
                 self._linear[step] = is_linear(links, self._probe(step).grad, self.backward.amounts(step))
             if not self._linear[step]:
                 notes.append(not_linear(step.op.name))
-        return notes
+        return list(dict.fromkeys(notes))
+
+
+def _has_vanished(grad: np.ndarray) -> bool:
+    """The smallest numbers of a dtype have too few digits to show whether a rule is linear."""
+    return bool(0 < np.abs(grad).max(initial=0) < 100 * np.finfo(grad.dtype).tiny)
+
+
+def _without_gradient(why: str) -> str:
+    return f"Its gradient is not known. {why}" if why == UNKNOWN else f"It has no gradient. {why}"
+
+
+def _sizes(grad: np.ndarray) -> str:
+    sizes = np.abs(grad[np.isfinite(grad)], dtype=np.float64)
+    if not sizes.any():
+        return "Its gradient has no cell that is finite and not 0."
+    subject = "Its gradient" if sizes.size == grad.size else "Where it is finite, its gradient"
+    return f"{subject} has a mean size of {precise(sizes.mean())}, and at most {precise(sizes.max())}."
 
 
 def _is_small(step: Step) -> bool:
@@ -237,7 +276,48 @@ class SavedFlow:
                     )
         return [arrival for arrival in found if index in (None, arrival[0].target)]
 
-    def silences(self, tensor: int, index: Index) -> list[str]:
+    def shares(self, tensor: int) -> dict[str, float] | str:
+        saved = self.tensors[tensor].get("causes")
+        return _NO_CAUSES if saved is None else dict(saved)
+
+    def dead_units(self, tensor: int) -> dict[str, tuple[int, int]]:
+        return {}
+
+    def summary(self, tensor: int) -> str:
+        entry = self.tensors[tensor]
+        if not entry["grads"]:
+            return _without_gradient(entry["no_gradient"])
+        layer = entry["grads"][-1]
+        if "stats" in layer:
+            return f"Its gradient: {'; '.join(layer['stats'])}."
+        return _sizes(np.array([float(cell) for cell in layer["cells"]]))
+
+    def cause(self, tensor: int, index: Index) -> str | None:
+        """A trace has no masks, so follow a 0 towards the loss along the routes that were drawn."""
+        if self.gradient(tensor, index) != 0:
+            return None
+        waiting, seen, aside = [(tensor, index)], {(tensor, index)}, []
+        while waiting:
+            here, cell = waiting.pop()
+            if here == self.loss:
+                return "the starting gradient is 0"
+            aside += self._silences(here, cell)
+            for route, source in self.arrivals(here, cell) if self.is_cheap(here) else ():
+                if route.amount != 0:
+                    return Cause(CANCEL, route.op).words
+                if route.slope == 0:
+                    return Cause(
+                        DEAD if route.reason == "dead ReLU" else route.reason or FLAT, route.op
+                    ).story
+                if self.gradient(source, route.source) != 0:
+                    return Cause(UNDERFLOW, route.op).words
+                if (source, route.source) not in seen:
+                    seen.add((source, route.source))
+                    waiting.append((source, route.source))
+        return aside[-1] if aside else None
+
+    def _silences(self, tensor: int, index: Index) -> list[str]:
+        """Why some uses send a cell no route at all."""
         key = f"{tensor}:{drawn_cell(self.tensors[tensor], index)}"
         return list(
             dict.fromkeys(item["silent"][key] for item in self._uses(tensor) if key in item["silent"])
