@@ -10,7 +10,7 @@ import pytest
 import tinygrad_lab as tl
 from tests.viz.programs import leaf
 from tinygrad_lab import viz
-from tinygrad_lab.viz._check import check_gradients
+from tinygrad_lab.viz import check_gradients
 
 pytestmark = pytest.mark.usefixtures("rough_layout")
 N, WORDS = 32, 27
@@ -152,7 +152,11 @@ def test_the_view_opens_at_the_wrong_cell():
     trace = result.view._trace
     (mark,) = trace["marks"]
     entry = trace["tensors"][mark["tensor"]]
-    assert entry["shape"] == [N, 64] and entry["window"] == [[0, 6], [2, 8]] and mark["cell"] == 3 * 6 + 3
+    assert entry["shape"] == [N, 64] and mark["index"] == [3, 5]
+    trace = result.view._trace
+    item = next(item for item in trace["items"] if item["time"] == [mark["time"]] * 2)
+    assert item["lenses"][0]["at"] == [entry["id"], 3 * 64 + 5]
+    assert trace["tensors"][item["backward"]["plates"][-2]]["name"].startswith("your ∂L/∂")
     assert result.view.steps[trace["opening"]["step"]] == "matmul, backward"
     assert result.wrong.cell == (3, 5) and np.array_equal(result.wrong.given, d.h)
     assert [line.split()[1] for line in repr(result).splitlines()[1:]] == ["right", "wrong:"]

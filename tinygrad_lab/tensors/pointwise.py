@@ -137,6 +137,7 @@ class Pointwise(TensorBase):
         check_mask("where", condition)
         return apply(kinks.Where(), condition, self, other)
 
+    @composite
     def masked_fill(self, mask: Value, value: Value) -> Self:
         check_mask("masked_fill", mask)
         if getattr(value, "ndim", 0):

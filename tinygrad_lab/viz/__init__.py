@@ -11,13 +11,26 @@ Python does all the maths and writes one JSON trace, which the player in the `vi
 from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
+from ._check import GradientCheck, check_gradients
 from ._errors import TooLargeError
 from ._show import compare, describe, load, show
 from ._view import View
 from .sources.record import record
 from .trace.flow import Route
 
-__all__ = ["Route", "TooLargeError", "View", "compare", "describe", "labs", "load", "record", "show"]
+__all__ = [
+    "GradientCheck",
+    "Route",
+    "TooLargeError",
+    "View",
+    "check_gradients",
+    "compare",
+    "describe",
+    "labs",
+    "load",
+    "record",
+    "show",
+]
 
 
 def __getattr__(name: str) -> _ModuleType:

@@ -6,27 +6,23 @@ import functools
 import html
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..tensors.pictures import PICTURE_CELLS
 from ._errors import TooLargeError
-from ._numbers import Index, counted
-from ._show import program_behind, seed_of
+from ._numbers import Index, bracketed, counted
+from ._show import picture_of, program_behind, seed_of
 from ._view import View
 from .analysis.backward import Backward
 from .analysis.mistakes import Answer
-from .analysis.outline import outline
 from .sources.program import Program, Value
 from .sources.untouched import same_random_state
-from .trace.builder import Builder
-from .trace.cells import window_of
+from .trace.builder import Options
 from .trace.drawn import no_gradient
 from .trace.flow import LiveFlow
 from .trace.steps import opening
-
-_WINDOW = 6  # rows and columns around the wrong cell of a large tensor that are drawn with numbers
 
 
 class Checked(NamedTuple):
@@ -64,20 +60,14 @@ class GradientCheck:
 
     @functools.cached_property
     def view(self) -> View:
-        """The true backward pass, open at the step and cell that went wrong."""
-        backward, wrong = self._backward, self.wrong
-        windows = {}
-        if wrong and wrong.cell and wrong.value.size > PICTURE_CELLS:
-            windows[wrong.value] = window_of(wrong.value, _around(wrong.cell))
+        """The true backward pass, open at the step and cell that went wrong, beside the user's gradient."""
+        flow, wrong = LiveFlow(self._backward), self.wrong
+        options = _beside(wrong) if wrong else Options()
         for fold in (True, False):  # a fold hides the middle rounds of a loop
-            with same_random_state():
-                builder = Builder(backward, outline(backward.program, fold), windows)
-                trace = builder.build(None)
-            if wrong is None or wrong.value in builder.drawn.ids:
+            view = picture_of(flow, replace(options, fold=fold))
+            if wrong is None or wrong.value in flow.places:
                 break
-        flow = LiveFlow(backward)
-        flow.places = builder.drawn.ids
-        view = View(trace, flow)
+        trace = view._trace
         if wrong and wrong.value in flow.places:
             view.mark(wrong.value, wrong.cell, self.message)
             trace["marks"].insert(0, trace["marks"].pop())  # the player opens at the first
@@ -162,6 +152,10 @@ def _numbers(gradient: Any, value: Value, program: Program) -> np.ndarray:
     return given
 
 
-def _around(cell: Index) -> tuple[slice, ...]:
-    starts = [max(0, k - _WINDOW // 2) for k in cell[-2:]]
-    return (*(slice(k, k + 1) for k in cell[:-2]), *(slice(start, start + _WINDOW) for start in starts))
+def _beside(wrong: Checked) -> Options:
+    """Draw the user's gradient at the step that completes the true one, with numbers at the wrong cell."""
+    value, cell = wrong.value, wrong.cell
+    aims = {value: int(np.ravel_multi_index(cell, value.shape))} if cell else {}
+    words = "This is the gradient that you worked out."
+    extras = [(step, wrong.given, f"your ∂L/∂{bracketed(value.name)}", words) for step in value.uses[:1]]
+    return Options(aims=aims, extras=extras)

@@ -22,6 +22,7 @@ from .sources import source_of
 from .sources.program import Program
 from .sources.untouched import same_random_state
 from .trace.builder import Builder, Options
+from .trace.explain import tell_causes
 from .trace.flow import LiveFlow
 
 
@@ -66,6 +67,7 @@ def picture_of(flow: LiveFlow, options: Options, title: str | None = None) -> Vi
     with same_random_state():
         builder = Builder(flow.backward, options)
         view = View(builder.build(title), flow)
+        tell_causes(flow, builder.drawn)
     flow.places, view._builder = builder.drawn.ids, builder
     return view
 

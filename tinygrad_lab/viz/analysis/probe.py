@@ -234,6 +234,8 @@ class Probe:
 
 def is_linear(links: list[Link], grad: np.ndarray, sent: dict[int, np.ndarray]) -> bool:
     """Does each route carry slope × g, and do the routes into each cell add up to what the rule sent it?"""
+    if 0 < np.abs(grad).max(initial=0) < 100 * np.finfo(grad.dtype).tiny:  # too few digits are left to tell
+        return True
     tolerance = max(1e-4, *(30 * float(np.finfo(array.dtype).eps) for array in (grad, *sent.values())))
     for i, whole in sent.items():
         mine = [link for link in links if link.operand == i and math.isfinite(link.amount)]

@@ -42,6 +42,7 @@ class Options:
     extras: Sequence[
         tuple[Step, np.ndarray, str, str]
     ] = ()  # arrays to draw at a step, with a name and words
+    aims: Mapping[Value, int] = field(default_factory=dict)  # a cell of each that gets the first lens
     pixels: int = PIXELS
     lenses: int = LENSES
     is_nested: bool = False
@@ -168,7 +169,10 @@ class Builder:
                 entries[k]["lenses"] = first[step]
                 continue
             entries[k]["lenses"] = []
-            for value, cell, why in lenses.worth_seeing(self.drawn, item) if count > 0 else ():
+            aimed = [
+                (v, cell, "the marked cell") for v, cell in self.options.aims.items() if v in step.inputs
+            ]
+            for value, cell, why in (*aimed, *(lenses.worth_seeing(self.drawn, item) if count > 0 else ())):
                 if cost(step) <= cells:
                     count, cells = count - 1, cells - cost(step)
                     with contextlib.suppress(

@@ -3,12 +3,16 @@
 import math
 from typing import Any, NamedTuple
 
-from .._errors import TooLargeError
-from .._numbers import Index, cell_name, counted, precise, term
-from ..analysis.cause import advice
-from .drawn import UNKNOWN
-from .flow import NOT_SAVED, Flow, Route
+import numpy as np
 
+from .._errors import TooLargeError
+from .._numbers import Index, bracketed, cell_name, counted, precise, term
+from ..analysis.cause import advice
+from .drawn import UNKNOWN, Drawn
+from .flow import NOT_SAVED, Flow, LiveFlow, Route
+from .plates import percent
+
+_CAUSE_CELLS = 30_000_000
 LINES = 6  # arrivals written out
 PATHS = 4
 LONGEST_PATH = 12
@@ -155,3 +159,17 @@ def _chain_rule(flow: Flow, tensor: Any, index: Index, gradient: float) -> list[
         rest = 0 if abs(rest) < 1e-5 * abs(gradient) else rest  # mere rounding
         lines.append(f"  {counted(count - len(paths), 'weaker path')}: {precise(rest)}")
     return lines
+
+
+def tell_causes(flow: LiveFlow, drawn: Drawn) -> None:
+    """Write each tensor's causes into its entry, as far as a budget of about one more pass goes."""
+    flow.causes.cells_left = _CAUSE_CELLS
+    for value, entry in zip(drawn.values, drawn.tensors):
+        if entry["grads"] and (shares := flow.causes.shares(value)) is not None:
+            entry["causes"] = [[words, round(share, 7)] for words, share in shares.items()]
+            if shares:
+                grad = flow.backward.gradient(value)
+                state = "0" if np.isfinite(grad).all() else "NaN or ∞" if grad.all() else "0, NaN or ∞"
+                entry["why"] = (
+                    f"{percent(sum(shares.values()))} of ∂L/∂{bracketed(value.name)} is {state}. Why:"
+                )

@@ -189,19 +189,12 @@ class LiveFlow:
         notes += [other_grad([tensor.name])] * self.backward.differs_from_grad(tensor)
         steps = list(dict.fromkeys(step for step, _ in self._uses(tensor) if _is_small(step)))
         for step in steps[:_CHECKED_USES]:
-            if _has_vanished(self.backward.gradient(step.output)):
-                continue
             if step not in self._linear:
                 links = [link for links in self._all_links(step).values() for link in links]
                 self._linear[step] = is_linear(links, self._probe(step).grad, self.backward.amounts(step))
             if not self._linear[step]:
                 notes.append(not_linear(step.op.name))
         return list(dict.fromkeys(notes))
-
-
-def _has_vanished(grad: np.ndarray) -> bool:
-    """The smallest numbers of a dtype have too few digits to show whether a rule is linear."""
-    return bool(0 < np.abs(grad).max(initial=0) < 100 * np.finfo(grad.dtype).tiny)
 
 
 def _without_gradient(why: str) -> str:
