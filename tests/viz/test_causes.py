@@ -297,3 +297,27 @@ def test_shares_add_up_in_random_programs(seed):
         causes, lost = view.causes(tensor), ((grad == 0) | ~grad.isfinite()).double().mean().item()
         noise = sum(share for words, share in causes.items() if "round-off" in words)
         assert sum(causes.values()) - noise - 0.01 <= lost <= sum(causes.values()) + 0.01
+
+
+@pytest.mark.parametrize("masked", [lambda x, m: x - 1e9 * m, lambda x, m: x + -1e4 * m])
+def test_a_large_number_that_is_added_or_taken_away_is_a_mask(masked):
+    x, mask = tl.randn(30, 20, requires_grad=True), (tl.arange(20) < 4).float()
+    ((words, share),) = viz.show((masked(x, mask).softmax(1) * tl.randn(30, 20)).sum()).causes(x).items()
+    assert words.startswith("masked") and share == 0.2
+
+
+def test_a_softmax_of_one_cell_is_not_saturated():
+    x = tl.randn(30, 1, requires_grad=True)
+    (words,) = viz.show((x.softmax(1) * tl.randn(30, 1)).sum()).causes(x)
+    assert "saturated" not in words
+
+
+def test_dead_channels_are_counted_after_the_model_has_gone():
+    def picture():
+        net = nn.Sequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.Flatten(), nn.Linear(288, 2))
+        net[0].bias.data[:3], net[0].bias.data[3:] = -30, 1
+        with viz.record():
+            loss = net(tl.randn(4, 1, 8, 8)).square().sum()
+        return viz.show(loss)
+
+    assert "(net.1). Units that are off for every sample: 3 of 8" in picture().explain("net.0.weight")

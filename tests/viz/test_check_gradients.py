@@ -185,3 +185,10 @@ def test_bad_input_gets_a_clear_error():
     ]:
         with pytest.raises(error, match=words):
             check_gradients(loss, gradients)
+
+
+def test_cells_that_are_too_small_to_judge_are_pointed_out():
+    x, scale = tl.ones(500, requires_grad=True), tl.tensor([1e8] + [1.0] * 499)
+    loss = (x * scale).sum()
+    assert "499 cells of x differ" in check_gradients(loss, {x: scale * (scale > 1)}).message
+    assert check_gradients(loss, {x: scale}).message == "Right: 1 gradient checked."

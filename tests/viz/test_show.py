@@ -276,3 +276,18 @@ def test_bad_input_is_refused_with_the_way_out(monkeypatch):
     monkeypatch.setattr(_program, "MAX_OPS", 2)
     with pytest.raises(viz.TooLargeError, match=r"more than 2 ops.*detach"):
         viz.show(leaf(1).exp().exp().exp())
+
+
+def test_a_constant_that_was_cut_off_from_the_graph_says_so():
+    w, x = leaf([1, 2]), leaf([3, 4])
+    with viz.record():
+        loss = ((w * 2).detach().tanh() * x * tl.ones(2)).sum()
+    view = viz.show(loss)
+    assert "Gradients stop at detached₁: made by detach()" in repr(view) and "const₁" in names(view)
+
+
+def test_attention_has_its_own_names_inside():
+    layer, x = nn.MultiheadAttention(4, 2), tl.randn(3, 1, 4)
+    with viz.record():
+        loss = layer(x, x, x)[0].sum()
+    assert {"q", "k", "v", "scores", "weights"} <= set(names(viz.show(loss)))

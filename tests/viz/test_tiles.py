@@ -50,8 +50,12 @@ def test_an_image_stays_one_with_its_channels_last():
 
 
 def test_flattened_images_and_the_weights_that_meet_them_are_unflattened_but_noise_is_not():
-    layer = nn.Linear(784, 20)
-    for x, shape in ((networks.blobs().flatten(1), [28, 28]), (tl.rand(8, 784), [784])):
+    layer, waves = (
+        nn.Linear(784, 20),
+        (tl.arange(784) * (2 * np.pi / 28) + tl.rand(8, 1)).sin() + tl.rand(8, 784) / 9,
+    )
+    for x, shape in ((networks.blobs().flatten(1), [28, 28]), (tl.rand(8, 784), [784]), (waves, [784])):
+        x.name = "x"
         view = viz.show(layer(x).sum())
         assert [entry(view, name)["map"]["shape"][1:] for name in ("x", "weight")] == [shape, shape]
 
@@ -60,7 +64,9 @@ def test_flattened_images_and_the_weights_that_meet_them_are_unflattened_but_noi
 def test_attention_has_a_tile_per_head_with_its_tokens_and_its_mask(words):
     trace = networks.transformer(words).view._trace
     traces = [trace, *(item["definition"] for item in trace["items"] if item.get("definition"))]
-    weights = [t for each in traces for t in each["tensors"] if t["name"].startswith("causal_softmax")]
+    weights = [
+        t for each in traces for t in each["tensors"] if t["name"].startswith(("causal_softmax", "weights"))
+    ]
     assert len(weights) == 2
     for tensor in weights:
         assert tensor["map"]["names"][:2] == ["sample", "head"] and tensor["map"]["count"] == 4
@@ -104,6 +110,19 @@ def test_labels_follow_their_axis_and_no_other(function, labels):
     y = function(x)
     found = entry(viz.show(y.sum(), labels={x: {-2: LETTERS}}), "y").get("labels")
     assert found == labels or (labels == "either" and found in (None, [[], LETTERS]))
+
+
+def test_labels_do_not_leak_to_another_operand_but_weights_take_them():
+    x, pos, other = (tl.randn(6, 6, requires_grad=True) for _ in range(3))
+    layer = nn.Linear(6, 6)
+    flipped, beside, hidden = x.flip(0), other + pos, layer(x)
+    again = layer(hidden)
+    loss = (x + flipped).sum() + (beside @ (x + pos).T).sum() + again.sum()
+    view = viz.show(loss, labels={x: {0: LETTERS, 1: list("uvwxyz")}})
+    assert [entry(view, name).get("labels") for name in ("flipped", "beside", "pos")] == [None] * 3
+    assert entry(view, "hidden")["labels"] == entry(view, "again")["labels"] == [LETTERS, []]
+    assert entry(view, "weight")["labels"] == [[], list("uvwxyz")]
+    assert entry(viz.show(loss, labels={again: {0: LETTERS}}), "x")["labels"] == [LETTERS, []]
 
 
 def test_the_user_chooses_the_axes():

@@ -77,6 +77,9 @@ class Softplus(Smooth):
         (x,) = operands
         return grad * Sigmoid()(x)
 
+    def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
+        return {"saturated": output < SATURATED}  # this far left, the slope is about the result
+
 
 class Sqrt(Smooth):
     reads = ((OUTPUT,),)

@@ -33,6 +33,7 @@ class Checked(NamedTuple):
     given: np.ndarray  # the user's gradient
     mistake: str | None  # None if it is right
     cell: Index | None  # the one that is furthest off; None if it is right, or has the wrong shape
+    unchecked: int = 0  # of a right one: cells that differ, but by less than its largest cell's rounding
 
 
 class GradientCheck:
@@ -55,7 +56,13 @@ class GradientCheck:
     @property
     def message(self) -> str:
         if self.wrong is None:
-            return f"Right: {counted(len(self.checked), 'gradient')} checked."
+            doubts = (
+                f" But {counted(each.unchecked, 'cell')} of {each.value.name} differ, and are too small "
+                "beside its largest to be judged in this dtype. Check again in float64."
+                for each in self.checked
+                if each.unchecked > 0.1 * each.value.size
+            )
+            return f"Right: {counted(len(self.checked), 'gradient')} checked.{''.join(doubts)}"
         return f"The first wrong gradient is that of {self.wrong.value.name}: {self.wrong.mistake}"
 
     @functools.cached_property
@@ -112,7 +119,10 @@ def check_gradients(loss: Any, gradients: Mapping[Any, Any]) -> GradientCheck:
         given = _numbers(gradient, value, program)
         with np.errstate(all="ignore"), same_random_state():
             answer = Answer(backward, samples, value, given)
-            verdict = (None, None) if answer.is_true(given) else (answer.mistake(), answer.worst_cell())
+            is_true = answer.is_true(given)
+            verdict = (
+                (None, None, answer.unchecked()) if is_true else (answer.mistake(), answer.worst_cell(), 0)
+            )
         checked.append(Checked(tensor, value, given, *verdict))
     return GradientCheck(backward, sorted(checked, key=lambda each: _finished_at(each.value), reverse=True))
 

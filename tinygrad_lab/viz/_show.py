@@ -55,6 +55,8 @@ def show(
         per_value(flow, "axes", axes, plane_of),
     )
     view = picture_of(flow, options, title)
+    if cut := [value.name for value in flow.places if value.is_detached and value.size > 1]:
+        view._trace["notes"].append(f"Gradients stop at {listed(cut)}: made by detach() or under no_grad.")
     if gradient is None and program.root.size != 1:
         note = f"{program.root.name} is not a scalar, so L here is its sum: each cell starts with gradient 1."
         view._trace["notes"].insert(0, note)
@@ -96,10 +98,7 @@ def describe(loss: Tensor) -> str:
     rows = [("step", "op", "result", "shape", "saves", "adds", "held", "released", "in", "source")]
     for step in program.steps:
         held, redone = memory.held[step], memory.redone[step]
-        inside = (
-            paths.get(id(scope.module())) or scope.name if scope.module else scope.name
-            for scope in step.scopes
-        )
+        inside = (paths.get(scope) or scope.name if scope.module else scope.name for scope in step.scopes)
         names = list(inside)
         names = [name for name, deeper in zip(names, [*names[1:], ""]) if not deeper.startswith(f"{name}.")]
         rows.append(

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ class _Link(NamedTuple):
     operand: tuple[Value, int]
     result: tuple[Value, int]
     part: range | None = None
+    is_product: bool = False  # is the op a sum of products?
 
 
 def axis_names(step: Step) -> list[list[str]]:
@@ -58,16 +59,42 @@ def find_axes(program: Program, given: Mapping[Value, Sequence[Axis]]) -> dict[V
                 role = name.rstrip("0123456789*")
                 fill(value, axis, Axis(role if role in ROLES else ""))
         links += _by_strides(step) if step.op.view and step.op.pure else _by_names(step, names)
-    for is_forward in (True, False, True):
-        for operand, result, part in links if is_forward else reversed(links):
+
+    def spread(links: Iterable[_Link], is_forward: bool, field: str) -> None:
+        for operand, result, part, _ in links:
             (value, axis), (other, its_axis) = (operand, result) if is_forward else (result, operand)
-            meaning = axes[value][axis]
-            if part is not None:
-                words = tuple(meaning.labels[k] for k in part) if is_forward and meaning.labels else ()
-                meaning = Axis(meaning.role, words)
-            if any(meaning):
-                fill(other, its_axis, meaning)
+            meaning = getattr(axes[value][axis], field)
+            if meaning and part is not None and field != "role":
+                meaning = tuple(meaning[k] for k in part) if is_forward and field == "labels" else ()
+            if meaning:
+                fill(other, its_axis, Axis(**{field: meaning}))
+
+    for field in ("role", "folded"):
+        for is_forward in (True, False, True):
+            spread(links if is_forward else reversed(links), is_forward, field)
+    # Labels never turn round: in x + x.flip(0), the rows of the second term are not those that x names.
+    steps = [
+        link for link in links if link.result[0].maker and link.operand[0] in link.result[0].maker.inputs
+    ]
+    behind = _behind(given, steps)
+    spread((link for link in reversed(steps) if link.result in behind), False, "labels")
+    ahead = {(value, axis) for value, own in given.items() for axis, each in enumerate(own) if each.labels}
+    for link in steps:
+        if link.operand in ahead:
+            ahead.add(link.result)
+            spread([link], True, "labels")
+    for link in (link for link in links if link.is_product):  # but weights take the names of what they meet
+        spread([link] * (link.result[0].role == "parameter"), True, "labels")
+        spread([link] * (link.operand[0].role == "parameter"), False, "labels")
     return axes
+
+
+def _behind(given: Mapping[Value, Sequence[Axis]], links: list[_Link]) -> set[tuple[Value, int]]:
+    """The labelled axes, and those that they came from."""
+    found = {(value, axis) for value, own in given.items() for axis, each in enumerate(own) if each.labels}
+    for link in reversed(links):
+        found.update([link.operand] * (link.result in found))
+    return found
 
 
 def _by_names(step: Step, names: list[list[str]]) -> Iterator[_Link]:
@@ -77,7 +104,9 @@ def _by_names(step: Step, names: list[list[str]]) -> Iterator[_Link]:
         for axis, name in enumerate(own):
             holders[name.rstrip("*"), value.shape[axis]].append((value, axis))
     for *others, last in holders.values():
-        yield from (_Link(other, last) for other in others if other[0] is not last[0])
+        yield from (
+            _Link(other, last, None, step.op.look.products) for other in others if other[0] is not last[0]
+        )
 
 
 def _by_strides(step: Step) -> Iterator[_Link]:
@@ -122,6 +151,9 @@ def _image_shape(rows: np.ndarray) -> Shape:
 
     for channels in ((), (3,)):
         side = math.isqrt(count // math.prod(channels))
-        if side >= 8 and math.prod(channels) * side**2 == count and unlike(side) < 0.7 * unlike(side // 2):
+        if side < 8 or math.prod(channels) * side**2 != count:
+            continue
+        # A signal of that period is as like itself many rows later, and an image is not.
+        if unlike(side) < min(0.7 * unlike(side // 2), 0.85 * unlike(side * (side // 2))):
             return (*channels, side, side)
     return ()

@@ -178,7 +178,8 @@ class Mixing(Blame):
         (wide,) = tried(self.backward, self.step, [self.i], widened(live), [*map(widened, arrays)])
         if np.shape(wide) == reached.shape and wide is not NO_GRADIENT:
             yield self.own(UNDERFLOW if is_product else SATURATED), wide != 0
-        if not is_product:
+        is_lone = self.step.inputs[self.i].shape[-1:] == (1,) or np.all(self.step.output.array == 1)
+        if not is_product and not is_lone:  # a softmax of one cell is 1 at any scale
             yield self.own(SATURATED), self.rule(live, [*map(_scaled, arrays)]) != 0
 
     def revived(self, grad: np.ndarray) -> Masks:

@@ -42,6 +42,7 @@ _ADVICE = {
     CANCEL: "Gradients arrive, but add up to exactly 0: to first order, the loss does not feel these cells.",
     "unused row": "Only the rows that this batch looked up get a gradient. That is normal.",
     "zero weights": "Nothing passes back through a weight of 0. Start the weights at random.",
+    "a factor of 0": "Whatever is multiplied by 0 cannot move the loss. Check that coefficient.",
     "zero input": "A weight's gradient is scaled by its input, and this input is 0.",
     "detached": "If it should learn, look for detach(), no_grad(), item() or a missing requires_grad=True.",
 }
@@ -118,7 +119,7 @@ def place_of(step: Step, program: Program) -> str:
     name, layer = step.op.name, ""
     for scope in reversed(step.scopes):
         if scope.module is not None:
-            layer = program.paths.get(id(scope.module())) or scope.name
+            layer = program.paths.get(scope) or scope.name
             break
         if name == step.op.name:
             name = scope.name

@@ -70,7 +70,7 @@ class Causes(Budget):
             for cause, mask in blocked(step, 0, program).items():
                 if cause.kind == DEAD:
                     off = _always(np.broadcast_to(mask, step.output.shape))
-                    key = cause.words, off.size if step.scope else step.time
+                    key = cause.words, off.size if step.scope else id(step.inputs[0])
                     always_off[key] = always_off.get(key, True) & off
         counts: dict[str, tuple[int, int]] = {}
         for (words, _), off in always_off.items():

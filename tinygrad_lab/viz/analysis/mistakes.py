@@ -33,7 +33,8 @@ class Answer:
         self.eps = max(float(np.finfo(dtype).eps) for dtype in dtypes if dtype.kind == "f")
         terms = np.max([_size(sample.at(value)) for sample in samples], axis=0)
         # A rule can cancel inside itself too, as in 1 − tanh². That error is relative to the largest cell.
-        self.slack = self.eps * (min(_ROOM, 0.004 / self.eps) * terms + 4 * _size(self.true).max(initial=0))
+        self._floor = 4 * self.eps * _size(self.true).max(initial=0)
+        self.slack = self.eps * min(_ROOM, 0.004 / self.eps) * terms + self._floor
         self.slack += float(np.finfo(value.dtype).smallest_subnormal) * 4
 
     @staticmethod
@@ -46,6 +47,11 @@ class Answer:
 
     def is_true(self, given: np.ndarray) -> bool:
         return given.shape == self.true.shape and not self.differs(given, self.true).any()
+
+    def unchecked(self) -> int:
+        """How many cells pass only because they are so small beside the largest, though they are far off."""
+        apart, rounding = np.abs(self.given - self.true), self.slack - self._floor
+        return int(np.count_nonzero((apart > 0.5 * _size(self.true)) & (apart > rounding) & (self.true != 0)))
 
     def worst_cell(self) -> Index | None:
         if self.given.shape != self.true.shape:

@@ -31,7 +31,8 @@ def name_values(program: Program, variables: Mapping[str, Any]) -> None:
         path = parameters.get(id(value.tensor()))
         value.name = value.name or path or known.get(value, "")
         value.role = "parameter" if path else "variable" if value.name else ""
-    program.paths = paths
+    calls = {scope for step in program.steps for scope in step.scopes}
+    program.paths = {scope: paths.get(id(scope.module()), "") for scope in calls if scope.module}
     _use_local_names(program)
     _make_up_names(program, paths)
 
@@ -119,7 +120,7 @@ def _make_up_names(program: Program, paths: dict[int, str]) -> None:
             value.name, value.role = precise(float(value.array)), "number"
         else:
             stem = "leaf" if value.needs_grad else {"b": "mask", "f": "const"}.get(value.dtype.kind, "index")
-            value.name = numbered(stem)
+            value.name = numbered("detached" if value.is_detached else stem)
 
 
 def _left_scope(value: Value) -> Scope | None:

@@ -28,7 +28,7 @@ from .cause import (
 )
 from .walk import Budget
 
-MASK_LEVEL = -1e4  # a constant this low stands for −∞
+MASK_LEVEL = -5e3  # anything this low stands for −∞, as a score does once −10,000 is added
 
 
 def mended(array: Any, cells: np.ndarray) -> np.ndarray:
@@ -41,7 +41,7 @@ def finite(array: Any) -> Any:
 
 
 def _odd(array: np.ndarray) -> np.ndarray:
-    return (array == 0) | (array <= MASK_LEVEL) | ~np.isfinite(array)
+    return (array == 0) | (np.abs(array) >= -MASK_LEVEL) | ~np.isfinite(array)
 
 
 class Origins:
@@ -97,7 +97,9 @@ class Origins:
         is_mask = not value.needs_grad and (step.op.elementwise or step.op.in_place)
         if claims:
             claims.claim(Cause(f"NaN in the {what}", spoils=True), np.isnan(array))
-            claims.claim(Cause(MASKED, place_of(step, self.program)), is_mask & (array <= MASK_LEVEL))
+            is_taken_away = step.op.linear and not array.all() and (array >= -MASK_LEVEL)  # x − 1e9 · mask
+            is_low = (array <= MASK_LEVEL) | (is_taken_away & np.isfinite(array))
+            claims.claim(Cause(MASKED, place_of(step, self.program)), is_mask & is_low)
             claims.claim(Cause(f"infinity in the {what}", spoils=True), np.isinf(array))
             claims.claim(self._zero(step, value, array), array == 0)
         if value.needs_grad:

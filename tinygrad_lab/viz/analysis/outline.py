@@ -60,7 +60,7 @@ def outline(program: Program, fold: bool) -> Part:
 
 
 def _grouped(
-    steps: Sequence[tuple[Step, list[Scope]]], depth: int, paths: dict[int, str], fold: bool
+    steps: Sequence[tuple[Step, list[Scope]]], depth: int, paths: dict[Scope, str], fold: bool
 ) -> list[Part]:
     parts = []
     for scope, run in itertools.groupby(steps, lambda pair: pair[1][depth] if depth < len(pair[1]) else None):
@@ -77,7 +77,7 @@ def _grouped(
         if len(children) == 1 and children[0].kind in ("composite", "op"):  # a layer calls its function
             function = function or children[0].function or children[0].label
             children = children[0].children or children
-        kind, path = ("module", paths.get(id(scope.module()), "")) if scope.module else ("composite", "")
+        kind, path = ("module", paths.get(scope, "")) if scope.module else ("composite", "")
         parts.append(Part(kind, scope.name, [step for step, _ in inside], _split(children), path, function))
     return _folded(parts) if fold else parts
 

@@ -16,7 +16,7 @@ from ...tensors.base import store_grad, stored_grad
 from ...tensors.pictures import Remembered
 from .._errors import TooLargeError
 from .program import MAX_OPS, Program, Record, Step, Value
-from .record import KEPT
+from .record import DETACHED, KEPT
 from .replay import Known, Replay, as_array
 
 
@@ -43,6 +43,7 @@ class EngineProgram(Program):
         for value in self.values:
             if not value.needs_grad:
                 value.original = _original(value, owners.get(value.record.block))
+                value.is_detached = value.original is not None or value.record.block in DETACHED
         self._by_tensor = {id(tensor): v for v in self.values if (tensor := v.tensor()) is not None}
         leaves = (value.tensor() for value in self.values if value.needs_grad and not value.maker)
         self._updatable = {leaf.version for leaf in leaves if leaf is not None}

@@ -55,6 +55,7 @@ class Value:
     maker: Step | None = None
     uses: list[Step] = field(default_factory=list)
     original: Value | None = None  # of a constant: the value that it was detached from
+    is_detached: bool = False  # of a constant: it was made from something that needs a gradient
     role: str = ""  # where the name is from: "variable", "parameter", "number", or "" if made up
     changed: bool = False  # of a leaf: it was updated between two of its uses
 
@@ -137,7 +138,7 @@ class Program(ABC):
     values: list[Value]  # operands come before results
     root: Value
     was_freed: bool  # has the library's own backward pass run through it?
-    paths: dict[int, str]  # of the modules that were called, by their `id`. `name_values` fills it
+    paths: dict[Scope, str]  # of each call of a module, which may not outlive it. `name_values` fills it
 
     @abstractmethod
     def __init__(self, loss: Any) -> None: ...

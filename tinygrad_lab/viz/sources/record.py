@@ -4,7 +4,7 @@ import linecache
 import os
 import sys
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...arrays.devices import Array, to_device
-from ...core.graph import Node
+from ...core.graph import Node, Version
 from ...core.op import OUTPUT, Op
+from ...core.state import state
 from ...modes import Listener
 from ...source import SourceLine
 from ...tensors.pictures import PICTURE_CELLS, Remembered
@@ -24,6 +25,8 @@ _PACKAGE = str(Path(__file__).parents[2]) + os.sep
 
 # An entry lives exactly as long as its node.
 KEPT: weakref.WeakKeyDictionary[Node, Kept] = weakref.WeakKeyDictionary()
+# The memory of constants made from tensors that need gradients, but for a composite's own, as in softmax.
+DETACHED: weakref.WeakSet[Version] = weakref.WeakSet()
 
 
 class record(Listener):
@@ -40,11 +43,18 @@ class record(Listener):
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
         node = result.node
+        is_constant = (
+            node is None and result.array.dtype.kind == "f" and (not state.scope or state.scope.module)
+        )
+        if is_constant and any(x.node is not None or x.version in DETACHED for x in operands):
+            DETACHED.add(result.version)
         if node is None or node.op is not op:
             return
         frames = _users_frames()
-        frame = frames[-1]
-        names = {id(value): name for name, value in frame.f_locals.items() if not name.startswith("_")}
+        scopes = (*_attention_frames(), frames[-1])  # the user's names come last, and so win
+        names = {
+            id(value): name for frame in scopes for name, value in frame.f_locals.items() if name[0] != "_"
+        }
         is_derived = op.in_place or (op.pure and op.view and result.array.size >= arrays[0].size)
         KEPT[node] = Kept(
             [self._operand(node, k, array) for k, array in enumerate(arrays)],
@@ -95,3 +105,12 @@ def _users_frames() -> list[FrameType]:
             frames.append(frame)
         frame = frame.f_back
     return frames[::-1]
+
+
+def _attention_frames() -> Iterator[FrameType]:
+    """Our own attention code has names that a reader looks for: q, k, v, scores and weights."""
+    frame = sys._getframe(2)
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        if "attention" in frame.f_code.co_qualname.lower():
+            yield frame
+        frame = frame.f_back

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._errors import TooLargeError
 from .._numbers import Index, bracketed, cell_name, counted, precise, term
-from ..analysis.cause import advice
+from ..analysis.cause import ROUND_OFF, advice
 from .drawn import UNKNOWN, Drawn
 from .flow import NOT_SAVED, Flow, LiveFlow, Route
 from .plates import percent
@@ -170,6 +170,7 @@ def tell_causes(flow: LiveFlow, drawn: Drawn) -> None:
             if shares:
                 grad = flow.backward.gradient(value)
                 state = "0" if np.isfinite(grad).all() else "NaN or ∞" if grad.all() else "0, NaN or ∞"
+                state += ", or only round-off" * any(words.startswith(ROUND_OFF) for words in shares)
                 entry["why"] = (
                     f"{percent(sum(shares.values()))} of ∂L/∂{bracketed(value.name)} is {state}. Why:"
                 )
