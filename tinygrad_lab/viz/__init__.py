@@ -6,6 +6,8 @@ Python does all the maths and writes one JSON trace, which the player in the `vi
     analysis   the gradients, the routes that they took, their causes, and names and groups
     trace      all of that as JSON, with its words and its geometry
     render     the player on a page, and pictures without it
+
+`viz.watch(model, optimizer)` follows a whole training run, and lives in `training`.
 """
 
 from importlib import import_module as _import_module
@@ -17,20 +19,13 @@ from ._show import compare, describe, load, show
 from ._view import View
 from .sources.record import record
 from .trace.flow import Route
+from .training.findings import Finding
+from .training.run import Run, watch
 
 __all__ = [
-    "GradientCheck",
-    "Route",
-    "TooLargeError",
-    "View",
-    "check_gradients",
-    "compare",
-    "describe",
-    "labs",
-    "load",
-    "record",
-    "show",
-]
+    "Finding", "GradientCheck", "Route", "Run", "TooLargeError", "View", "check_gradients", "compare",
+    "describe", "labs", "load", "record", "show", "watch",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> _ModuleType:

@@ -1,0 +1,237 @@
+"""What looks wrong at one step. A symptom becomes a finding only if it lasts: see findings.py.
+
+Each check gets the step, the run's vitals, and the step at which each layer's symptom began, if it has one.
+It yields the layers that are affected, with the likeliest root first. docs/watch.md lists the thresholds.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from .._numbers import precise
+from .readings import Step
+from .vitals import SETTLING, SMALL_STEP, Vitals
+
+EXPLODING = 1e3  # a gradient's norm
+VANISHING = 1e-3  # of the largest layer's gradient
+LARGE_STEP = 0.5  # of the weights' size
+SMALL_RATE = 5e-4
+SMALL_WEIGHT = 0.03  # weights that begin near 0 must be allowed to grow quickly
+
+
+class Symptom(NamedTuple):
+    layer: str
+    fact: str  # {layer} stands for the layer's name
+    patience: float  # how many sightings make it a finding
+    is_plain: bool = False  # is it a finding as well if the run ends first?
+    advice: str = ""  # in place of its kind's usual advice
+
+
+Began = Mapping[str, Step]
+Symptoms = Iterator[Symptom]
+
+
+def _rough(x: float) -> str:
+    return precise(float(f"{x:.2g}"))
+
+
+def not_finite(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    gradients = [layer for layer, norm in step.norms.items() if not math.isfinite(norm)]
+    updates = [layer for layer, move in step.moves.items() if not math.isfinite(move)]
+    if step.broken:
+        layer, what = step.broken
+        yield Symptom(layer, f"NaN or infinity first appears at {{layer}}, in {what}.", 1)
+    elif not math.isfinite(step.loss or 0):
+        yield Symptom(gradients[-1] if gradients else "", f"The loss is {precise(step.loss or 0)}.", 1)
+    elif gradients:  # backward meets the last layer first
+        fact = "The loss is finite, but the gradient of {layer} is not."
+        advice = "Look for sqrt, log or a division at 0, even in a branch that `where` leaves out."
+        yield Symptom(gradients[-1], fact, 1, advice=advice)
+    elif updates:
+        yield Symptom(updates[0], "The update made the weights of {layer} NaN or infinite.", 1)
+
+
+def diverging(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    loss, start, best = step.loss, vitals.start, vitals.best
+    if loss is None or not math.isfinite(loss) or math.isnan(start):
+        return
+    scale = max(abs(start), 1.0 if vitals.is_signed else 0.05)
+    rise = (loss - start) / scale
+    if vitals.is_noisy and len(vitals.first_losses) < SETTLING:
+        rise /= 300
+    wait = 2 if vitals.is_noisy else 1
+    if rise > 2:
+        fact = f"The loss rose to {_rough(loss)}, from {_rough(best if best < start else start)}."
+        patience = 1 if rise > 100 * wait**3 else 3 * wait if rise > 20 else 10 * wait
+        yield Symptom("", fact, patience, rise > 20 * wait**3)
+    elif not vitals.is_signed and loss > max(4 * best, scale / 2 if loss < 100 * best else scale / 20):
+        yield Symptom(
+            "", f"The loss had come down to {_rough(best)}, but is back at {_rough(loss)}.", 20 * wait
+        )
+
+
+def exploding(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    norms = {layer: norm for layer, norm in step.norms.items() if math.isfinite(norm)}
+    if not norms or (largest := max(norms.values())) < EXPLODING / 10:
+        return
+    layer, sizes = max(norms, key=norms.__getitem__), [x for x in step.activations.items() if x[1] > 0]
+    growth = max(size for _, size in sizes) / min(sizes[0][1], 10) if sizes else 1
+    has_leapt = largest > 100 * max(vitals.gradient, vitals.first_gradient)
+    # A squared error's gradient grows as √loss, so large targets alone are no explosion.
+    is_steep = largest > max(EXPLODING, 300 * math.sqrt(abs(step.loss or 0)))
+    is_swollen = growth > 100 and (step.number == 1 or bool(began))
+    if not (
+        has_leapt or is_swollen or (is_steep and not vitals.is_thriving) or (began and largest > EXPLODING)
+    ):
+        return
+    fact = f"The gradient of {{layer}} has norm {_rough(largest)}."
+    jumps = [(after / before, name) for (_, before), (name, after) in itertools.pairwise([("", 1.0), *sizes])]
+    if growth > 100:
+        jump, name = max(jumps)
+        fact += f" The activations reach {_rough(max(size for _, size in sizes))}."
+        if jump > 30 and jump**2 > growth:  # one layer does most of it
+            layer, fact = name, f"{{layer}} makes the activations {_rough(jump)} times larger. "
+            fact += f"Gradient norms reach {_rough(largest)}."
+    yield Symptom(layer, fact, 3, True)
+
+
+def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    """Only the first layers can be starved by depth. A small gradient further on has other reasons."""
+    norms = step.norms
+    largest = max(norms.values(), default=0)
+    limit = largest * (VANISHING / 100 if vitals.is_thriving and not began else VANISHING)
+    order = [layer for layer in step.activations or norms if layer in norms]
+    for layer in itertools.takewhile(lambda layer: 0 < norms[layer] < limit, order):
+        share, earlier = norms[layer] / largest, began.get(layer)
+        if earlier and share > VANISHING / 100 and norms[layer] > 4 * earlier.norms[layer]:
+            return  # it is recovering, as after a last layer that began near 0
+        fact = f"The gradient of {{layer}} is {_rough(share)} of the largest layer's."
+        yield Symptom(layer, fact, 12, share < VANISHING / (3 if step.number >= 5 else 100))
+
+
+def no_gradient(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    if step.gradients and not step.norms:
+        advice = "Call zero_grad(), backward() and step() in that order, and check that this is the model."
+        for layer in step.gradients:
+            yield Symptom(layer, "No layer has a gradient when the optimizer steps.", 20, True, advice)
+    elif any(step.norms.values()):  # if all are 0, the fit is perfect
+        for layer, norm in reversed(step.gradients.items()):  # a detach() also starves all before it
+            if not norm:
+                fact = (
+                    "{layer} gets no gradient." if norm is None else "The gradient of {layer} is exactly 0."
+                )
+                yield Symptom(layer, fact, 20, norm is None)
+
+
+def dead(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    for layer, flat in step.dead.items():
+        share, count = float(flat.units.mean()), len(flat.units)
+        chance = min(0.95, 0.55 + 1.5 / math.sqrt(count))  # in a deep layer, up to half are dead by chance
+        has_leapt = share >= 0.5 and share - vitals.shares.get(("dead", layer), 1) >= 0.4 and flat.rows >= 16
+        is_idle = share >= (0.95 if vitals.is_thriving else chance) and not flat.is_output
+        if has_leapt or is_idle or share == 1 or (layer in began and share >= 0.5 and flat.rows >= 16):
+            is_sure = vitals.silences[layer].share >= min(share, chance) * 0.95
+            fact = f"{share:.0%} of the units after {{layer}} are dead: no example makes them fire."
+            is_real = is_sure and (is_idle or share == 1 or began.get(layer, step).number > 2 * SETTLING)
+            yield Symptom(layer, fact, 5 if is_real else math.inf, is_sure and share >= 0.95)
+
+
+def saturated(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    for layer, flat in step.saturated.items():
+        has_leapt = flat.cells - vitals.shares.get(("saturated", layer), 1) >= 0.4
+        if flat.is_output:  # a confident answer is flat too, and is a fault only if it is wrong
+            is_fault = not vitals.is_falling and (step.loss or 0) > 0.1
+        else:
+            is_stuck = not vitals.is_falling and abs(step.loss or 0) > 0.02
+            is_fault = layer in began or has_leapt or is_stuck
+        if flat.cells >= 0.5 and is_fault:
+            fact = f"{flat.cells:.0%} of the activations after {{layer}} are saturated, and pass little gradient."
+            yield Symptom(layer, fact, 4, flat.cells >= 0.7)
+
+
+def steps_too_large(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    found = []
+    has_risen = vitals.rate_change is not None and vitals.rate_change[2] > vitals.rate_change[1]
+    for layer, move in step.moves.items():
+        # Large steps soon make large weights, so compare with the weights from before they began.
+        size = min(step.weights[layer], began.get(layer, step).weights[layer])
+        ratio = move / max(size, SMALL_WEIGHT)
+        is_hurt = not vitals.is_falling or (has_risen and vitals.smooth > 2 * vitals.best)
+        is_jumpy = (
+            is_hurt
+            and size > SMALL_WEIGHT / 3
+            and move > LARGE_STEP / 4 * max(step.weights[layer], SMALL_WEIGHT)
+        )
+        if math.isfinite(ratio) and (ratio > LARGE_STEP or is_jumpy):
+            share = f"{ratio:.0%} of" if ratio < 1 else f"{_rough(ratio)} times"
+            fact = f"One update moves {{layer}} by {share} the size of its weights."
+            patience = 1 if ratio > 10 else 5 if ratio > 2 * LARGE_STEP else 10 if ratio > LARGE_STEP else 15
+            found.append((ratio, Symptom(layer, fact, patience)))
+    yield from (symptom for _, symptom in sorted(found, reverse=True))
+
+
+def steps_too_small(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    ratios = {layer: ratio for layer, ratio in step.ratios.items() if step.gradients.get(layer)}
+    has_dropped = (
+        vitals.rate_change is not None and vitals.rate <= vitals.rate_change[2] < vitals.rate_change[1]
+    )
+    are_all_small = max(ratios.values(), default=1) < SMALL_STEP
+    for layer in sorted(ratios, key=ratios.__getitem__):
+        rate = step.rates.get(layer)
+        if step.skipped:
+            advice = "Call optimizer.step() after backward(), on the optimizer that was given to watch."
+            yield Symptom(
+                layer,
+                "The gradients are computed, but no weight changes.",
+                5,
+                step.number > 1 or step.passes > 1,
+                advice,
+            )
+        elif step.rates and rate is None:
+            if step.weights[layer] == vitals.weights.get(layer):  # or else another optimizer has it
+                advice = "Add its parameters to the optimizer, or freeze it with requires_grad_(False)."
+                yield Symptom(layer, "{layer} has a gradient, but is not in the optimizer.", 5, True, advice)
+            elif layer not in vitals.weights:
+                yield Symptom(layer, "", math.inf)
+        elif ratios[layer] < SMALL_STEP and (layer not in vitals.has_moved or has_dropped):
+            rate = step.moves[layer] / step.norms[layer] * 100 if rate is None else rate
+            is_slowest = are_all_small or rate <= vitals.rate / 1000
+            if rate < SMALL_RATE and is_slowest and vitals.rate_rose != step.number:  # not while warming up
+                fact = f"One update moves {{layer}} by only {_rough(ratios[layer])} of its weights' size."
+                yield Symptom(layer, fact, 10)
+
+
+class Kind(NamedTuple):
+    check: Callable[[Step, Vitals, Began], Symptoms]
+    advice: str
+    needs_close_look: bool = True
+    explained_by: tuple[str, ...] = ()  # kinds that make this one a mere consequence
+
+
+KINDS = {
+    "steps too large": Kind(steps_too_large, "Lower the learning rate, or warm it up."),
+    "exploding": Kind(
+        exploding, "Try smaller initial weights, normalization, a lower learning rate or clipping.", False
+    ),
+    "diverging": Kind(diverging, "Lower the learning rate, and check the sign of the loss.", False),
+    "not finite": Kind(
+        not_finite,
+        "Check the data, any log or division at 0, and whether the learning rate is too high.",
+        False,
+    ),
+    "dead": Kind(dead, "Try a lower learning rate, biases that start at 0, or LeakyReLU."),
+    "saturated": Kind(saturated, "Try smaller weights, scaled inputs or a normalization layer before it."),
+    "no gradient": Kind(
+        no_gradient,
+        "Check that forward uses it, with no detach() or no_grad on the way to the loss.",
+        False,
+    ),
+    "vanishing": Kind(
+        vanishing,
+        "Each layer on the way back shrinks it. Try ReLU with Kaiming initialization, normalization or skip "
+        "connections.",
+        explained_by=("dead", "exploding"),
+    ),
+    "steps too small": Kind(steps_too_small, "Raise the learning rate."),
+}
