@@ -1,5 +1,6 @@
 """Healthy training runs and runs with a planted fault, each drawn at random from a seed."""
 
+import itertools
 import math
 
 import numpy as np
@@ -13,7 +14,7 @@ ACTIVATIONS = [nn.ReLU, nn.ReLU, nn.LeakyReLU, nn.GELU, nn.SiLU, nn.Tanh, nn.Tan
 
 def mlp(sizes, activation, norm=False, last=()):
     layers = []
-    for a, b in zip(sizes[:-2], sizes[1:-1]):
+    for a, b in itertools.pairwise(sizes[:-1]):
         layers += [nn.Linear(a, b), *[nn.BatchNorm1d(b)] * norm, activation()]
     return nn.Sequential(*layers, nn.Linear(*sizes[-2:]), *last)
 

@@ -29,6 +29,7 @@ from .._notebook import shell
 from .._numbers import clipped
 from .._show import show
 from .._view import View
+from ..training.picture import style as watch_style
 from ._fields import InputError
 
 _PACKAGE = str(Path(__file__).parents[2])
@@ -39,11 +40,7 @@ _in_this_cell: list["Lab"] = []
 @functools.cache
 def style() -> str:
     """The labs' style sheet, with the player's colours."""
-    player, labs = (
-        (data_dir("viz") / name).read_text(encoding="utf-8") for name in ("player.css", "labs.css")
-    )
-    colours = re.findall(r"--[\w-]+: [^;]+;", player.partition(".player {")[2].partition("}")[0])
-    return f".tl-lab {{ {' '.join(colours)} }}\n{labs}"
+    return watch_style() + (data_dir("viz") / "labs.css").read_text(encoding="utf-8")
 
 
 class Lab:

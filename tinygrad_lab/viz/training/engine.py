@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays.devices import Array, raw, to_device, xp
+from ...arrays.devices import Array, raw, to_device
 from ...core.graph import Node, history
 from ...core.op import OUTPUT, Op
 from ...core.record import wrap
@@ -79,7 +79,7 @@ class Parameters:
 
     def writes(self) -> int:
         """A number that changes whenever a parameter is written to."""
-        return hash(tuple((id(p.array), p.version.count) for p in self.all))
+        return sum([id(p.array) + p.version.count for p in self.all])
 
     def copy(self) -> dict[int, Array]:
         return {id(p): p.array.copy() for p in self.all if p.node is not None}
@@ -91,11 +91,6 @@ class Parameters:
             if pairs and all(type(old) is type(new) and old.shape == new.shape for old, new in pairs):
                 step.weights[layer] = rms([old for old, _ in pairs])
                 step.moves[layer] = rms([new - old for old, new in pairs])
-
-    def silent_units(self, layer: str) -> np.ndarray | None:
-        """For each row of a layer's weight, which is one unit: is its gradient exactly 0?"""
-        grad = stored_grad(self.layers[layer][0])
-        return None if grad is None else to_device((grad.array.reshape(len(grad), -1) == 0).all(1), "cpu")
 
 
 class _Ran(NamedTuple):
@@ -148,7 +143,8 @@ class Tap(Listener):
     def _begin_pass(self, root: Node) -> None:
         self.stepper.before_backward(is_cleared=self._loss is not None and self._is_cleared())
         self._root, self._loss, self._arrived = None, root, {}
-        self.stepper.during_backward(float(_value(root, self._ran).mean()))
+        loss = _value(root, self._ran)
+        self.stepper.during_backward(loss.item() if loss.size == 1 else float(loss.mean()))
 
     def _is_cleared(self) -> bool:
         """Has zero_grad been called since the last backward pass? If not, this one adds to the same step."""
@@ -210,14 +206,14 @@ class Tap(Listener):
         for node, arrays in wanted.items():
             *operands, output = (host.get(id(x)) for x in arrays)
             KEPT.setdefault(node, Kept(operands, output, [None] * len(operands), [("", "")]))
-        loss = wrap(_value(root, self._ran))
+        loss = wrap(_value(root, self._ran).copy())
         loss.node = root
         return functools.partial(_play, self.parameters, loss)
 
 
 def _value(root: Node, ran: Mapping[Node, _Ran]) -> np.ndarray:
     value = ran[root].output if root in ran else root.saved[OUTPUT].picture
-    return np.zeros(1) if value is None else np.array(to_device(value, "cpu"))
+    return np.zeros(1) if value is None else to_device(value, "cpu")
 
 
 def _play(parameters: Parameters, loss: Tensor, title: str) -> View:

@@ -82,8 +82,8 @@ class Judge:
                 if step.is_close or not kind.needs_close_look:
                     self._examine(name, step)
             self.is_over = bool(self._open["not finite"])
-            for name in KINDS:
-                if self._open[name]:
+            for name, suspicions in self._open.items():
+                if suspicions:
                     self._report(name, functools.partial(self._has_lasted, name))
         self.vitals.add(step)
 
@@ -95,8 +95,11 @@ class Judge:
     def _examine(self, kind: str, step: Step) -> None:
         before = self._open[kind]
         began = {layer: suspicion.first for layer, suspicion in before.items()}
+        symptoms = list(KINDS[kind].check(step, self.vitals, began))
+        if not symptoms and not before:
+            return
         now = {}
-        for symptom in KINDS[kind].check(step, self.vitals, began):
+        for symptom in symptoms:
             # The layer with the largest gradient changes from step to step, within one explosion.
             known = next(iter(before.values()), None) if kind == "exploding" else before.get(symptom.layer)
             suspicion = known or _Suspicion(dataclasses.replace(step, graph=None), symptom)

@@ -63,7 +63,8 @@ def measure(calls: list[Call], shapes: Mapping[str, Shape], step: Step) -> None:
         step.batch = len(call.output) if call.output.ndim > 1 else 1
     step.dead, step.saturated = {}, {}
     for call in calls:
-        if call.flat and (layer := call.layer) is not None and call.output.size:
+        if call.flat and call.use and call.output.size:
+            layer = call.use.layers[0]
             for kind, mask in call.flat(_some_rows(call.arrays[0]), _some_rows(call.output)).items():
                 found = step.dead if kind == "dead" else step.saturated
                 found[layer] = _joined(found.get(layer), _flat(mask, shapes[layer], call not in hidden))
@@ -98,7 +99,7 @@ def _flat(mask: np.ndarray, weight: Shape, is_output: bool) -> Flat:
     mask = np.atleast_2d(mask)
     is_norm = len(weight) == 1 and (mask.ndim > 3 or weight[0] == mask.shape[1] != mask.shape[-1])
     axis = 1 if len(weight) > 2 or is_norm else mask.ndim - 1
-    units = mask.all(tuple(k for k in range(mask.ndim) if k != axis))
+    units = np.asarray(mask.all(tuple(k for k in range(mask.ndim) if k != axis)))
     return Flat(np.count_nonzero(mask) / mask.size, units, mask.size // len(units), is_output)
 
 

@@ -9,6 +9,7 @@ from .readings import Step
 
 COLUMNS = 256
 MEASURES = ("activation", "gradient", "update", "dead", "saturated")
+Measures = dict[str, Mapping[str, float]]
 
 
 class History:
@@ -20,25 +21,34 @@ class History:
         self._sums = {name: np.zeros((COLUMNS, len(layers), 2)) for name in MEASURES}  # a total and a count
         self._losses = np.zeros((COLUMNS, 2))
         self._extremes = np.full((COLUMNS, 2), math.inf)  # the least of loss, and of −loss
+        self._waiting: list[tuple[int, float | None, Measures]] = []  # filing many at once is much quicker
 
     def add(self, step: Step, dead: Mapping[str, float]) -> None:
-        while step.number > COLUMNS * self.span:
-            self._merge()
-        self._last, column = step.number, (step.number - 1) // self.span
-        if step.loss is not None and math.isfinite(step.loss):
-            self._losses[column] += step.loss, 1
-            low, minus_high = self._extremes[column]
-            self._extremes[column] = min(low, step.loss), min(minus_high, -step.loss)
-        measures = {"gradient": step.norms}
+        measures: Measures = {"gradient": step.norms}
         if step.is_close:
-            measures |= {"activation": step.activations, "update": step.ratios, "dead": dict(dead)}
+            measures |= {"activation": step.activations, "update": step.ratios, "dead": dead}
             measures["saturated"] = {layer: flat.cells for layer, flat in step.saturated.items()}
-        for name, values in measures.items():
-            sums = self._sums[name][column]
-            for layer, value in values.items():
-                if math.isfinite(value):
-                    sums[self._row[layer], 0] += value
-                    sums[self._row[layer], 1] += 1
+        if step.number > COLUMNS * self.span:
+            self._catch_up()
+            self._merge()
+        self._last = step.number
+        self._waiting.append(((step.number - 1) // self.span, step.loss, measures))
+        if len(self._waiting) >= 64:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for column, loss, measures in waiting:
+            if loss is not None and math.isfinite(loss):
+                self._losses[column] += loss, 1
+                low, minus_high = self._extremes[column]
+                self._extremes[column] = min(low, loss), min(minus_high, -loss)
+            for name, values in measures.items():
+                sums = self._sums[name][column]
+                for layer, value in values.items():
+                    if math.isfinite(value):
+                        sums[self._row[layer], 0] += value
+                        sums[self._row[layer], 1] += 1
 
     def _merge(self) -> None:
         half = COLUMNS // 2
@@ -54,6 +64,7 @@ class History:
         return np.minimum(np.arange(1, math.ceil(self._last / self.span) + 1) * self.span, self._last)
 
     def _mean(self, sums: np.ndarray) -> np.ndarray:
+        self._catch_up()
         used = sums[: len(self.steps)]
         with np.errstate(all="ignore"):
             return used[..., 0] / used[..., 1]
@@ -65,6 +76,7 @@ class History:
     @property
     def loss_range(self) -> np.ndarray:
         """The least and the greatest loss in each column."""
+        self._catch_up()
         return self._extremes[: len(self.steps)] * [1, -1]
 
     def __getitem__(self, measure: str) -> dict[str, np.ndarray]:

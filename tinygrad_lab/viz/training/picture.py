@@ -49,7 +49,11 @@ def card(title: str, facts: Sequence[tuple[str, str]], charts: str, notes: str) 
 
 
 def findings(
-    found: Sequence[Finding], players: Mapping[int, tuple[int, str]], steps: int, is_running: bool
+    found: Sequence[Finding],
+    players: Mapping[int, tuple[int, str]],
+    steps: int,
+    is_running: bool,
+    others: Sequence[str] = (),
 ) -> str:
     """Each step's player comes once, after the last finding that began there."""
     parts = []
@@ -60,13 +64,14 @@ def findings(
             shown, player = players[finding.step]
             label = f"▶ Play step {shown:,}" + ", the nearest that was kept" * (shown != finding.step)
             parts.append(f"<details><summary>{label}</summary>{player}</details>")
+    parts += others
     if found and is_running:
         parts.append(
             '<p class="tl-w-quiet">These steps can be played once the loop ends, or is interrupted.</p>'
         )
-    elif not found and steps:
+    elif not parts and steps:
         parts.append(f'<p class="tl-w-good">✓ Nothing wrong was found{" so far" * is_running}.</p>')
-    elif not found:
+    elif not parts:
         parts.append('<p class="tl-w-quiet">No steps yet. A step is backward(), then optimizer.step().</p>')
     return _div("tl-w-findings", *parts)
 
@@ -120,7 +125,7 @@ def _image(kind: str, data: bytes, description: str) -> str:
     return f'<img alt="{escape(description)}" width="400" height="90" src="{source}">'
 
 
-def _power(exponent: int) -> str:
+def power(exponent: int) -> str:
     return f"{10.0**exponent:g}" if -3 <= exponent <= 3 else f"1e{exponent}".replace("-", "−")
 
 
@@ -128,7 +133,7 @@ def _loss_ticks(low: float, high: float, is_log: bool) -> dict[float, str]:
     if is_log:
         first = math.floor(low)
         stride = max(1, math.ceil((high - first) / 4))
-        return {k: _power(k) for k in range(first, math.ceil(high) + stride, stride)}
+        return {k: power(k) for k in range(first, math.ceil(high) + stride, stride)}
     low, high = min(0, low), max(0, high)
     unit = 10.0 ** math.floor(math.log10((high - low) or 1))
     unit *= next(k for k in (0.25, 0.5, 1, 2, 5) if high - low <= 4 * k * unit)
@@ -155,21 +160,22 @@ def _loss(history: History, over: str, axis: str, is_wide: bool) -> str:
     places = {words: 4 + (top - value) / span * 92 for value, words in ticks.items()}
     grid = "".join(f"M0 {y:.1f}H1000" for y in places.values())
     line = 'fill="none" vector-effect="non-scaling-stroke" stroke-linecap="round" stroke-linejoin="round"'
+    width = 1.7 if len(xs) > 1 else 7  # a single step is a dot
     drawing = (
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1000 100" preserveAspectRatio="none">'
         f'<path d="{grid}" {line} stroke="#8794a6" stroke-opacity=".3"/>'
         f'<path d="M{through(xs, ys[:, 1])}L{through(xs[::-1], ys[::-1, 2])}" fill="#3b7cf0" opacity=".3"/>'
-        f'<path d="M{through(xs, ys[:, 0])}h0" {line} stroke="#3b7cf0" stroke-width="{1.7 if len(xs) > 1 else 7}"/>'
+        f'<path d="M{through(xs, ys[:, 0])}h0" {line} stroke="#3b7cf0" stroke-width="{width}"/>'
         "</svg>"
     )
     names = "".join(_label(words, y / 100) for words, y in places.items())
     plot = _image("svg+xml", drawing.encode(), description) + over
-    latest = _label(_number(history.loss[known][-1]), ys[-1, 0] / 100) if known[-1] else ""
+    latest = _label(rounded(history.loss[known][-1]), ys[-1, 0] / 100) if known[-1] else ""
     key = "<span>log scale</span>" * is_log
     return _panel("Loss", key, names, plot, latest, axis, 100, "tl-w-loss" + " tl-w-wide" * is_wide)
 
 
-def _number(x: float) -> str:
+def rounded(x: float) -> str:
     return (precise if 1e-3 <= abs(x) < 1e5 else short)(float(f"{x:.2g}"))
 
 
@@ -196,7 +202,7 @@ def _map(
         seen = powers[np.isfinite(powers)] if np.isfinite(powers).any() else np.zeros(1)
         low = math.floor(max(seen.min(), np.median(seen) - _DECADES / 2 - 3))
         high = max(math.ceil(min(seen.max(), low + _DECADES)), low + 1)
-        levels, ends = (powers - low) / (high - low), (_power(low), _power(high))
+        levels, ends = (powers - low) / (high - low), (power(low), power(high))
     else:
         levels, ends = values, ("0", "100%")
     ramp = f"background:linear-gradient(90deg,rgba{(*colour, 0.08)},rgb{colour})"
@@ -206,7 +212,7 @@ def _map(
     for k in _labelled(layers, flagged, math.ceil(_LINE / pitch)):
         place, value = (k + 0.5) / len(rows), values[k, -1]
         names += _label(clipped(labels[layers[k]], 24), place, "tl-w-bad" * (layers[k] in flagged))
-        latest += _label("–" if math.isnan(value) else _number(value) if is_log else f"{value:.0%}", place)
+        latest += _label("–" if math.isnan(value) else rounded(value) if is_log else f"{value:.0%}", place)
     plot = _image("png", _png(levels, colour), f"{title}, for each layer over time") + over
     return _panel(title, key, names, plot, latest, axis, pitch * len(rows), "tl-w-map")
 

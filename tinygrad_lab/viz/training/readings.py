@@ -28,6 +28,7 @@ class Step:
     number: int
     loss: float | None = None  # None if no backward pass was seen
     gradients: dict[str, float | None] = field(default_factory=dict)  # norms; frozen layers are left out
+    norms: dict[str, float] = field(default_factory=dict)  # the same, without those that are None
     rates: dict[str, float] = field(default_factory=dict)  # of the layers that are in the optimizer
     skipped: bool = False  # did it end without optimizer.step(), and with the weights as they were?
     passes: int = 1  # how many backward passes it had, if it was skipped
@@ -43,10 +44,9 @@ class Step:
     broken: tuple[str, str] | None = None  # the layer where NaN or infinity first appears, and in what
     graph: Graph | None = None
 
-    @property
-    def norms(self) -> dict[str, float]:
-        """The gradients that exist."""
-        return {layer: norm for layer, norm in self.gradients.items() if norm is not None}
+    def set_gradients(self, gradients: dict[str, float | None]) -> None:
+        self.gradients = gradients
+        self.norms = {layer: norm for layer, norm in gradients.items() if norm is not None}
 
     @property
     def is_broken(self) -> bool:

@@ -3,6 +3,7 @@
 import operator
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -47,6 +48,7 @@ class Run:
         self.loss: float | None = None  # of the latest step
         self._parameters, self._optimizer, self._live = parameters, optimizer, live
         self._judge = Judge(parameters.labels)
+        self._on_step: Callable[[Step], None] = lambda step: None  # for the training lab
         self._stepper: Stepper | None = None
         self._graphs: dict[int, Graph] = {}
         self._pages: dict[int, str] = {}
@@ -71,6 +73,7 @@ class Run:
             from IPython.display import display
 
             self._display = display(self._bundle(is_running=True), raw=True, display_id=True)
+        self._next_draw = time.perf_counter() + _PAUSE
         self._stepper = Stepper(self._parameters, self._optimizer, self._judge, self._add)
         self._stepper.tap.attach()
         return self
@@ -87,13 +90,18 @@ class Run:
 
     def _log(self, loss: float) -> None:
         """Count a step from outside a `with` block. Only its loss and its gradients are known."""
-        step = Step(self.steps + 1, loss, quiet().run(self._parameters.gradients), is_close=True)
+        step = Step(self.steps + 1, loss, is_close=True)
+        step.set_gradients(quiet().run(self._parameters.gradients))
         if not step.norms:
             raise RuntimeError(
                 "No parameter has a gradient. Call log(loss) after loss.backward() and before zero_grad(), "
                 "and check that the lab was given this same model."
             )
         self._add(step)
+
+    def _ends_if_broken(self) -> bool:
+        """After backward: if the loss or a gradient is not finite, count the step now, with no update."""
+        return self._stepper is not None and self._stepper.ends_if_broken()
 
     def _add(self, step: Step) -> None:
         step.number, self.loss = self.steps + 1, step.loss
@@ -102,10 +110,11 @@ class Run:
         self.history.add(step, {layer: silences[layer].share for layer in step.dead})
         if step.graph:
             self._keep(step.number, step.graph)
+        self._on_step(step)
         if self._display is not None and (began := time.perf_counter()) >= self._next_draw:
             self._display.update(self._bundle(is_running=True), raw=True)
             now = time.perf_counter()
-            self._next_draw = now + max(_PAUSE, 30 * (now - began))  # drawing stays a small part of the run
+            self._next_draw = now + max(_PAUSE, 50 * (now - began))  # drawing takes 2% of the time
 
     def _keep(self, number: int, graph: Graph) -> None:
         """Keep the first and the latest, and between them drop the one that leaves the smallest gap."""

@@ -4,7 +4,6 @@ Usually `optimizer.step()` ends a step, which may have had many backward passes.
 a step has ended when the next backward pass finds the gradients cleared or the weights changed.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -45,7 +44,7 @@ class Stepper:
         step = self.step or self._begin()
         self.total, self.passes = self.total + loss, self.passes + 1
         step.loss = self.total / self.passes
-        # With no optimizer.step() to wait for, this is the last time that the weights are sure to be the old ones.
+        # With no optimizer.step() to wait for, the weights may have changed by the time the step ends.
         is_last_chance = self.optimizer is None or not self.judge.steps
         if is_last_chance and not step.is_close and self._deserves_look(step, is_surprising=False):
             self._look(step)
@@ -58,7 +57,7 @@ class Stepper:
         self._count_missed()
         step, self.is_updating = self.step or self._begin(), True
         step.number, step.rates = self.judge.steps + 1, self.parameters.rates(self.optimizer)
-        step.gradients = quiet().run(self.parameters.gradients)
+        step.set_gradients(quiet().run(self.parameters.gradients))
         if step.is_close or self._deserves_look(step, self.judge.vitals.is_surprising(step)):
             self._look(step)
 
@@ -67,10 +66,20 @@ class Stepper:
             self.tap.forget()
             self.deliver(self._finish(self.step))
 
+    def ends_if_broken(self) -> bool:
+        if self.step is None:
+            return False
+        self.step.set_gradients(quiet().run(self.parameters.gradients))
+        if is_broken := self.step.is_broken:
+            self.before_update()
+            self.after_update()
+        return is_broken
+
     def stop(self, is_clean: bool) -> None:
         """A last pass with no update is a step only if it broke, or if the loop makes no other kind."""
         step = self.step
         if step is not None and not self.is_updating:
+            step.set_gradients(quiet().run(self.tap.arrived))
             is_usual = self.optimizer is None or not self.judge.steps or self.judge.vitals.was_skipped
             if step.is_broken or (is_usual and is_clean):
                 self._end_without_update()
@@ -106,7 +115,8 @@ class Stepper:
     def _end_without_update(self) -> None:
         assert self.step is not None
         step, is_still = self.step, self.writes == self.parameters.writes()
-        step.gradients, step.passes = quiet().run(self.tap.arrived), self.passes
+        step.set_gradients(quiet().run(self.tap.arrived))
+        step.passes = self.passes
         is_news = not self.missed and not self.judge.vitals.was_skipped
         if is_still and not step.is_close and self._deserves_look(step, is_news):
             self._look(step)

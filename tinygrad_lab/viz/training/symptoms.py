@@ -72,35 +72,41 @@ def diverging(step: Step, vitals: Vitals, began: Began) -> Symptoms:
 
 
 def exploding(step: Step, vitals: Vitals, began: Began) -> Symptoms:
-    norms = {layer: norm for layer, norm in step.norms.items() if math.isfinite(norm)}
-    if not norms or (largest := max(norms.values())) < EXPLODING / 10:
+    largest = max(filter(math.isfinite, step.norms.values()), default=0)
+    if largest < EXPLODING / 10:
         return
-    layer, sizes = max(norms, key=norms.__getitem__), [x for x in step.activations.items() if x[1] > 0]
-    growth = max(size for _, size in sizes) / min(sizes[0][1], 10) if sizes else 1
+    sizes = {layer: size for layer, size in step.activations.items() if size > 0}
+    first, *_ = *sizes.values(), 1.0
+    growths = [size / min(first, 10) for size in sizes.values()] or [1]
+    # Large targets are no explosion, although they make the output large, and its gradient about √loss.
+    is_swollen = max(growths) > 1000 or (max(growths) > 100 and max(growths[:-1], default=0) > 30)
+    is_steep = largest > max(EXPLODING, 300 * math.sqrt(abs(step.loss or 0)) * max(1, vitals.output / 10))
     has_leapt = largest > 100 * max(vitals.gradient, vitals.first_gradient)
-    # A squared error's gradient grows as √loss, so large targets alone are no explosion.
-    is_steep = largest > max(EXPLODING, 300 * math.sqrt(abs(step.loss or 0)))
-    is_swollen = growth > 100 and (step.number == 1 or bool(began))
-    if not (
-        has_leapt or is_swollen or (is_steep and not vitals.is_thriving) or (began and largest > EXPLODING)
-    ):
-        return
+    is_wild = (is_swollen and step.number == 1) or (is_steep and not vitals.is_thriving)
+    if has_leapt or is_wild or (began and (is_swollen or largest > EXPLODING)):
+        yield Symptom(*_root_of_explosion(step, largest, sizes if is_swollen else {}), 3, True)
+
+
+def _root_of_explosion(step: Step, largest: float, sizes: dict[str, float]) -> tuple[str, str]:
+    """A layer that swells the activations all by itself, or else the one with the largest gradient."""
+    layer = next(layer for layer, norm in step.norms.items() if norm == largest)
     fact = f"The gradient of {{layer}} has norm {_rough(largest)}."
-    jumps = [(after / before, name) for (_, before), (name, after) in itertools.pairwise([("", 1.0), *sizes])]
-    if growth > 100:
-        jump, name = max(jumps)
-        fact += f" The activations reach {_rough(max(size for _, size in sizes))}."
-        if jump > 30 and jump**2 > growth:  # one layer does most of it
-            layer, fact = name, f"{{layer}} makes the activations {_rough(jump)} times larger. "
-            fact += f"Gradient norms reach {_rough(largest)}."
-    yield Symptom(layer, fact, 3, True)
+    if not sizes:
+        return layer, fact
+    jumps = {name: after / before for (name, after), before in zip(sizes.items(), [1, *sizes.values()])}
+    worst = max(jumps, key=jumps.__getitem__)
+    if jumps[worst] ** 2 < max(sizes.values()):
+        return layer, f"{fact} The activations grow from layer to layer, to {_rough(max(sizes.values()))}."
+    swelling = f"{{layer}} makes the activations {_rough(jumps[worst])} times larger"
+    return worst, f"{swelling}, and gradient norms reach {_rough(largest)}."
 
 
 def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     """Only the first layers can be starved by depth. A small gradient further on has other reasons."""
     norms = step.norms
     largest = max(norms.values(), default=0)
-    limit = largest * (VANISHING / 100 if vitals.is_thriving and not began else VANISHING)
+    is_excused = vitals.began_at_zero or (vitals.is_thriving and not began)
+    limit = largest * (VANISHING / 1000 if is_excused else VANISHING)
     order = [layer for layer in step.activations or norms if layer in norms]
     for layer in itertools.takewhile(lambda layer: 0 < norms[layer] < limit, order):
         share, earlier = norms[layer] / largest, began.get(layer)
@@ -146,7 +152,7 @@ def saturated(step: Step, vitals: Vitals, began: Began) -> Symptoms:
             is_stuck = not vitals.is_falling and abs(step.loss or 0) > 0.02
             is_fault = layer in began or has_leapt or is_stuck
         if flat.cells >= 0.5 and is_fault:
-            fact = f"{flat.cells:.0%} of the activations after {{layer}} are saturated, and pass little gradient."
+            fact = f"{flat.cells:.0%} of the activations after {{layer}} are saturated."
             yield Symptom(layer, fact, 4, flat.cells >= 0.7)
 
 

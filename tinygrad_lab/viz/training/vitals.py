@@ -38,6 +38,8 @@ class Vitals:
         self.start = self.smooth = self.best = math.nan  # of the loss: at first, lately, and at its lowest
         self.is_signed = self.is_noisy = self.was_skipped = False
         self.first_gradient = self.gradient = math.nan  # the largest layer's norm: at first, and lately
+        self.began_at_zero = False  # a last layer of zeros starves the others, until it has grown
+        self.output = 1.0  # the size of the last layer's activations
         self.missing: set[str] = set()  # layers that had no gradient in the last step
         self.rate = self.top_rate = math.nan
         self.rate_change: tuple[int, float, float] | None = None  # its last leap: when, from and to
@@ -58,6 +60,8 @@ class Vitals:
         self.rate, self.top_rate = rate, rate if not self.top_rate > rate else self.top_rate
         if step.number == 1:
             self.is_noisy = 0 < step.batch < SMALL_BATCH
+            self.began_at_zero = 0 in step.norms.values()
+        self.output = next(reversed(step.activations.values()), self.output)
         for layer, flat in step.dead.items():
             if layer not in self.silences or len(self.silences[layer].rows) != len(flat.units):
                 self.silences[layer] = Silence(len(flat.units))
@@ -71,11 +75,12 @@ class Vitals:
             self.first_gradient = largest if math.isnan(self.first_gradient) else self.first_gradient
             self.gradient = _blend(self.gradient, min(largest, 10 * self.gradient or largest), 0.1)
         self.missing = {layer for layer, norm in step.gradients.items() if not norm}
-        self.shares |= {("dead", layer): float(flat.units.mean()) for layer, flat in step.dead.items()}
-        self.shares |= {("saturated", layer): flat.cells for layer, flat in step.saturated.items()}
-        self.weights |= step.weights
-        self.has_moved |= {layer for layer, ratio in step.ratios.items() if ratio >= SMALL_STEP}
         self.was_skipped = step.skipped
+        if step.is_close:
+            self.shares |= {("dead", layer): float(flat.units.mean()) for layer, flat in step.dead.items()}
+            self.shares |= {("saturated", layer): flat.cells for layer, flat in step.saturated.items()}
+            self.weights |= step.weights
+            self.has_moved |= {layer for layer, ratio in step.ratios.items() if ratio >= SMALL_STEP}
 
     def _add_loss(self, loss: float) -> None:
         self.recent.append(loss)
