@@ -100,8 +100,8 @@ class Training(Lab):
         self._rate.add_class("tl-rate").observe(self._rate_typed, "value")
         self._buttons = box("tl-buttons", self._button, reset)
         self._rate.layout.display = self._buttons.layout.display = "none"
-        footer = box("tl-controls tl-footer", self._slider, self._rate, self._buttons)
-        super().__init__(title, [], [self._notes, footer])
+        controls = box("tl-controls tl-steering", self._slider, self._rate, self._buttons)
+        super().__init__(title, [controls], [self._notes])
         self._watch(self._slider)
 
     def _forget(self) -> None:

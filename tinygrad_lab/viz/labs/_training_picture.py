@@ -115,7 +115,7 @@ def _bars(readings: list[Reading], width: int, least_height: int) -> str:
         f"{r.dead}/{r.units} dead" if r.flag == "dead" or (r.dead and not r.flag) else r.flag for r in shown
     ]
     left = max(text_width(name, 11) for name in names) + 8
-    right = width - 58 - max(text_width(note, 11) for note in notes)
+    right = width - 58 - max(text_width(note, 12.5) for note in notes)
     width, right = width + max(0, left + 90 - right), max(right, left + 90)
     powers = [math.log10(r.norm) for r in shown if r.norm and math.isfinite(r.norm)]
     low, high, ticks = _decades(

@@ -155,6 +155,14 @@ class Tap(Listener):
         """The last pass's gradients, for a step whose `.grad`s have been cleared unseen."""
         return self.parameters.gradients(lambda p: self._arrived.get(id(p)))
 
+    def abandoned_loss(self) -> float | None:
+        """The last op's result, if it is one number that is not finite, and backward has not run."""
+        last = max(self._ran, key=lambda node: node.order, default=None)
+        if last is None or self._ran[last].output.size != 1 or is_finite(self._ran[last].output):
+            return None
+        self._loss = last
+        return float(_value(last, self._ran).item())
+
     def forget(self, only_last_pass: bool = False) -> None:
         """Let go of a step's arrays. If it has ended late, those of the next forward pass must stay."""
         if not only_last_pass:

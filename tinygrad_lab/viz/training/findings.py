@@ -122,7 +122,8 @@ class Judge:
             return suspicion.has_lasted
         blown = ["diverging", "steps too large"] if kind == "exploding" else ["diverging"]
         is_blown = any(other.has_lasted for name in blown for other in self._open[name].values())
-        return self.is_over or (is_blown and suspicion.symptom.patience <= 10)
+        has_overflowed = self.is_over and bool(self._open["diverging"] or self._open["exploding"])
+        return has_overflowed or (is_blown and suspicion.symptom.patience <= 10)
 
     def _is_explained(self, kind: str, suspicion: _Suspicion) -> bool:
         if kind == "no gradient" and suspicion.first.gradients[suspicion.symptom.layer] == 0:
@@ -155,6 +156,6 @@ class Judge:
     def _message(self, kind: str, symptom: Symptom, since: int, others: list[str]) -> str:
         fact = symptom.fact.replace("{layer}", self.labels.get(symptom.layer, "the loss"))
         names = listed((self.labels[layer] for layer in others), 3)
-        also = f"It affects {names} too." if others and "{layer}" in symptom.fact else ""
+        also = f"It also affects {names}." if others and "{layer}" in symptom.fact else ""
         cause = "" if symptom.advice else self.vitals.cause(since)
         return " ".join(filter(None, [fact, also, cause, symptom.advice or KINDS[kind].advice]))

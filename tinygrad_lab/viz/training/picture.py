@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import itertools
 import math
 import re
 import struct
@@ -80,7 +81,8 @@ def charts(history: History, labels: Mapping[str, str], found: Sequence[Finding]
     if not len(history.steps):
         return ""
     last, end = int(history.steps[-1]), len(history.steps) * history.span
-    lines = [_rule(step, end, "tl-w-alarm") for step in {finding.step for finding in found}]
+    steps = [-math.inf, *(finding.step for finding in found)]
+    lines = [_rule(b, end, "tl-w-alarm") for a, b in itertools.pairwise(steps) if b - a > end / 40]
     over = "".join([*lines, _rule(marked, end, "tl-w-marked") if marked and marked < last else ""])
     flagged = {finding.layer for finding in found}
     maps = [(name, rows) for name in _MAPS if (rows := history[name])]
@@ -91,7 +93,7 @@ def charts(history: History, labels: Mapping[str, str], found: Sequence[Finding]
     return _div("tl-w-frame", _div("tl-w-charts", *panels, look=f"--names:{max(6, longest)}ch"))
 
 
-def _rule(step: int, end: int, kind: str) -> str:
+def _rule(step: float, end: int, kind: str) -> str:
     return _div(f"tl-w-rule {kind}", look=f"left:{(step - 0.5) / end:.2%}")
 
 
@@ -200,7 +202,9 @@ def _map(
     if is_log:
         powers = np.log10(values, out=np.where(values == 0, -np.inf, np.nan), where=values > 0)
         seen = powers[np.isfinite(powers)] if np.isfinite(powers).any() else np.zeros(1)
-        low = math.floor(max(seen.min(), np.median(seen) - _DECADES / 2 - 3))
+        low = math.floor(
+            max(np.quantile(seen, 0.1), np.median(seen) - _DECADES / 2)
+        )  # outliers would flatten it
         high = max(math.ceil(min(seen.max(), low + _DECADES)), low + 1)
         levels, ends = (powers - low) / (high - low), (power(low), power(high))
     else:

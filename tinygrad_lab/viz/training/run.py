@@ -37,7 +37,13 @@ def watch(model: Any, optimizer: Any = None, *, title: str = "Training", live: b
             f"The second argument must be an optimizer, such as tl.optim.SGD(model.parameters(), lr=0.1), "
             f"not {type(optimizer).__name__}. Leave it out if the loop updates the weights itself."
         )
-    return Run(Parameters(model), optimizer, str(title), live)
+    parameters = Parameters(model)
+    if optimizer is not None and not parameters.rates(optimizer):
+        raise ValueError(
+            "The optimizer holds none of this model's parameters, so it belongs to another model. "
+            "If you made the model again, make the optimizer again too."
+        )
+    return Run(parameters, optimizer, str(title), live)
 
 
 class Run:

@@ -77,6 +77,8 @@ class Stepper:
 
     def stop(self, is_clean: bool) -> None:
         """A last pass with no update is a step only if it broke, or if the loop makes no other kind."""
+        if self.step is None and not self.judge.is_over and (loss := self.tap.abandoned_loss()) is not None:
+            self.during_backward(loss)  # the loop saw that it was not finite, and stopped before backward
         step = self.step
         if step is not None and not self.is_updating:
             step.set_gradients(quiet().run(self.tap.arrived))

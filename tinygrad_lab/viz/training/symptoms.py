@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from .._numbers import precise
 from .readings import Step
-from .vitals import SETTLING, SMALL_STEP, Vitals
+from .vitals import SETTLING, SMALL_BATCH, SMALL_STEP, Vitals
 
 EXPLODING = 1e3  # a gradient's norm
 VANISHING = 1e-3  # of the largest layer's gradient
@@ -117,6 +117,8 @@ def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
 
 
 def no_gradient(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    if step.is_broken:
+        return
     if step.gradients and not step.norms:
         advice = "Call zero_grad(), backward() and step() in that order, and check that this is the model."
         for layer in step.gradients:
@@ -131,16 +133,21 @@ def no_gradient(step: Step, vitals: Vitals, began: Began) -> Symptoms:
 
 
 def dead(step: Step, vitals: Vitals, began: Began) -> Symptoms:
+    following = dict(zip(step.activations, list(step.activations.values())[1:]))
     for layer, flat in step.dead.items():
-        share, count = float(flat.units.mean()), len(flat.units)
-        chance = min(0.95, 0.55 + 1.5 / math.sqrt(count))  # in a deep layer, up to half are dead by chance
-        has_leapt = share >= 0.5 and share - vitals.shares.get(("dead", layer), 1) >= 0.4 and flat.rows >= 16
-        is_idle = share >= (0.95 if vitals.is_thriving else chance) and not flat.is_output
-        if has_leapt or is_idle or share == 1 or (layer in began and share >= 0.5 and flat.rows >= 16):
-            is_sure = vitals.silences[layer].share >= min(share, chance) * 0.95
+        share = float(flat.units.mean())
+        chance = min(0.95, 0.55 + 1.5 / math.sqrt(len(flat.units)))  # deep down, half may be dead by chance
+        is_idle = share == 1 or (share >= (0.95 if vitals.is_thriving else chance) and not flat.is_output)
+        # Large values that leave little behind are far below 0, which is no accident of initialization.
+        is_sunk = (
+            step.activations[layer] > max(2, 8 * following.get(layer, math.inf)) and not vitals.is_falling
+        )
+        has_leapt = share - vitals.shares.get(("dead", layer), 1) >= 0.4
+        is_sudden = has_leapt or (layer in began and began[layer].number > 2 * SETTLING)
+        if is_idle or (share >= 0.5 and flat.rows >= SMALL_BATCH and (is_sunk or is_sudden)):
+            is_sure = vitals.silences[layer].share >= 0.95 * min(share, chance)
             fact = f"{share:.0%} of the units after {{layer}} are dead: no example makes them fire."
-            is_real = is_sure and (is_idle or share == 1 or began.get(layer, step).number > 2 * SETTLING)
-            yield Symptom(layer, fact, 5 if is_real else math.inf, is_sure and share >= 0.95)
+            yield Symptom(layer, fact, 5 if is_sure else math.inf, is_sure and share >= 0.95)
 
 
 def saturated(step: Step, vitals: Vitals, began: Began) -> Symptoms:
