@@ -16,8 +16,8 @@ import tinygrad_lab as tl
 from benchmarks.workloads import WORKLOADS
 from tinygrad_lab import nn, viz
 
-STEPS = {"moons": 500, "mlp": 200, "cnn": 50, "gpt": 30}
-ROUNDS = 7
+STEPS = {"moons": 300, "mlp": 200, "cnn": 40, "gpt": 20}
+ROUNDS = 15
 
 
 def seconds(step, count, mode):

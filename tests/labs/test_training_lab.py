@@ -1,5 +1,7 @@
+import asyncio
 import math
 import re
+import time
 
 import numpy as np
 import pytest
@@ -141,6 +143,56 @@ def test_data_that_does_not_fit_keeps_the_curve():
     run.log(0.25)
     run._cell_ended()
     assert "loss 0.25" in words(run) and "could not be run on the lab's x" in words(run)
+
+
+def test_the_rate_can_be_changed_and_the_run_reset():
+    model = linear([[1]])
+    run = labs.training(model, [[2.0]], [6.0], steps=2, optimizer=tl.optim.SGD(model.parameters(), lr=1 / 16))
+    control(run, "Learning rate").value = "fast"
+    assert "must be a number of at least 0, not 'fast'" in words(run)
+    control(run, "Learning rate").value = "0.125"
+    control(run, "Reset").click()
+    assert run.losses == [] and model.weight.item() == 1 and run.error is None
+    run.train(2)
+    assert run.losses == [16, 0]
+
+
+def test_the_button_pauses():
+    async def press_twice():
+        button = control(run, "Train 100 more")
+        button.click()  # its first turn ends when the clock has moved on
+        control(run, "Pause").click()
+        while button.description == "Pause":
+            await asyncio.sleep(0)
+
+    def slow_loss(output, y):
+        time.sleep(0.05)
+        return output.sum()
+
+    run = labs.training(linear([[1]]), [[2.0]], [6.0], steps=0, loss=slow_loss)
+    asyncio.run(press_twice())
+    assert len(run.losses) <= 2
+
+
+def test_an_interrupt_of_the_first_call_leaves_a_run():
+    calls = iter(range(100))
+
+    def loss(output, y):
+        if next(calls) == 3:
+            raise KeyboardInterrupt
+        return output.sum()
+
+    run = labs.training(linear([[1]]), [[2.0]], [6.0], steps=9, loss=loss)
+    assert len(run.losses) == 3 and "Stopped at step 4. It was interrupted" in words(run)
+    run.train(2)
+    assert len(run.losses) == 5
+
+
+def test_it_has_the_findings_of_watch():
+    model = nn.Sequential(linear([[1], [1]], [20, -20]), nn.Tanh(), linear([[1, 1]]))
+    run = labs.training(model, [[1.0], [2.0]], [3.0, 4.5], steps=5)
+    assert [(finding.kind, finding.layer) for finding in run.findings] == [("saturated", "0")]
+    assert "Play step 1" in still(run) and "tl-w-good" not in still(run)
 
 
 def test_bad_calls():

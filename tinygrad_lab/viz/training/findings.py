@@ -128,7 +128,8 @@ class Judge:
     def _is_explained(self, kind: str, suspicion: _Suspicion) -> bool:
         if kind == "no gradient" and suspicion.first.gradients[suspicion.symptom.layer] == 0:
             return bool(self._open["dead"] or self._open["saturated"])  # flat units make exact zeros
-        return any(self._open[cause] for cause in KINDS[kind].explained_by)
+        causes = (other for cause in KINDS[kind].explained_by for other in self._open[cause].values())
+        return any(cause.is_plain for cause in causes)
 
     def _report(self, kind: str, is_due: Callable[[_Suspicion], bool]) -> None:
         fresh = [s for layer, s in self._open[kind].items() if layer not in self._reported[kind]]

@@ -16,6 +16,7 @@ from .vitals import SETTLING, SMALL_BATCH, SMALL_STEP, Vitals
 EXPLODING = 1e3  # a gradient's norm
 VANISHING = 1e-3  # of the largest layer's gradient
 LARGE_STEP = 0.5  # of the weights' size
+LONG = 22  # sightings, or about 50 steps: a rough start that the run gets over is no fault
 SMALL_RATE = 5e-4
 SMALL_WEIGHT = 0.03  # weights that begin near 0 must be allowed to grow quickly
 
@@ -105,15 +106,19 @@ def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     """Only the first layers can be starved by depth. A small gradient further on has other reasons."""
     norms = step.norms
     largest = max(norms.values(), default=0)
-    is_excused = vitals.began_at_zero or (vitals.is_thriving and not began)
-    limit = largest * (VANISHING / 1000 if is_excused else VANISHING)
+    if vitals.began_at_zero or (vitals.is_thriving and not began):
+        limit = largest * VANISHING / 1000
+    else:  # on a plateau, the last layer soon has little left to learn either
+        limit = VANISHING * max(largest, 0 if vitals.is_falling else min(vitals.first_gradient, 10 * largest))
     order = [layer for layer in step.activations or norms if layer in norms]
     for layer in itertools.takewhile(lambda layer: 0 < norms[layer] < limit, order):
         share, earlier = norms[layer] / largest, began.get(layer)
-        if earlier and share > VANISHING / 100 and norms[layer] > 4 * earlier.norms[layer]:
+        is_extreme = share < VANISHING / 50 and not vitals.began_at_zero
+        if earlier and not is_extreme and norms[layer] > 4 * earlier.norms[layer]:
             return  # it is recovering, as after a last layer that began near 0
         fact = f"The gradient of {{layer}} is {_rough(share)} of the largest layer's."
-        yield Symptom(layer, fact, 12, share < VANISHING / (3 if step.number >= 5 else 100))
+        is_plain = is_extreme or (share < VANISHING / 3 and step.number >= 5)
+        yield Symptom(layer, fact, (1 if step.number == 1 else 3) if is_extreme else 12, is_plain)
 
 
 def no_gradient(step: Step, vitals: Vitals, began: Began) -> Symptoms:
@@ -143,24 +148,31 @@ def dead(step: Step, vitals: Vitals, began: Began) -> Symptoms:
             step.activations[layer] > max(2, 8 * following.get(layer, math.inf)) and not vitals.is_falling
         )
         has_leapt = share - vitals.shares.get(("dead", layer), 1) >= 0.4
-        is_sudden = has_leapt or (layer in began and began[layer].number > 2 * SETTLING)
+        is_abrupt = _is_abrupt(step, began.get(layer), has_leapt)
+        is_sudden = is_abrupt and began.get(layer, step).number > 1
         if is_idle or (share >= 0.5 and flat.rows >= SMALL_BATCH and (is_sunk or is_sudden)):
             is_sure = vitals.silences[layer].share >= 0.95 * min(share, chance)
             fact = f"{share:.0%} of the units after {{layer}} are dead: no example makes them fire."
-            yield Symptom(layer, fact, 5 if is_sure else math.inf, is_sure and share >= 0.95)
+            patience = math.inf if not is_sure else 5 if is_abrupt or share >= 0.95 else LONG
+            yield Symptom(layer, fact, patience, is_sure and share >= 0.95)
+
+
+def _is_abrupt(step: Step, first: Step | None, has_leapt: bool) -> bool:
+    """Was it there from the start, or did it strike a settled run? Else it came with the first steps."""
+    since = (first or step).number
+    return since == 1 or (since > SETTLING and (has_leapt or first is not None))
 
 
 def saturated(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     for layer, flat in step.saturated.items():
         has_leapt = flat.cells - vitals.shares.get(("saturated", layer), 1) >= 0.4
-        if flat.is_output:  # a confident answer is flat too, and is a fault only if it is wrong
-            is_fault = not vitals.is_falling and (step.loss or 0) > 0.1
-        else:
-            is_stuck = not vitals.is_falling and abs(step.loss or 0) > 0.02
-            is_fault = layer in began or has_leapt or is_stuck
-        if flat.cells >= 0.5 and is_fault:
+        is_abrupt = _is_abrupt(step, began.get(layer), has_leapt)
+        is_stuck = not vitals.is_falling and abs(step.loss or 0) > (0.1 if flat.is_output else 0.02)
+        # A confident answer is flat too, so at the output it is a fault only while the answer is wrong.
+        is_news = not flat.is_output and is_abrupt and (has_leapt or layer in began)
+        if flat.cells >= 0.5 and (is_stuck or is_news):
             fact = f"{flat.cells:.0%} of the activations after {{layer}} are saturated."
-            yield Symptom(layer, fact, 4, flat.cells >= 0.7)
+            yield Symptom(layer, fact, 4 if is_abrupt or flat.cells >= 0.9 else LONG, flat.cells >= 0.7)
 
 
 def steps_too_large(step: Step, vitals: Vitals, began: Began) -> Symptoms:
@@ -179,7 +191,9 @@ def steps_too_large(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         if math.isfinite(ratio) and (ratio > LARGE_STEP or is_jumpy):
             share = f"{ratio:.0%} of" if ratio < 1 else f"{_rough(ratio)} times"
             fact = f"One update moves {{layer}} by {share} the size of its weights."
-            patience = 1 if ratio > 10 else 5 if ratio > 2 * LARGE_STEP else 10 if ratio > LARGE_STEP else 15
+            patience = (
+                1 if ratio > 10 else 5 if ratio > 2 * LARGE_STEP else 10 if ratio > LARGE_STEP else LONG
+            )
             found.append((ratio, Symptom(layer, fact, patience)))
     yield from (symptom for _, symptom in sorted(found, reverse=True))
 
@@ -244,7 +258,7 @@ KINDS = {
         vanishing,
         "Each layer on the way back shrinks it. Try ReLU with Kaiming initialization, normalization or skip "
         "connections.",
-        explained_by=("dead", "exploding"),
+        explained_by=("dead", "exploding", "saturated"),
     ),
     "steps too small": Kind(steps_too_small, "Raise the learning rate."),
 }
