@@ -121,6 +121,15 @@ def test_a_forgotten_step(clears):
     assert found(run) == [("steps too small", "", 1)] and "optimizer.step()" in run.findings[0].message
 
 
+def test_a_loss_that_goes_from_below_one_to_ninety():
+    model, optimizer = line(lr=0.285)  # each step multiplies the error by −1.28
+    model.weight.data += 1.6
+    with viz.watch(model, optimizer) as run:
+        descend(model, optimizer, 11)
+    assert run.history.loss[[0, -1]] == pytest.approx([0.64, 89.2], rel=0.01)
+    assert ("diverging", "", 4) in found(run) and 'tl-w-good"' not in run._repr_html_()
+
+
 def test_gradients_cleared_too_late():
     model, optimizer = line()
     with viz.watch(model, optimizer) as run:

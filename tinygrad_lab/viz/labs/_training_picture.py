@@ -79,7 +79,7 @@ def picture(losses: Sequence[float], frame: Frame, plane: Plane | None, scored: 
     if frame.step:
         of = f" of {len(losses):,}" * (frame.step < len(losses))
         facts = [("step", f"{frame.step:,}{of}"), ("loss", precise(losses[frame.step - 1]))]
-        panels = [_bars(frame.readings, 480 if plane else 640, _SIDE if plane else 0)]
+        panels = [_bars(frame.readings, 540 if plane else 640, _SIDE if plane else 0)]
     if frame.accuracy is not None:
         facts.append((f"accuracy on {scored}", f"{frame.accuracy:.1%}"))
     if plane and frame.scores is not None:

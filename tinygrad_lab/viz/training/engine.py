@@ -26,7 +26,7 @@ from .._view import View
 from ..sources.program import MAX_OPS, Kept
 from ..sources.record import KEPT
 from .forward import Call, is_finite, measure, norm, rms
-from .readings import Graph, Step
+from .readings import SMALL_BATCH, Graph, Step
 
 FLAT_SLOPE = 0.02  # of the slope at 0. For tanh that means |y| > 0.99
 _GRAPH_BYTES = 50_000_000  # a step whose weights and inputs are larger is not kept for playing
@@ -178,6 +178,8 @@ class Tap(Listener):
         if self._loss is not None:
             nodes = [node for node in reversed(history([self._loss])) if node in self._ran]
             measure(self._calls(nodes), {layer: own[0].array.shape for layer, own in layers.items()}, step)
+            if step.batch < SMALL_BATCH:
+                step.data = sum(norm(x.array) for node in nodes for x in self._ran[node].constants)
             step.graph = self._keep(self._loss, nodes, weights)
         for layer, own in layers.items() if step.is_broken else ():
             if not all(is_finite(p.array) for p in own):

@@ -9,6 +9,8 @@ import numpy as np
 
 from .._view import View
 
+SMALL_BATCH = 16  # examples; the loss of fewer is too noisy to trust one step
+
 Graph = Callable[[str], View]  # a step's graph and values, which make a View when given a title
 
 
@@ -36,6 +38,7 @@ class Step:
     # Measured only when the step gets a close look.
     is_close: bool = False
     batch: int = 0  # examples, over all its backward passes
+    data: float = math.nan  # for a small batch: a checksum of its inputs and targets
     activations: dict[str, float] = field(default_factory=dict)  # root mean square, in the order of use
     dead: dict[str, Flat] = field(default_factory=dict)
     saturated: dict[str, Flat] = field(default_factory=dict)

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from .._numbers import precise
-from .readings import Step
-from .vitals import SETTLING, SMALL_BATCH, SMALL_STEP, Vitals
+from .readings import SMALL_BATCH, Step
+from .vitals import SETTLING, SMALL_STEP, Vitals
 
 EXPLODING = 1e3  # a gradient's norm
 VANISHING = 1e-3  # of the largest layer's gradient

@@ -7,10 +7,9 @@ from collections import deque
 import numpy as np
 
 from .._numbers import precise
-from .readings import Flat, Step
+from .readings import SMALL_BATCH, Flat, Step
 
 SETTLING = 10  # steps before the starting loss is known
-SMALL_BATCH = 16  # examples; the loss of fewer is too noisy to trust one step
 SMALL_STEP = 3e-5  # of the weights' size
 DEAD_ROWS = 32  # a unit is dead when it has been flat on so many examples in a row
 
@@ -39,6 +38,7 @@ class Vitals:
         self.is_signed = self.is_noisy = self.was_skipped = False
         self.first_gradient = self.gradient = math.nan  # the largest layer's norm: at first, and lately
         self.began_at_zero = False  # a last layer of zeros starves the others, until it has grown
+        self.first_data = math.nan
         self.output = 1.0  # the size of the last layer's activations
         self.missing: set[str] = set()  # layers that had no gradient in the last step
         self.rate = self.top_rate = math.nan
@@ -61,6 +61,9 @@ class Vitals:
         if step.number == 1:
             self.is_noisy = 0 < step.batch < SMALL_BATCH
             self.began_at_zero = 0 in step.norms.values()
+            self.first_data = step.data
+        elif step.number == 2 and step.data == self.first_data:  # the same few examples each time
+            self.is_noisy = False
         self.output = next(reversed(step.activations.values()), self.output)
         for layer, flat in step.dead.items():
             if layer not in self.silences or len(self.silences[layer].rows) != len(flat.units):
