@@ -17,8 +17,19 @@ function heightFor(height, width) {
 }
 
 export class Camera {
+  x = 0;
+  y = 0;
+  scale = 1;
+  size = { w: 1, h: 1 };
+  dragged = false;
+
+  /**
+   * @param {HTMLElement} frame
+   * @param {SVGElement} world
+   */
   constructor(frame, world) {
-    Object.assign(this, { frame, world, x: 0, y: 0, scale: 1, size: { w: 1, h: 1 }, dragged: false });
+    this.frame = frame;
+    this.world = world;
     frame.addEventListener("pointerdown", (event) => this.drag(event));
     // A plain wheel belongs to the notebook. Ctrl+wheel is also what a pinch sends.
     frame.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
@@ -83,11 +94,7 @@ export class Camera {
       const margin = Math.max(0, Math.min(200, (room - extent * this.scale) / 2));
       return Math.min(Math.max(at, margin - start * this.scale), room - margin - (start + extent) * this.scale);
     };
-    this.moveTo(
-      along(this.x, x, w, this.frame.clientWidth),
-      along(this.y, y, h, this.frame.clientHeight),
-      glide,
-    );
+    this.moveTo(along(this.x, x, w, this.frame.clientWidth), along(this.y, y, h, this.frame.clientHeight), glide);
   }
 
   wheel(event) {

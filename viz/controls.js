@@ -5,6 +5,7 @@ import { exportStep, exportTrace } from "./export.js";
 import { bytes } from "./numbers.js";
 
 export class Controls {
+  /** @param {Player} player */
   constructor(player) {
     this.player = player;
     this.play = iconButton("play", "Play", () => player.toggle());
@@ -80,13 +81,19 @@ export class Controls {
 
   drawSpeed() {
     this.speed.textContent = `${this.player.speed === 0.5 ? "½" : this.player.speed}×`;
-    this.speed.setAttribute("aria-label", (this.speed.title = `Speed: ${this.speed.textContent}`));
+    this.speed.title = this.speed.ariaLabel = `Speed: ${this.speed.textContent}`;
   }
 
   drawFormats() {
     const { player } = this;
-    const format = (text, save) =>
-      html("button", { type: "button", onclick: () => ((this.menu.open = false), player.pause(), save()) }, text);
+    const format = (text, save) => {
+      const onclick = () => {
+        this.menu.open = false;
+        player.pause();
+        save();
+      };
+      return html("button", { type: "button", onclick }, text);
+    };
     const name = (view) => (view.others.length ? `“${view.title.textContent}”` : "The trace");
     refill(
       this.formats,
@@ -99,7 +106,7 @@ export class Controls {
   drawPlay() {
     const label = this.player.playing ? "Pause" : "Play";
     if (this.play.title === label) return;
-    refill(this.play, icon(label.toLowerCase()));
-    this.play.setAttribute("aria-label", (this.play.title = label));
+    refill(this.play, icon(this.player.playing ? "pause" : "play"));
+    this.play.title = this.play.ariaLabel = label;
   }
 }

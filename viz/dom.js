@@ -18,14 +18,17 @@ function present(children) {
     .filter((child) => child !== undefined && child !== null && child !== false && child !== "");
 }
 
+/** @type {<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, attributes?: object, ...children: unknown[]) => HTMLElementTagNameMap[Tag]} */
 export function html(tag, attributes = {}, ...children) {
   return fill(document.createElement(tag), attributes, children);
 }
 
+/** @type {(tag: string, attributes?: object, ...children: unknown[]) => SVGElement} */
 export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS(SVG_NS, tag), attributes, children);
 }
 
+/** @type {(node: Element, ...children: unknown[]) => void} */
 export function refill(node, ...children) {
   node.replaceChildren(...present(children));
 }
@@ -42,6 +45,7 @@ const ICONS = {
   fit: "M2 2h4.5v1.5h-3v3H2zM14 2v4.5h-1.5v-3h-3V2zM2 14V9.5h1.5v3h3V14zM14 14H9.5v-1.5h3v-3H14z",
 };
 
+/** @param {keyof typeof ICONS} name */
 export function icon(name) {
   return svg("svg", { viewBox: "0 0 16 16", class: "icon", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 }

@@ -1,16 +1,26 @@
 // What a view shows of its large tensors: which sample, which tiles, and where the lens is.
 // The trace holds a few of each. A live kernel gives any other.
 
-import { cellOf, indexOf, sampleOf, tileOf } from "./tiles.js";
+import { cellOf, fits, indexOf, inPlane, sampleOf } from "./tiles.js";
 
 const PATIENCE_MS = 500;
-export const NO_KERNEL = "Run the cell again, in a live notebook, for any other.";
+const NO_KERNEL = "Run the cell again, in a live notebook, for any other.";
 
 export class Explorer {
+  message = "";
+  asking = false;
+  queued = new Map();
+  refitted = new WeakSet(); // lenses that have been asked for again, to fit other axes
+  /** @type {number[] | null} */ aim = null; // where the lens is on its way to
+
+  /**
+   * @param {View} view
+   * @param {Link | null} link
+   */
   constructor(view, link) {
-    Object.assign(this, { view, link, message: "", sample: view.model.trace.samples.held[0] });
-    this.asking = false;
-    this.queued = new Map();
+    this.view = view;
+    this.link = link;
+    this.sample = view.model.trace.samples.held[0];
   }
 
   // One request is under way at a time. Of those that wait, the newest of each kind counts.
@@ -38,9 +48,10 @@ export class Explorer {
   }
 
   // A layer of one op has the lenses of that op.
+  /** @type {(item?: Item) => Trace.Lens[] | undefined} */
   saved(item) {
-    const { lenses } = item ?? {};
-    return typeof lenses === "number" ? this.view.model.items[lenses].lenses : lenses;
+    const lenses = item?.lenses;
+    return typeof lenses === "number" ? this.saved(this.view.model.items[lenses]) : lenses;
   }
 
   get lens() {
@@ -52,33 +63,51 @@ export class Explorer {
       if (saved.length) this.follow(saved[0]);
       else if (this.link) this.moveLens(null, null);
     }
-    return model.lenses.get(item.id);
+    const lens = model.lenses.get(item.id) ?? null;
+    if (lens && this.link && !this.refitted.has(lens) && this.frames(lens).some(({ isStale }) => isStale)) {
+      this.refitted.add(lens);
+      this.moveLens(lens.at[0], lens.at[1]);
+    }
+    return lens;
+  }
+
+  // A lens's frames, each with its tensor. One is stale if the reader has chosen other axes since.
+  /** @param {Trace.Lens} lens */
+  frames(lens) {
+    return Object.entries(lens.tensors).flatMap(([id, { frame }]) => {
+      const tensor = this.tensor(Number(id));
+      return frame ? { tensor, tile: frame.tile, isStale: !fits(frame, tensor.map) } : [];
+    });
+  }
+
+  /** @param {number} id */
+  tensor(id) {
+    return /** @type {Plated} */ (this.view.model.tensors[id]);
   }
 
   moveLens(tensor, cell) {
     const { model, item } = this.view;
     if (!this.saved(item)) return this.say("Open this group: the lens works on one op at a time.");
     if (!this.link) return this.say(`This page holds the lens only at the places above. ${NO_KERNEL}`);
-    this.ask({ kind: "lens", item: item.id, tensor, cell, sample: this.sample }, (lens) => {
+    const planes = [...model.planes];
+    this.ask({ kind: "lens", item: item.id, tensor, cell, sample: this.sample, planes }, (lens) => {
       model.lenses.set(item.id, lens);
       if (model === this.view.model) this.follow(lens);
     });
   }
 
   // Move the lens on this tensor by some rows and columns.
-  nudge(id, down, along) {
-    const { lens } = this;
-    const { map } = this.view.model.tensors[id];
-    const frame = lens?.tensors[id]?.frame;
+  /** @type {(id: number, by: number[]) => void} */
+  nudge(id, by) {
+    const [{ lens }, { map }] = [this, this.tensor(id)];
     const [aimed, cell] = (this.asking && this.aim) || lens?.at || [];
-    const index = aimed === id ? indexOf(map.shape, cell) : (frame?.map(([start]) => start) ?? map.shape.map(() => 0));
-    for (const [axis, by] of [[map.rows, down], [map.columns, along]]) {
-      if (axis !== null) index[axis] = Math.max(0, Math.min(map.shape[axis] - 1, index[axis] + by));
-    }
+    const from = indexOf(map.shape, aimed === id ? cell : (lens?.tensors[id]?.frame?.corner ?? 0));
+    const index = inPlane(map, from, (axis, k) => from[axis] + by[k]);
     this.aim = [id, cellOf(map.shape, index)];
-    this.moveLens(...this.aim);
+    this.moveLens(id, this.aim[1]);
   }
 
+  /** @param {Trace.Lens} lens */
   useSaved(lens) {
     const { model, item } = this.view;
     const { map } = model.tensors[lens.at[0]];
@@ -90,14 +119,10 @@ export class Explorer {
   }
 
   // Turn each tensor to the tile that the lens is on.
+  /** @param {Trace.Lens} lens */
   follow(lens) {
-    for (const [id, { frame }] of Object.entries(lens.tensors)) {
-      const tensor = this.view.model.tensors[id];
-      if (frame && tensor.plate && frame.length === tensor.map.shape.length) {
-        const tile = tileOf(tensor.map, frame.map(([start]) => start));
-        this.turnTo(tensor, tile - (tile % tensor.plate.per_page));
-      }
-    }
+    for (const { tensor, tile, isStale } of this.frames(lens))
+      if (!isStale) this.turnTo(tensor, tile - (tile % tensor.plate.per_page));
   }
 
   firstTile({ id, map }) {
@@ -105,6 +130,7 @@ export class Explorer {
   }
 
   // Returns whether it could.
+  /** @type {(tensor: Plated, tile: number) => boolean} */
   turnTo(tensor, tile) {
     const { id, map } = tensor;
     const isHeld = map.first <= tile && tile < map.first + map.captions.length;
@@ -112,23 +138,28 @@ export class Explorer {
     return isHeld || Boolean(this.link);
   }
 
+  /** @type {(tensor: Plated, by: number) => void} */
   turnPage(tensor, by) {
     const { per_page: step } = tensor.plate;
     const pages = Math.ceil(tensor.map.count / step);
     const tile = step * ((Math.floor(this.firstTile(tensor) / step) + by + pages) % pages);
-    this.say(this.turnTo(tensor, tile) ? "" : `This page holds ${tensor.map.captions.length} of its tiles. ${NO_KERNEL}`);
+    this.say(
+      this.turnTo(tensor, tile) ? "" : `This page holds ${tensor.map.captions.length} of its tiles. ${NO_KERNEL}`,
+    );
   }
 
   turnSample(by) {
     const { held, count } = this.view.model.trace.samples;
     const sorted = held.toSorted((a, b) => a - b);
-    const next = sorted.at((sorted.indexOf(this.sample) + by) % held.length);
+    const next = sorted[(sorted.indexOf(this.sample) + by + held.length) % held.length];
     this.sample = this.link ? (this.sample + by + count) % count : next;
     const [id, cell] = this.lens?.at ?? [];
     const map = this.view.model.tensors[id]?.map;
     if (this.link && map && map.sample !== null)
       this.moveLens(id, cellOf(map.shape, indexOf(map.shape, cell).with(map.sample, sampleOf(map, this.sample))));
-    this.say(this.link || held.length === count ? "" : `This page holds ${held.length} of ${count} samples. ${NO_KERNEL}`);
+    this.say(
+      this.link || held.length === count ? "" : `This page holds ${held.length} of ${count} samples. ${NO_KERNEL}`,
+    );
   }
 
   // Another trace, such as a definition's, may hold other samples.
@@ -139,12 +170,15 @@ export class Explorer {
 
   chooseAxes({ id }, axes) {
     const { model } = this.view;
-    model.pages.delete(id);
-    model.planes.set(id, axes);
-    this.ask({ kind: "axes", tensors: [{ id, axes, first: 0 }], sample: this.sample }, (reply) => model.take(reply));
+    this.ask({ kind: "axes", tensors: [{ id, axes, first: 0 }], sample: this.sample }, (reply) => {
+      model.pages.delete(id);
+      model.planes.set(id, axes);
+      model.take(reply);
+    });
   }
 
   // Ask for the tiles that these tensors should be showing, and lack.
+  /** @param {number[]} ids */
   fetchMissing(ids) {
     const { model } = this.view;
     const lacks = (tensor) => {
@@ -153,8 +187,12 @@ export class Explorer {
       if (!map || !layer?.tiles) return false;
       return !layer.tiles[sampleOf(map, this.sample)] || first < map.first || first >= map.first + map.captions.length;
     };
-    const missing = [...new Set(ids)].map((id) => model.tensors[id]).filter(lacks);
-    const tensors = missing.map((tensor) => ({ id: tensor.id, axes: model.planes.get(tensor.id), first: this.firstTile(tensor) }));
+    const missing = [...new Set(ids)].map((id) => this.tensor(id)).filter(lacks);
+    const tensors = missing.map((tensor) => ({
+      id: tensor.id,
+      axes: model.planes.get(tensor.id),
+      first: this.firstTile(tensor),
+    }));
     if (tensors.length && this.link && !this.asking && !model.ties && !this.message)
       this.ask({ kind: "tiles", tensors, sample: this.sample }, (reply) => model.take(reply));
   }

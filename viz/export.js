@@ -9,6 +9,7 @@ const PAINT = [
   "stroke-width",
   "stroke-dasharray",
   "stroke-opacity",
+  "stroke-linecap",
   "opacity",
   "font-family",
   "font-size",
@@ -44,18 +45,20 @@ function flatten(node) {
 function words(node, dx, dy) {
   const lines = [];
   const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
-  for (let text; (text = walker.nextNode());) {
-    if (text.parentElement.closest("button:not([aria-pressed=true])")) continue;
-    const style = getComputedStyle(text.parentElement);
-    const colour = text.parentElement.closest("button") ? getComputedStyle(node).color : style.color;
+  while (walker.nextNode()) {
+    const text = /** @type {Text} */ (walker.currentNode);
+    const parent = text.parentElement;
+    if (!parent || parent.closest("button:not([aria-pressed=true])")) continue;
+    const style = getComputedStyle(parent);
+    const colour = parent.closest("button") ? getComputedStyle(node).color : style.color;
     const range = document.createRange();
-    let line = null;
+    let line = /** @type {{top: number, node: Element} | null} */ (null);
     for (const word of text.data.matchAll(/\S+/g)) {
       range.setStart(text, word.index);
       range.setEnd(text, word.index + word[0].length);
       const box = range.getClientRects()[0];
       if (!box) continue;
-      if (line?.top === box.top) line.node.append(` ${word[0]}`);
+      if (line && line.top === box.top) line.node.append(` ${word[0]}`);
       else {
         const look = {
           fill: plainColour(colour),
@@ -78,11 +81,18 @@ function words(node, dx, dy) {
 function placed(picture, area, top) {
   const { left, top: y, width, height } = picture.getBoundingClientRect();
   const copy = flatten(picture);
-  for (const entry of Object.entries({ x: left - area.left, y: y - area.top + top, width, height, overflow: "visible" }))
+  for (const entry of Object.entries({
+    x: left - area.left,
+    y: y - area.top + top,
+    width,
+    height,
+    overflow: "visible",
+  }))
     copy.setAttribute(...entry);
   return copy;
 }
 
+/** @param {View} view */
 function viewPicture(view) {
   const { graph, closeUp, lower, plates } = view;
   const { left, width: room, bottom } = lower.getBoundingClientRect();
@@ -96,14 +106,17 @@ function viewPicture(view) {
   const parts = [
     svg("rect", { y: top, width, height: "100%", fill: plainColour(getComputedStyle(lower).backgroundColor) }),
     world,
-    view.plates.node.hidden ? [] : [...view.plates.node.querySelectorAll(".plates-row svg:not(.icon)")].map((plate) => placed(plate, area, top)),
+    view.plates.node.hidden
+      ? []
+      : [...view.plates.node.querySelectorAll(".plates-row svg:not(.icon)")].map((plate) => placed(plate, area, top)),
     words(view.lit ? view.chain : view.notes.node, -area.left, top - area.top),
   ];
-  if (!view.lit && view.side.stage) parts.push(placed(closeUp.picture, area, top));
+  if (!view.lit && view.shown.stage) parts.push(placed(closeUp.picture, area, top));
   return { width, height, parts };
 }
 
 // Several views stand side by side, each under its title.
+/** @param {Player} player */
 function stepPicture({ views, root }) {
   const pictures = views.map(viewPicture);
   const top = views.length > 1 ? views[0].title.offsetHeight : 0;
@@ -125,7 +138,7 @@ async function rasterise({ width, height, blob }) {
   image.src = URL.createObjectURL(blob);
   await image.decode();
   const canvas = html("canvas", { width: 2 * width, height: 2 * height });
-  canvas.getContext("2d").drawImage(image, 0, 0, 2 * width, 2 * height);
+  canvas.getContext("2d")?.drawImage(image, 0, 0, 2 * width, 2 * height);
   URL.revokeObjectURL(image.src);
   return new Promise((resolve) => canvas.toBlob(resolve));
 }

@@ -3,13 +3,14 @@
 import { html, refill } from "./dom.js";
 
 // Every name, with the shallowest level that shows it and the item to stand on there.
+/** @param {Model} model */
 export function places({ trace, items, tensors }) {
   const found = new Map();
   trace.levels.forEach((level, id) => {
     const own = level.items.map((k) => items[k]);
     const add = (name, item) => item && name && !found.has(name) && found.set(name, { level: id, item: item.id });
     for (const item of own) for (const name of [item.path, item.label]) add(name, item);
-    for (const { tensor } of level.boxes.filter((box) => "tensor" in box)) {
+    for (const tensor of level.boxes.flatMap((box) => box.tensor ?? [])) {
       const maker = own.find((item) => item.outputs.includes(tensor));
       add(tensors[tensor].name, maker ?? own.find((item) => item.inputs.includes(tensor)));
     }
@@ -17,6 +18,7 @@ export function places({ trace, items, tensors }) {
   return found;
 }
 
+/** @type {(names: string[], text: string) => string | undefined} */
 export function bestMatch(names, text) {
   const wanted = text.trim().toLowerCase();
   const tests = [(name) => name === wanted, (name) => name.startsWith(wanted), (name) => name.includes(wanted)];
@@ -25,6 +27,9 @@ export function bestMatch(names, text) {
 }
 
 export class Finder {
+  places = new Map();
+
+  /** @param {View} view */
   constructor(view) {
     this.view = view;
     this.list = html("datalist", { id: `names-${Math.random().toString(36).slice(2)}` });

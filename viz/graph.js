@@ -1,11 +1,13 @@
 // The graph of one level: a card per tensor and a pill per op or closed group, where Graphviz put them.
 
 import { Camera, READABLE } from "./camera.js";
-import { cellAt, cellBox, drawCard, outline } from "./cells.js";
+import { cellArea, cellAt, cellsIn, enclosing, outline } from "./cells.js";
 import { html, iconButton, refill, svg } from "./dom.js";
 import { Finder } from "./finder.js";
+import { drawBadge, drawScene, drawShapes } from "./scene.js";
 
 export class GraphPane {
+  /** @param {View} view */
   constructor(view) {
     this.view = view;
     this.world = svg("g", { class: "world" });
@@ -43,7 +45,8 @@ export class GraphPane {
   open() {
     const { model } = this.view;
     const chain = [];
-    for (let id = this.view.level; id !== null; id = model.trace.levels[id].parent) chain.unshift(id);
+    for (let /** @type {number | null} */ id = this.view.level; id !== null; id = model.trace.levels[id].parent)
+      chain.unshift(id);
     const crumb = (id) =>
       id === this.view.level
         ? html("b", {}, model.trace.levels[id].title)
@@ -72,78 +75,58 @@ export class GraphPane {
   }
 
   draw(glide) {
-    const { model, current, lit } = this.view;
-    const clock = lit ? { made: Infinity, undone: -1 } : model.clock(current);
-    const active = current.phase === "start" || lit ? null : current.item;
+    const { model, current, lit, selected } = this.view;
     const { boxes, edges } = this.level;
-    const pillOf = ([from, to]) => [boxes[from], boxes[to]].filter((box) => "item" in box).map((box) => box.item);
-    const touched = new Set(edges.filter((edge) => pillOf(edge.ends).includes(active)).flatMap((edge) => edge.ends));
-    const isLit = (box) => ("item" in box ? lit.touches(model.items[box.item]) : lit.cells.has(box.tensor));
-    const stateOf = (ends, on) =>
-      lit ? (ends.every((k) => isLit(boxes[k])) ? "backward" : "dim") : on ? current.phase : "";
-    refill(
-      this.world,
-      edges.map(({ ends, d }) => svg("path", { d, class: `edge ${stateOf(ends, pillOf(ends).includes(active))}` })),
-      boxes.map((box, k) =>
-        "item" in box
-          ? this.pill(box, stateOf([k], box.item === active))
-          : this.card(box, stateOf([k], touched.has(k)), clock),
-      ),
-    );
-    const { selected } = this.view;
-    const focus = boxes.find((box) => (lit ? box.tensor === selected.tensor : box.item === current.item));
+    const isActive = (part) => !lit && current.phase !== "start" && part.lit.includes(current.item);
+    const isOnPath = (box) => ("item" in box ? lit?.touches(model.items[box.item]) : lit?.cells.has(box.tensor));
+    const stateOf = (part, ends) =>
+      lit ? (ends.every(isOnPath) ? "backward" : "dim") : isActive(part) ? current.phase : "";
+    const line = (edge) =>
+      svg("path", {
+        d: edge.d,
+        class: `edge ${stateOf(
+          edge,
+          edge.ends.map((k) => boxes[k]),
+        )}`,
+      });
+    const drawBox = (box) =>
+      "item" in box ? this.pill(box, stateOf(box, [box])) : this.card(box, stateOf(box, [box]));
+    refill(this.world, edges.map(line), boxes.map(drawBox));
+    const focus = boxes.find((box) => (lit ? box.tensor === selected?.tensor : box.item === current.item));
     if (!focus || (lit && glide === undefined)) return;
-    const near = [focus, ...[...touched].map((k) => boxes[k])];
-    const [x, y] = [Math.min(...near.map((box) => box.x)), Math.min(...near.map((box) => box.y))];
-    const [w, h] = [Math.max(...near.map((b) => b.x + b.w)) - x, Math.max(...near.map((b) => b.y + b.h)) - y];
-    this.camera.reveal(focus, glide, { x, y, w, h });
+    const around = edges.filter(isActive).flatMap(({ ends }) => ends.map((k) => boxes[k]));
+    this.camera.reveal(focus, glide, enclosing([focus, ...around]));
   }
 
-  card(box, state, clock) {
-    const { model, lit, selected, explorer } = this.view;
-    const tensor = model.tensors[box.tensor];
+  /** @type {(box: Required<Trace.Box>, state: string) => Element} */
+  card({ x, y, tensor: id }, state) {
+    const { model, lit, selected, moment } = this.view;
+    const tensor = model.tensors[id];
     const last = tensor.card.panels.at(-1);
-    const ring = (cell, kind) => last?.cw > 0 && outline(cellBox(tensor, last, cell), kind);
-    const marked = model.trace.marks.filter((mark) => mark.tensor === tensor.id && mark.cell !== null && !model.ties);
+    const ring = (cell, kind) => (last?.cw ? drawShapes([outline(cellArea(tensor, last, cell), kind)]) : null);
+    const marked = model.trace.marks.filter((mark) => mark.tensor === id && mark.cell !== null && !model.ties);
     const card = svg(
       "g",
-      { class: `card ${state}`, transform: `translate(${box.x} ${box.y})`, "data-name": tensor.name, "data-card": tensor.id },
-      drawCard(model, tensor, clock, explorer.sample),
+      { class: `card ${state}`, transform: `translate(${x} ${y})`, "data-name": tensor.name, "data-card": id },
+      drawScene(tensor.card, { ...moment, model }),
       marked.map((mark) => ring(mark.cell, "marked")),
-      selected?.tensor === tensor.id && ring(selected.cell, "selected"),
+      selected?.tensor === id && ring(selected.cell, "selected"),
     );
-    for (const node of lit?.cells.has(tensor.id) ? card.querySelectorAll(".cell") : [])
-      node.classList.toggle("dim", !lit.cells.get(tensor.id).has(Number(node.dataset.cell)));
+    const onPath = lit?.cells.get(id);
+    if (onPath) for (const { node, cell } of cellsIn(card)) node.classList.toggle("dim", !onPath.has(cell));
     return card;
   }
 
-  pill(box, state) {
+  /** @type {(box: Required<Trace.Box>, state: string) => Element} */
+  pill({ x, y, w, item: id }, state) {
     const { model } = this.view;
-    const item = model.items[box.item];
-    const { w, h } = box;
-    const group = item.kind !== "op";
-    const marked = !model.ties && model.marks(item).length > 0;
-    const action = item.level != null ? "Open" : "Go to";
+    const item = model.items[id];
+    const action = { role: "button", "aria-label": `${item.level != null ? "Open" : "Go to"} ${item.label}` };
     return svg(
       "g",
-      {
-        class: `pill ${item.kind} ${state}`,
-        transform: `translate(${box.x} ${box.y})`,
-        "data-item": item.id,
-        role: "button",
-        "aria-label": `${action} ${item.label}`,
-      },
-      group && svg("rect", { class: "behind", x: 3, y: -3, width: w, height: h, rx: 7 }),
-      svg("rect", { width: w, height: h, rx: group ? 7 : h / 2 }),
-      svg("text", { x: w / 2, y: group ? 16 : h / 2, dy: group ? 0 : "0.33em" }, item.label),
-      group && svg("text", { class: "detail", x: w / 2, y: 30 }, item.detail),
-      marked &&
-        svg(
-          "g",
-          { class: "badge", transform: `translate(${w - 3} -1)` },
-          svg("circle", { r: 7.5 }),
-          svg("text", { dy: "0.35em" }, "!"),
-        ),
+      { class: `pill ${item.kind} ${state}`, transform: `translate(${x} ${y})`, "data-item": id, ...action },
+      drawShapes(item.pill.shapes),
+      !model.ties && model.marks(item).length > 0 && drawBadge(w - 3, -1),
     );
   }
 }

@@ -57,7 +57,7 @@ export function widgetRenderer(css) {
       } else if (player.step !== model.get("step")) player.seek(model.get("step"));
     };
     const load = () => {
-      player.links = [model.get("is_live") && link];
+      player.links = [model.get("is_live") ? link : null];
       player.load(JSON.parse(model.get("trace")));
       if (player.views[0].level === 0 && player.step !== model.get("step")) player.seek(model.get("step"), false);
       useTies();

@@ -9,8 +9,8 @@ function connect(kernel, config) {
   const base = config.wsUrl || `${location.origin.replace(/^http/, "ws")}${config.baseUrl}`;
   const session = Math.random().toString(36).slice(2);
   const socket = new WebSocket(`${base.replace(/\/$/, "")}/api/kernels/${kernel}/channels?session_id=${session}`);
-  const line = { socket, session, waiting: new Map(), count: 0, timer: 0 };
-  line.ready = new Promise((resolve) => socket.addEventListener("open", resolve));
+  const ready = new Promise((resolve) => socket.addEventListener("open", resolve));
+  const line = { socket, session, ready, waiting: new Map(), count: 0, timer: 0 };
   socket.addEventListener("message", ({ data }) => {
     const { header, content } = typeof data === "string" ? JSON.parse(data) : {};
     if (!["comm_msg", "comm_close"].includes(header?.msg_type)) return;
@@ -27,9 +27,10 @@ function connect(kernel, config) {
 }
 
 // `address` is "kernel/view". Outside a Jupyter page there is no link.
+/** @type {(address: string | null) => Link | null} */
 export function notebookLink(address) {
   const config = document.getElementById("jupyter-config-data");
-  if (!config || !/^[\w-]+\/\w+$/.test(address ?? "")) return null;
+  if (!config || !address || !/^[\w-]+\/\w+$/.test(address)) return null;
   const [kernel, view] = address.split("/");
   return (request) =>
     new Promise((resolve) => {
@@ -44,6 +45,7 @@ export function notebookLink(address) {
     });
 }
 
+/** @type {(model: any) => Link} */
 export function widgetLink(model) {
   const waiting = new Map();
   model.on("msg:custom", ({ id, reply }) => {

@@ -4,25 +4,29 @@ import { cellCount } from "./cells.js";
 import { twinCell } from "./together.js";
 
 // The cells that C and the arrow keys walk through: those of every card in the open level.
+/** @type {(view: View, cells: number, tensors: number) => void} */
 function walk(view, cells, tensors) {
   const { model, selected, item } = view;
   const cards = view.graph.level.boxes
-    .map((box) => box.tensor)
-    .filter((id) => id !== undefined && cellCount(model.tensors[id]) > 0);
+    .flatMap((box) => box.tensor ?? [])
+    .filter((id) => cellCount(model.tensors[id]) > 0);
   const order = [...new Set(cards)];
   if (!order.length) return;
   if (!selected)
     return view.select({ tensor: item?.inputs.find((id) => order.includes(id)) ?? order[0], cell: 0 }, true);
-  const tensor = order.at((order.indexOf(selected.tensor) + tensors) % order.length);
+  const tensor = order[(order.indexOf(selected.tensor) + tensors + order.length) % order.length];
   const count = cellCount(model.tensors[tensor]);
   view.select({ tensor, cell: tensors ? 0 : (selected.cell + cells + count) % count }, true);
 }
 
 // Keys that concern a cell or a group go to the view that was last touched, and the others follow it.
+/** @type {(player: Player, shift: boolean) => Record<string, () => unknown>} */
 function actions(player, shift) {
   const view = player.active;
   const { item } = view;
-  const cameras = (move) => () => player.views.forEach(({ graph }) => move(graph.camera));
+  const cameras = (move) => () => {
+    for (const { graph } of player.views) move(graph.camera);
+  };
   const pan = (dx, dy) => cameras((camera) => camera.pan(dx, dy));
   const zoom = (factor) => cameras((camera) => camera.zoom(factor));
   const arrows = shift
@@ -44,8 +48,7 @@ function actions(player, shift) {
     End: () => player.seek(Infinity),
     " ": () => player.toggle(),
     s: () => player.changeSpeed(),
-    Enter: () =>
-      item?.level != null ? view.openLevel(item.level) : !view.model.ties && view.openDefinition(),
+    Enter: () => (item?.level != null ? view.openLevel(item.level) : !view.model.ties && view.openDefinition()),
     l: () => view.plates.focusFirst(),
     "/": () => view.graph.finder.input.focus(),
     "[": () => view.explorer.turnSample(-1),
@@ -60,6 +63,7 @@ function actions(player, shift) {
 }
 
 // Up and down do in the close-up what pointing does.
+/** @type {(view: View, by: number) => void} */
 function shiftFocus(view, by) {
   if (!view.closeUp.focus) return;
   const { tensor, cell } = view.closeUp.focus;

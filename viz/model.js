@@ -1,15 +1,25 @@
 // Reading a trace: its steps, and what each tensor holds at a step. docs/trace.md gives the format.
 
 import { decode } from "./numbers.js";
+import { cellOf, indexOf } from "./tiles.js";
 
 export const TRACE_VERSION = 2;
 
+const lengths = (window) => window.map(([start, stop]) => stop - start);
+
 export class Model {
+  /** @type {Trace.Tensor[]} */ tensors = [];
+  /** @type {Item[]} */ items = [];
+  /** @type {string | null} */ ties = null;
+  // What the reader has chosen: the lens of each item, and each tensor's first tile and axes.
+  /** @type {Map<number, Trace.Lens | null>} */ lenses = new Map();
+  /** @type {Map<number, number>} */ pages = new Map();
+  /** @type {Map<number, number[]>} */ planes = new Map();
+
+  /** @param {Trace.Trace} trace */
   constructor(trace) {
     this.trace = trace;
     this.held = [...trace.tensors]; // a kernel may add to their tiles
-    // What the reader has chosen: the lens of each item, and each tensor's first tile and axes.
-    [this.lenses, this.pages, this.planes] = [new Map(), new Map(), new Map()];
     this.useTies(null);
   }
 
@@ -17,8 +27,8 @@ export class Model {
   useTies(rule) {
     const patch = this.trace.variants[rule] ?? { tensors: {}, items: {} };
     this.ties = rule in this.trace.variants ? rule : null;
-    this.tensors = this.held.map((tensor, id) => ({ ...tensor, ...patch.tensors[id], id }));
-    this.items = this.trace.items.map((item, id) => ({ ...item, ...patch.items[id], id }));
+    this.tensors = this.held.map((tensor, id) => ({ ...tensor, ...patch.tensors[id] }));
+    this.items = this.trace.items.map((item, id) => Object.assign({ id }, item, patch.items[id]));
   }
 
   // Tensors with other tiles, from a kernel. Their cards keep their places in the graph.
@@ -28,6 +38,7 @@ export class Model {
   }
 
   // The same model, but a step's large tensors have the numbers of a few cells, and it has their routes.
+  /** @type {(lens: Trace.Lens, item: Item) => Model} */
   through(lens, item) {
     const tensors = this.tensors.map((tensor) => {
       const { value, grads, ...window } = lens.tensors[tensor.id] ?? {};
@@ -36,30 +47,17 @@ export class Model {
       return { ...tensor, ...window, value: tensor.value && { ...tensor.value, ...value }, grads: layers };
     });
     const [forward, backward] = ["forward", "backward"].map((phase) => ({ ...item[phase], ...lens.item[phase] }));
-    const items = this.items.with(item.id, { ...item, routes: lens.item.routes, unpacked: undefined, forward, backward });
+    const items = this.items.with(item.id, {
+      ...item,
+      routes: lens.item.routes,
+      unpacked: undefined,
+      forward,
+      backward,
+    });
     return Object.assign(Object.create(this), { tensors, items });
   }
 
-  // Step 0 is the level before anything ran; then each item forward, then each item backward.
-  steps(level) {
-    const items = this.trace.levels[level].items;
-    const failed = this.trace.stopped_at ?? -1;
-    const reached = items.filter((id) => this.items[id].time[1] >= failed).reverse();
-    return [
-      { phase: "start", item: items[0] ?? null },
-      ...items.map((item) => ({ phase: "forward", item })),
-      ...reached.map((item) => ({ phase: "backward", item })),
-    ];
-  }
-
-  // Ops are numbered as they ran. Those before `made` have run forward, those from `undone` on backward.
-  clock({ phase, item }) {
-    if (item === null) return { made: Infinity, undone: -1 };
-    const [first, last] = this.items[item].time;
-    if (phase === "backward") return { made: Infinity, undone: first };
-    return { made: phase === "start" ? first : last + 1, undone: Infinity };
-  }
-
+  /** @type {(id: number, part: "value" | "grad", clock: Clock) => Trace.Layer | null} */
   layer(id, part, clock) {
     const tensor = this.tensors[id];
     if (part === "value") return tensor.made < clock.made ? tensor.value : null;
@@ -72,11 +70,12 @@ export class Model {
   }
 
   gradient(id, cell, undone = -1) {
-    const cells = this.layer(id, "grad", { undone })?.cells;
+    const cells = this.layer(id, "grad", { made: Infinity, undone })?.cells;
     return cells ? decode(cells[cell]) : undefined;
   }
 
   // Each route joins an output cell (`source`) to an operand's cell (`target`).
+  /** @type {(item: Item) => Route[]} */
   routes(item) {
     item.unpacked ??= (item.routes ?? []).flatMap((table) =>
       table.source.map((source, k) => ({
@@ -95,13 +94,8 @@ export class Model {
   // The index of a drawn cell in the whole tensor, which differs when only a window is drawn.
   index(id, cell) {
     const { shape, window } = this.tensors[id];
-    const spans = window ?? shape.map((size) => [0, size]);
-    const index = [];
-    for (const [start, stop] of [...spans].reverse()) {
-      index.unshift(start + (cell % (stop - start)));
-      cell = Math.floor(cell / (stop - start));
-    }
-    return index;
+    if (!window) return indexOf(shape, cell);
+    return indexOf(lengths(window), cell).map((k, axis) => window[axis][0] + k);
   }
 
   cellName(id, cell) {
@@ -113,16 +107,19 @@ export class Model {
   }
 
   // The marked cells that have their numbers on show, each by its place among those.
+  /** @type {(item: Item, phase: string) => Cell[]} */
   markedCells(item, phase) {
     return this.marks(item, phase).flatMap(({ tensor, cell, index }) => {
-      const { window } = this.tensors[tensor] ?? {};
+      if (tensor === null) return [];
+      const { window } = this.tensors[tensor];
       if (!window || !index) return cell === null ? [] : [{ tensor, cell }];
-      if (window.some(([start, stop], axis) => index[axis] < start || index[axis] >= stop)) return [];
-      return [{ tensor, cell: window.reduce((at, [start, stop], axis) => at * (stop - start) + index[axis] - start, 0) }];
+      const [sizes, inside] = [lengths(window), window.map(([start], axis) => index[axis] - start)];
+      return inside.every((k, axis) => k >= 0 && k < sizes[axis]) ? [{ tensor, cell: cellOf(sizes, inside) }] : [];
     });
   }
 
   // The marks that lie on an item, or anywhere inside it.
+  /** @type {(item: Item, phase?: string) => Trace.Mark[]} */
   marks(item, phase) {
     const within = ({ time }) => item.time[0] <= time && time <= item.time[1];
     return this.trace.marks.filter((mark) => within(mark) && (!phase || mark.phase === phase));

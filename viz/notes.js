@@ -7,6 +7,7 @@ const TERMS_WRITTEN = 6;
 const CAUSES_WRITTEN = 4;
 
 export class Notes {
+  /** @param {View} view */
   constructor(view) {
     this.view = view;
     this.focus = html("div", { class: "focus" });
@@ -117,14 +118,17 @@ export class Notes {
 }
 
 // For each large operand: where the zeros and NaNs of its whole gradient began.
-function causeLists(model, item, { plates = [] }) {
+/** @type {(model: Model, item: Item, side: Trace.Side) => Element[]} */
+function causeLists(model, item, { plates }) {
   const operands = plates.filter((id) => !item.outputs.includes(id)).map((id) => model.tensors[id]);
   const row = ([words, share]) => [
     html("b", {}, percent(share)),
     html("i", { style: `--share:${Math.max(3, 100 * share)}%` }),
     html("span", {}, words),
   ];
-  const list = ({ why, causes }) => html("div", { class: "causes" }, html("p", {}, why), causes.slice(0, CAUSES_WRITTEN).map(row));
+  /** @param {Trace.Tensor} tensor */
+  const list = ({ why = "", causes = [] }) =>
+    html("div", { class: "causes" }, html("p", {}, why), causes.slice(0, CAUSES_WRITTEN).map(row));
   return operands.filter(({ why }) => why).map(list);
 }
 
@@ -160,6 +164,7 @@ function written(terms, joint = " + ") {
   return (rest > 1 ? [...terms.slice(0, most - 1), `… ${rest} more`] : terms).join(joint);
 }
 
+/** @type {(model: Model, item: Item, focus: Cell, routes: Route[]) => string} */
 function forwardLine(model, item, focus, routes) {
   const output = item.outputs[0];
   const stated = (tensor, cell) => `${model.cellName(tensor, cell)} = ${precise(model.value(tensor, cell))}`;
@@ -185,6 +190,7 @@ function forwardLine(model, item, focus, routes) {
   return `${model.cellName(output, focus.cell)} = ${written([...pairs, ...added])} = ${precise(model.value(output, focus.cell))}`;
 }
 
+/** @type {(model: Model, item: Item, focus: Cell, routes: Route[]) => string} */
 function departureLine(model, item, focus, routes) {
   const sent = routes.filter((route) => route.amount !== 0 || (route.reason && routes.length <= 2));
   const each = sent.map(
@@ -197,12 +203,15 @@ function departureLine(model, item, focus, routes) {
   return `${holds} ${sends} ${each.length ? written(each, ", ") : flat ? "nothing: every slope is 0" : "nothing"}.`;
 }
 
+/** @type {(model: Model, item: Item, focus: Cell, routes: Route[]) => string} */
 function arrivalLine(model, item, { tensor, cell }, routes) {
   const name = `∂L/∂${model.cellName(tensor, cell)}`;
   const total = precise(model.gradient(tensor, cell, item.time[0]));
   if (item.nonlinear) return `${name} = ${total}`;
   if (!item.whole) {
-    const terms = routes.map((route) => `${term(model.gradient(item.outputs[0], route.source))} × ${term(route.slope)}`);
+    const terms = routes.map(
+      (route) => `${term(model.gradient(item.outputs[0], route.source))} × ${term(route.slope)}`,
+    );
     const amount = precise(routes.reduce((sum, route) => sum + route.amount, 0));
     return `${name} = ${total}. The routes on show bring ${written(terms)} = ${amount}${reasonsOf(routes)}.`;
   }
@@ -222,6 +231,7 @@ function reasonsOf(routes) {
 }
 
 // For softmax and its kin, where every cell of a row moves every other: the slopes as a table.
+/** @type {(model: Model, item: Item, shown: Route[]) => Element | null} */
 function jacobianTable(model, item, shown) {
   const all = model.routes(item).filter((route) => route.tensor === item.inputs[0]);
   const targets = [...new Set(all.filter((route) => route.source === shown[0].source).map((route) => route.target))];
@@ -229,7 +239,7 @@ function jacobianTable(model, item, shown) {
   if (targets.length > 5 || sources.length > 5) return null;
   const slope = (source, target) => {
     const route = all.find((other) => other.source === source && other.target === target);
-    return html("td", { class: shown.includes(route) ? "on" : null }, short(route?.slope ?? 0));
+    return html("td", { class: route && shown.includes(route) ? "on" : null }, short(route?.slope ?? 0));
   };
   const row = (source) =>
     html(

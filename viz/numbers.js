@@ -1,6 +1,7 @@
-// How numbers read. `short` and `precise` mirror tinygrad_lab/viz/_numbers.py.
+// How numbers read. Python spells them too, for saved pictures, and a browser test holds the two equal.
 
 // JSON has no NaN or infinity, so the trace spells them as strings.
+/** @param {number | string} x */
 export function decode(x) {
   return typeof x === "number" ? x : ({ inf: Infinity, "-inf": -Infinity }[x] ?? NaN);
 }
@@ -17,6 +18,7 @@ function scientific(size, decimals) {
 }
 
 // What fits in a cell. A rounded number keeps its point, so "1.0" is near 1 and "1" is 1.
+/** @type {(x: number) => string} */
 export function short(x) {
   return signed(x, (size) => {
     if (size >= 1e5 || (size > 0 && size < 0.001)) return scientific(size, 1);
@@ -37,12 +39,14 @@ export function term(x) {
   return x < 0 ? `(${precise(x)})` : precise(x);
 }
 
+/** @param {number} count */
 export function bytes(count) {
   const unit = Math.min(3, Math.floor(Math.log10(Math.max(count, 1)) / 3));
   return `${Number((count / 1000 ** unit).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][unit]}`;
 }
 
 // Only all is 100%, and only none is 0%.
+/** @param {number} share */
 export function percent(share) {
   const rounded = Math.round(100 * share);
   return share > 0 && rounded === 0 ? "<1%" : share < 1 && rounded === 100 ? ">99%" : `${rounded}%`;

@@ -8,18 +8,29 @@ const HOPS_WRITTEN = 10;
 const NO_SUM = "With ∞ or NaN about, the order of adding and multiplying matters, so paths need not add up.";
 
 export class Paths {
+  /** @type {Map<number, Set<number>>} */ cells = new Map(); // on some path, by tensor
+  /** @type {Set<number>} */ times = new Set();
+  known = new Map();
+  tables = new Map();
+
+  /**
+   * @param {Model} model
+   * @param {number} level
+   * @param {Cell} chosen
+   */
   constructor(model, level, { tensor, cell }) {
-    Object.assign(this, { model, cells: new Map(), times: new Set(), known: new Map(), tables: new Map() });
+    this.model = model;
     const open = new Set();
-    for (let id = level; id !== null; id = model.trace.levels[id].parent) open.add(id);
+    for (let /** @type {number | null} */ id = level; id !== null; id = model.trace.levels[id].parent) open.add(id);
     this.closed = model.items.filter((item) => item.kind !== "op" && item.whole && !open.has(item.level));
-    Object.assign(this, this.into(tensor, cell));
+    this.count = this.into(tensor, cell).count;
+    this.strongest = this.into(tensor, cell).strongest;
   }
 
   // The steps that use a tensor. A closed group that has routes of its own counts as one step.
   consumers(tensor) {
     const covers = (group, item) => group.time[0] <= item.time[0] && item.time[1] <= group.time[1];
-    const groups = this.closed.filter((group) => group.routes.some((table) => table.tensor === tensor));
+    const groups = this.closed.filter((group) => group.routes?.some((table) => table.tensor === tensor));
     const ops = this.model.items.filter((item) => item.kind === "op" && item.inputs.includes(tensor));
     return [...groups, ...ops].filter((item) => !groups.some((group) => group.id < item.id && covers(group, item)));
   }
@@ -75,7 +86,7 @@ export class Paths {
     if (arrivals.length) return null;
     return {
       value: 0,
-      why: [...new Set(this.consumers(tensor).map((item) => item.silent[`${tensor}:${cell}`]))].join(", "),
+      why: [...new Set(this.consumers(tensor).map((item) => item.silent?.[`${tensor}:${cell}`]))].join(", "),
     };
   }
 
@@ -84,6 +95,7 @@ export class Paths {
   }
 }
 
+/** @type {(model: Model, path: any) => Element} */
 function drawPath(model, path) {
   const chip = (tensor, cell) => html("span", { class: "chip" }, model.cellName(tensor, cell));
   const hop = (route) =>
@@ -121,16 +133,14 @@ function drawPath(model, path) {
   );
 }
 
+/** @type {(node: Element, view: View) => void} */
 export function drawChain(node, view) {
   const { model, selected, lit } = view;
+  if (!selected || !lit) return;
   const tensor = model.tensors[selected.tensor];
   const name = model.cellName(selected.tensor, selected.cell);
   const gradient = model.gradient(selected.tensor, selected.cell);
-  const close = html(
-    "button",
-    { type: "button", class: "open", onclick: () => view.select(null) },
-    "Back to the step",
-  );
+  const close = html("button", { type: "button", class: "open", onclick: () => view.select(null) }, "Back to the step");
   const heading = (text) => html("header", {}, html("h3", {}, text), close);
   if (gradient === undefined)
     return refill(node, heading(`${name} has no gradient`), html("p", {}, tensor.no_gradient));

@@ -1,13 +1,13 @@
 // The large tensors of a step, each as a plate: tiles, a histogram, and the frame of the lens.
 
-import { drawCard } from "./cells.js";
 import { html, iconButton, refill, svg } from "./dom.js";
-import { drawShapes } from "./scene.js";
-import { cellOf, drawTile, indexAt, sampleOf, tileOf } from "./tiles.js";
+import { drawScene } from "./scene.js";
+import { cellOf, indexAt, sampleOf, tileAxes } from "./tiles.js";
 
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 export class Plates {
+  /** @param {View} view */
   constructor(view) {
     this.view = view;
     this.bar = html("div", { class: "plates-bar" });
@@ -17,22 +17,30 @@ export class Plates {
   }
 
   draw() {
-    const { near, side, explorer, lit } = this.view;
-    const tensors = lit ? [] : (side.plates ?? []).map((id) => near.tensors[id]);
-    const focused = this.node.getRootNode().activeElement?.dataset.key;
+    const { near, shown, explorer, lit } = this.view;
+    const tensors = lit ? [] : shown.plates.map((id) => near.tensors[id]);
+    const focused = this.node.querySelector(":focus")?.getAttribute("data-key");
     this.node.hidden = !tensors.length;
     refill(this.bar, tensors.length > 0 && this.tools(tensors));
     refill(
       this.row,
-      tensors.map((tensor) => (tensor.plate ? this.plate(tensor) : !side.stage && this.card(tensor))),
+      tensors.map((tensor) =>
+        tensor.plate ? this.plate(/** @type {Plated} */ (tensor)) : !shown.stage && this.card(tensor),
+      ),
     );
     refill(this.message, explorer.message);
-    this.node.querySelector(`[data-key="${focused}"]`)?.focus({ preventScroll: true });
+    this.focusOn(`[data-key="${focused}"]`, { preventScroll: true });
   }
 
   focusFirst() {
     const [aimed] = this.view.explorer.lens?.at ?? [];
-    (this.node.querySelector(`[data-key="plate ${aimed}"]`) ?? this.node.querySelector(".plate > svg"))?.focus();
+    if (!this.focusOn(`[data-key="plate ${aimed}"]`)) this.focusOn(".plate > svg");
+  }
+
+  focusOn(selector, options) {
+    const node = /** @type {HTMLElement | null} */ (this.node.querySelector(selector));
+    node?.focus(options);
+    return node;
   }
 
   tools(tensors) {
@@ -43,13 +51,21 @@ export class Plates {
     const place = (lens, k) =>
       html(
         "button",
-        { type: "button", "data-key": `lens ${k}`, "aria-pressed": String(lens === explorer.lens), onclick: () => explorer.useSaved(lens) },
+        {
+          type: "button",
+          "data-key": `lens ${k}`,
+          "aria-pressed": String(lens === explorer.lens),
+          onclick: () => explorer.useSaved(lens),
+        },
         lens.why,
       );
     const swatch = (kind) => html("i", { class: kind });
     const hint = explorer.link ? "Drag it, or press L and the arrows." : !saved?.length && "This page has none here.";
     return [
-      count > 1 && stepper("sample", `${batch.names[batch.sample]}: ${sampleOf(batch, explorer.sample)} of ${count}`, (by) => explorer.turnSample(by)),
+      count > 1 &&
+        stepper("sample", `${batch.names[batch.sample]}: ${sampleOf(batch, explorer.sample)} of ${count}`, (by) =>
+          explorer.turnSample(by),
+        ),
       saved && html("span", { class: "places" }, "Lens:", saved.map(place), hint),
       html(
         "span",
@@ -61,28 +77,16 @@ export class Plates {
     ];
   }
 
-  card(tensor) {
-    const { model, current, explorer } = this.view;
-    const { w, h } = tensor.card;
-    const card = drawCard(model, tensor, model.clock(current), explorer.sample);
-    return svg("svg", { class: "small", width: w, height: h }, svg("g", { class: "card" }, card));
+  /** @param {Trace.Tensor} tensor */
+  card({ card }) {
+    const drawn = svg("g", { class: "card" }, drawScene(card, this.view.moment));
+    return svg("svg", { class: "small", width: card.w, height: card.h }, drawn);
   }
 
+  /** @param {Plated} tensor */
   plate(tensor) {
-    const { near, current, explorer } = this.view;
-    const { plate, map, id } = tensor;
-    const [first, clock] = [explorer.firstTile(tensor), near.clock(current)];
-    const panels = plate.panels.filter((panel) => first + panel.tile < map.count);
-    const tile = (panel) =>
-      svg(
-        "g",
-        { class: "tile-slot", "data-part": panel.part, onpointerdown: (event) => this.drag(event, tensor, first + panel.tile) },
-        drawTile(tensor, panel, near.layer(id, panel.part, clock), explorer.sample, first - map.first),
-      );
-    const caption = ({ x, y, w, tile }) =>
-      svg("text", { class: "label middle", x: x + w / 2, y: y - 4 }, map.captions[first - map.first + tile] ?? "");
-    const summary = ([part, [x, y]]) =>
-      svg("g", { transform: `translate(${x} ${y})` }, drawShapes(near.layer(id, part, clock)?.shapes ?? []));
+    const { plate, id, name } = tensor;
+    const page = this.view.explorer.firstTile(tensor);
     const picture = svg(
       "svg",
       {
@@ -90,42 +94,31 @@ export class Plates {
         viewBox: `0 0 ${plate.w} ${plate.h}`,
         tabindex: 0,
         role: "img",
-        "aria-label": `${tensor.name}. The arrows move the lens.`,
+        "aria-label": `${name}. The arrows move the lens.`,
         "data-key": `plate ${id}`,
         onkeydown: (event) => this.key(event, id),
+        onpointerdown: (event) => this.drag(event, tensor),
       },
-      drawShapes(plate.shapes),
-      panels.map(tile),
-      plate.per_page > 1 && panels.filter(({ part }) => part === "value").map(caption),
-      panels.map((panel) => this.frame(tensor, panel, first + panel.tile)),
-      Object.entries(plate.summaries).map(summary),
+      drawScene(plate, { ...this.view.moment, page }),
     );
-    return html("div", { class: "plate", "data-name": tensor.name }, picture, this.choices(tensor, first));
+    return html("div", { class: "plate", "data-name": name }, picture, this.choices(tensor, page));
   }
 
-  frame({ frame, map }, { x, y, w, h }, tile) {
-    const starts = frame?.length === map.shape.length && frame.map(([start]) => start);
-    if (!starts || tileOf(map, starts) !== tile) return null;
-    if (map.sample !== null && starts[map.sample] !== sampleOf(map, this.view.explorer.sample)) return null;
-    const span = (axis, at, size) => {
-      const [start, stop] = axis === null ? [0, 1] : frame[axis].map((k) => k / map.shape[axis]);
-      const length = Math.max(6, size * (stop - start)) + 2;
-      return [at + (size * (start + stop)) / 2 - length / 2, length];
-    };
-    const [[left, width], [top, height]] = [span(map.columns, x, w), span(map.rows, y, h)];
-    return svg("rect", { class: "lens", x: left, y: top, width, height, rx: 1.5 });
-  }
-
+  /** @type {(tensor: Plated, first: number) => Element} */
   choices(tensor, first) {
     const { explorer } = this.view;
     const { map, plate, id, shape } = tensor;
     const last = Math.min(first + plate.per_page, map.count) - 1;
-    const counted = map.names.filter((_, axis) => ![map.rows, map.columns, map.sample].includes(axis) && map.shape[axis] > 1);
+    const counted = tileAxes(map).flatMap((axis) => (map.shape[axis] > 1 ? map.names[axis] : []));
     const text = `${counted.join(" × ")}: ${first}${last > first ? `–${last}` : ""} of ${map.count}`;
     const long = [...shape.keys()].filter((axis) => shape[axis] > 1);
     const pairs = long.flatMap((rows) => long.filter((axis) => axis > rows).map((columns) => [rows, columns]));
     const option = (pair) =>
-      html("option", { value: pair.join(), selected: `${pair}` === `${[map.rows, map.columns]}` }, `axes ${pair.join(" × ")}`);
+      html(
+        "option",
+        { value: pair.join(), selected: `${pair}` === `${[map.rows, map.columns]}` },
+        `axes ${pair.join(" × ")}`,
+      );
     const chooser = html(
       "select",
       {
@@ -138,7 +131,9 @@ export class Plates {
     return html(
       "div",
       { class: "choices" },
-      map.count > plate.per_page ? stepper(`tiles ${id}`, text, (by) => explorer.turnPage(tensor, by)) : map.count > 1 && text,
+      map.count > plate.per_page
+        ? stepper(`tiles ${id}`, text, (by) => explorer.turnPage(tensor, by))
+        : map.count > 1 && text,
       explorer.link && pairs.length > 1 && chooser,
     );
   }
@@ -148,25 +143,33 @@ export class Plates {
     event.preventDefault();
     event.stopPropagation();
     if (event.key === "Escape") return this.view.player.focus();
-    this.view.explorer.nudge(id, ...ARROWS[event.key].map((by) => by * (event.shiftKey ? 8 : 1)));
+    this.view.explorer.nudge(
+      id,
+      ARROWS[event.key].map((by) => by * (event.shiftKey ? 8 : 1)),
+    );
   }
 
-  drag(down, { id, map }, tile) {
+  /** @type {(down: any, tensor: Plated) => void} */
+  drag(down, { id, map }) {
     const { explorer, player } = this.view;
-    const box = down.currentTarget.querySelector(".tile-frame").getBoundingClientRect();
+    const slot = down.target.closest(".tile-slot");
+    if (!slot) return;
+    const { top, left, width, height } = slot.querySelector(".tile-frame").getBoundingClientRect();
     const done = new AbortController();
-    let before = null;
+    let before = -1;
     const move = ({ clientX, clientY }) => {
-      const index = indexAt(map, explorer.sample, tile, (clientY - box.top) / box.height, (clientX - box.left) / box.width);
-      const cell = cellOf(map.shape, index);
-      if (cell !== before) explorer.moveLens(id, (before = cell));
+      const shares = [(clientY - top) / height, (clientX - left) / width];
+      const cell = cellOf(map.shape, indexAt(map, explorer.sample, Number(slot.dataset.tile), shares));
+      if (cell !== before) explorer.moveLens(id, cell);
+      before = cell;
     };
     down.preventDefault();
-    down.currentTarget.closest("svg").focus({ preventScroll: true });
+    down.currentTarget.focus({ preventScroll: true });
     player.pause();
     move(down);
     addEventListener("pointermove", move, { signal: done.signal });
-    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => done.abort(), { signal: done.signal });
+    for (const end of ["pointerup", "pointercancel"])
+      addEventListener(end, () => done.abort(), { signal: done.signal });
   }
 }
 

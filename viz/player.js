@@ -12,9 +12,20 @@ const REST_MS = 700;
 const SPEEDS = [1, 2, 0.5];
 
 export class Player {
+  /** @type {View[]} */ views = [];
+  /** @type {View} */ active; // the one that was last touched
+  /** @type {(Link | null)[]} */ links = [];
+  /** @type {ReturnType<typeof sharedSteps>} */ steps = [];
+  step = 0;
+  speed = 1;
+  playing = false;
+  visible = true;
+  frame = 0;
+  timer = 0;
+
   // `onChange` hears of every move, so that a widget can tell Python.
-  constructor(host, css, onChange = () => {}) {
-    Object.assign(this, { onChange, links: [], views: [], step: 0, speed: 1, playing: false, visible: true });
+  constructor(host, css, onChange) {
+    this.onChange = onChange;
     host.setAttribute("data-lm-suppress-shortcuts", "true"); // or JupyterLab takes the keys
     this.controls = new Controls(this);
     this.spoken = html("div", { class: "spoken", "aria-live": "polite" });
@@ -27,12 +38,13 @@ export class Player {
     });
     refill(host.shadowRoot ?? host.attachShadow({ mode: "open" }), html("style", {}, css), this.root);
     this.observers = [
-      new IntersectionObserver((entries) => this.setVisible(entries.at(-1).isIntersecting)),
+      new IntersectionObserver((entries) => this.setVisible(entries.at(-1)?.isIntersecting)),
       new ResizeObserver(() => this.resized()),
     ];
     for (const observer of this.observers) observer.observe(this.root);
   }
 
+  /** @param {Trace.Trace[]} traces */
   load(...traces) {
     if (!traces.every((trace) => trace?.version === TRACE_VERSION)) {
       const advice = `This player reads traces of version ${TRACE_VERSION}. Open this one with viz.load, or upgrade tinygrad-lab.`;
@@ -43,10 +55,11 @@ export class Player {
     if (this.views.length !== traces.length) this.build(traces.length);
     this.root.classList.toggle("no-graph", traces[0].graph === false);
     this.width = this.root.clientWidth;
-    traces.forEach((trace, k) => this.views[k].load(trace, this.links[k]));
+    for (const [k, trace] of traces.entries()) this.views[k].load(trace, this.links[k]);
     // A mark is where something went wrong, so its view says where all of them open.
     const marked = this.views.find((view) => view.model.trace.marks.length);
-    const lead = (this.active = marked ?? this.views[0]);
+    const lead = marked ?? this.views[0];
+    this.active = lead;
     const { selected } = lead;
     lead.bringOthers();
     this.follow(lead, !marked);
@@ -62,6 +75,7 @@ export class Player {
   }
 
   // A view has opened another level: the steps are counted again, and the others join it.
+  /** @param {View} view */
   follow(view, letOthersFinish = true) {
     this.steps = sharedSteps(this.views);
     this.seek(this.placeOf(view, view.step, letOthersFinish), false);
@@ -100,10 +114,12 @@ export class Player {
 
   show(step, moving) {
     this.step = Math.max(0, Math.min(this.steps.length - 1, step));
-    this.views.forEach((view, k) => Object.assign(view, { step: this.current.own[k], selected: null, lit: null }));
-    for (const view of this.views) view.explorer.message = "";
+    for (const [k, view] of this.views.entries()) {
+      [view.step, view.selected, view.lit] = [this.current.own[k], null, null];
+      view.explorer.message = "";
+    }
     this.draw(moving);
-    this.onChange(this);
+    this.onChange?.(this);
     if (moving) this.run(this.playing ? this.tour() : []);
   }
 

@@ -2,6 +2,7 @@
 
 // Each shared step lists every view's own step, and the views that move to reach it. Forward goes with
 // forward and backward with backward, so a view with fewer ops waits at the end of each pass.
+/** @type {(views: View[]) => {phase: string, own: number[], moving: View[]}[]} */
 export function sharedSteps(views) {
   const count = (phase) => views.map((view) => view.steps.filter((at) => at.phase === phase).length);
   const [forward, backward] = [count("forward"), count("backward")];
@@ -17,6 +18,7 @@ export function sharedSteps(views) {
 
 // A cell of one view in another: the same index, in the tensor of the same name and shape. Where the two
 // programs differ only in their names, a tensor's place stands for its name.
+/** @type {(view: View, cell: Cell | null, other: View) => Cell | null} */
 export function twinCell(view, cell, other) {
   if (!cell || view === other) return cell;
   const [mine, theirs] = [view.near.tensors, other.near.tensors];

@@ -1,21 +1,34 @@
 // One trace as it is drawn: its open level, its step and its chosen cell. The panes draw from this state.
 
-import { cellAt } from "./cells.js";
+import { cellAt, cellsIn } from "./cells.js";
 import { CloseUp } from "./closeup.js";
 import { html, refill } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { GraphPane } from "./graph.js";
 import { Model } from "./model.js";
 import { Notes } from "./notes.js";
-import { Paths, drawChain } from "./paths.js";
+import { drawChain, Paths } from "./paths.js";
 import { Plates } from "./plates.js";
 import { twinCell } from "./together.js";
 
-const NO_STAGE = { w: 1, h: 1, panels: [], labels: [], links: [] };
+const NO_OVERLAY = { under: [], over: [], tokens: [] };
+/** @type {Trace.Stage} */
+const NO_STAGE = { w: 1, h: 1, shapes: [], panels: [], crossing: false, routes: NO_OVERLAY, tags: NO_OVERLAY };
 
 export class View {
+  level = 0;
+  step = 0;
+  tallest = 0;
+  /** @type {Cell | null} */ selected = null;
+  /** @type {Paths | null} */ lit = null;
+  /** @type {{model: Model, level: number, step: number, item: number}[]} */ outer = []; // around a definition
+  /** @type {Model} */ model;
+  /** @type {Model} */ near; // what the close-up reads: the model, as seen through any lens
+  /** @type {Explorer} */ explorer;
+
+  /** @param {Player} player */
   constructor(player) {
-    Object.assign(this, { player, level: 0, step: 0, selected: null, lit: null });
+    this.player = player;
     this.graph = new GraphPane(this);
     this.plates = new Plates(this);
     this.notes = new Notes(this);
@@ -24,12 +37,15 @@ export class View {
     this.lower = html("div", { class: "lower" }, this.closeUp.node, this.notes.node, this.chain);
     this.title = html("h2");
     this.footer = html("ul", { class: "left-out" });
+    const activate = () => {
+      player.active = this;
+    };
     this.node = html(
       "section",
       {
         class: "view",
-        onpointerdown: () => (player.active = this),
-        onfocusin: () => (player.active = this),
+        onpointerdown: activate,
+        onfocusin: activate,
         onpointerover: (event) => this.hover(cellAt(event)),
         onpointerleave: () => this.hover(null),
       },
@@ -42,6 +58,7 @@ export class View {
   }
 
   // A new trace of the same program keeps the place, so that a lab can update it under the reader's eyes.
+  /** @type {(trace: Trace.Trace, link: Link | null) => void} */
   load(trace, link) {
     const outline = (of) =>
       JSON.stringify([of.items.map((item) => item.label), of.levels.length, of.stopped_at, of.marks]);
@@ -55,8 +72,13 @@ export class View {
       trace.notes.map((note) => html("li", {}, note)),
     );
     const { selected } = this;
-    if (!same || selected?.cell >= (this.model.tensors[selected?.tensor]?.grid?.count ?? 0)) this.selected = null;
+    if (!same || !selected || selected.cell >= (this.model.tensors[selected.tensor]?.grid?.count ?? 0))
+      this.selected = null;
     this.enter(same ? this.level : trace.opening.level, same ? this.step : trace.opening.step);
+  }
+
+  get steps() {
+    return this.model.trace.levels[this.level].steps;
   }
 
   get current() {
@@ -73,8 +95,7 @@ export class View {
 
   enter(level, step) {
     this.level = level;
-    this.near = this.model; // what the close-up reads: the model, as seen through any lens
-    this.steps = this.model.steps(level);
+    this.near = this.model;
     this.step = Math.min(step, this.steps.length - 1);
     this.openGraph();
   }
@@ -93,7 +114,7 @@ export class View {
   // Going in, land on the group's last step in the same direction; coming out, on the group itself.
   openLevel(level) {
     const { model, current } = this;
-    const steps = model.steps(level);
+    const { steps } = model.trace.levels[level];
     const phase = current.phase === "start" ? "forward" : current.phase;
     const time = this.item.time[0];
     const holds = ({ item }) => model.items[item].time[0] <= time && time <= model.items[item].time[1];
@@ -115,8 +136,9 @@ export class View {
       });
     }
     if (!own?.definition) return;
-    for (const view of this.player.views.filter(({ item, model }) => item?.definition && !model.ties)) {
+    for (const view of this.player.views) {
       const { model, level, step, item } = view;
+      if (!item?.definition || model.ties) continue;
       view.outer.push({ model, level, step, item: item.id });
       view.model = new Model(item.definition);
       view.explorer.stayAmongHeld();
@@ -130,11 +152,12 @@ export class View {
     const { parent } = this.graph.level;
     if (parent !== null) return this.openLevel(parent);
     if (!this.outer.length) return;
-    for (const view of this.player.views.filter(({ outer }) => outer.length)) {
-      const { model, level, step } = view.outer.pop();
-      view.model = model;
+    for (const view of this.player.views) {
+      const outer = view.outer.pop();
+      if (!outer) continue;
+      view.model = outer.model;
       view.explorer.stayAmongHeld();
-      view.enter(level, step);
+      view.enter(outer.level, outer.step);
     }
     this.player.follow(this);
     this.player.focus();
@@ -150,7 +173,10 @@ export class View {
 
   // Go to an item's last step, which is its backward one if the pass got that far.
   goTo(level, item) {
-    this.enter(level, this.model.steps(level).findLastIndex((at) => at.item === item));
+    this.enter(
+      level,
+      this.model.trace.levels[level].steps.findLastIndex((at) => at.item === item),
+    );
     this.bringOthers();
     this.player.follow(this);
     this.player.focus();
@@ -163,7 +189,8 @@ export class View {
     if (item) this.goTo(this.level, item.id);
   }
 
-  select(cell, reveal = undefined) {
+  /** @type {(cell: Cell | null, reveal?: boolean) => void} */
+  select(cell, reveal) {
     if (!cell && !this.player.views.some((view) => view.selected)) return;
     this.player.stop();
     for (const view of this.player.views) view.near = view.model;
@@ -177,19 +204,18 @@ export class View {
   }
 
   // Pointing in one close-up points in all. With no cell, or one that has no routes, each has its own choice.
+  /** @param {Cell | null} cell */
   point(cell) {
-    const cells = this.player.views.map((view) => [view.closeUp, twinCell(this, cell, view)]);
-    const linked = cells.some(([closeUp, twin]) => twin && closeUp.routesOf(twin).length);
-    for (const [closeUp, twin] of cells) closeUp.point(linked ? twin : null);
+    const cells = this.player.views.map((view) => ({ closeUp: view.closeUp, twin: twinCell(this, cell, view) }));
+    const linked = cells.some(({ closeUp, twin }) => closeUp.routesOf(twin).length);
+    for (const { closeUp, twin } of cells) closeUp.point(linked ? twin : null);
   }
 
   hover(cell) {
     for (const other of this.others) {
       const twin = twinCell(this, cell, other);
-      for (const node of other.node.querySelectorAll(".cell")) {
-        const { tensor, cell } = node.dataset;
-        node.classList.toggle("twin", Number(tensor) === twin?.tensor && Number(cell) === twin.cell);
-      }
+      for (const { node, tensor, cell } of cellsIn(other.node))
+        node.classList.toggle("twin", tensor === twin?.tensor && cell === twin.cell);
     }
   }
 
@@ -198,7 +224,10 @@ export class View {
     const hadFocus = this.notes.node.matches(":focus-within");
     this.model.useTies(rule);
     this.player.seek(this.player.step);
-    if (hadFocus) this.notes.node.querySelector("[aria-pressed=true]")?.focus({ preventScroll: true });
+    if (hadFocus)
+      [...this.notes.node.querySelectorAll("button")]
+        .find((button) => button.ariaPressed === "true")
+        ?.focus({ preventScroll: true });
   }
 
   draw(glide) {
@@ -207,7 +236,7 @@ export class View {
     this.near = lens ? this.model.through(lens, this.item) : this.model;
     this.graph.draw(glide);
     this.plates.draw();
-    this.explorer.fetchMissing([...this.graph.level.boxes.flatMap((box) => box.tensor ?? []), ...(this.side.plates ?? [])]);
+    this.explorer.fetchMissing([...this.graph.level.boxes.flatMap((box) => box.tensor ?? []), ...this.shown.plates]);
     if (this.lit) drawChain(this.chain, this);
     else {
       this.notes.draw();
@@ -224,7 +253,7 @@ export class View {
   }
 
   get heading() {
-    const step = (this.lit ? this.chain : this.notes.node).querySelector("h3").textContent;
+    const step = (this.lit ? this.chain : this.notes.node).querySelector("h3")?.textContent;
     return this.others.length ? `${this.title.textContent}: ${step}` : step;
   }
 
@@ -234,19 +263,31 @@ export class View {
     const { lower, closeUp } = this;
     const widest = Math.max(...this.player.views.map((view) => view.stage.w), 380);
     lower.classList.toggle("stacked", 0.57 * (this.node.clientWidth - 50) < 0.84 * widest);
-    lower.classList.toggle("wordy", !this.side.stage);
-    lower.style.minHeight = `${this.lit || !this.side.stage ? 0 : this.tallest}px`;
+    lower.classList.toggle("wordy", !this.shown.stage);
+    lower.style.minHeight = `${this.lit || !this.shown.stage ? 0 : this.tallest}px`;
     closeUp.node.style.height = "";
     this.tallest = Math.max(this.tallest, Math.min(lower.offsetHeight, 380));
     closeUp.node.style.height = closeUp.node.offsetHeight ? `${closeUp.node.offsetHeight}px` : "";
   }
 
+  // The words and the close-up of an item's step. Step 0 has its level's instead.
   get side() {
     const { phase, item } = this.current;
-    return phase === "start" ? this.model.trace.levels[this.level] : this.near.items[item][phase];
+    return phase === "start" ? null : this.near.items[item][phase];
+  }
+
+  /** @returns {Trace.Shown} */
+  get shown() {
+    return this.side ?? this.model.trace.levels[this.level];
   }
 
   get stage() {
-    return this.side.stage ?? NO_STAGE;
+    return this.shown.stage ?? NO_STAGE;
+  }
+
+  // The paths to a cell are drawn on the finished pass.
+  get moment() {
+    const clock = this.lit ? { made: Infinity, undone: -1 } : this.current;
+    return { model: this.near, clock, sample: this.explorer.sample };
   }
 }

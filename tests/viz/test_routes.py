@@ -116,7 +116,8 @@ def test_a_rule_that_is_not_linear_in_g_is_called_out(rule):
 
 def test_a_rule_that_ignores_g_is_not_said_to_send_zeros():
     side = viz.show(with_rule(lambda g, x: np.ones_like(x))(leaf([1, 2])))._trace["items"][0]["backward"]
-    assert side["tags"] == [] and "Zeros" not in side["text"] and "Dropped" not in side["text"]
+    assert side["stage"]["tags"] == {"under": [], "over": [], "tokens": []}
+    assert "Zeros" not in side["text"] and "Dropped" not in side["text"]
 
 
 def test_a_wrong_but_linear_rule_is_drawn_as_it_is():

@@ -3,6 +3,7 @@
 import collections
 import secrets
 import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from .render.html import dumps
 from .sources.untouched import same_random_state
 from .trace import lenses, tiles
 from .trace.builder import Builder
+from .trace.schema import Lens
 
 TARGET = "tinygrad_lab.viz"  # viz/kernel.js opens a comm to this name for each request
 _builders: weakref.WeakValueDictionary[str, Builder] = weakref.WeakValueDictionary()
@@ -57,13 +59,14 @@ def answer(builder: Builder, request: Json) -> str:
         return dumps({"error": f"That could not be worked out. {type(error).__name__}: {error}"})
 
 
-def _lens(builder: Builder, request: Json) -> Json:
+def _lens(builder: Builder, request: Json) -> Lens:
     k, drawn = request["item"], builder.drawn
     if request["tensor"] is None:
         value, cell, _ = next(lenses.worth_seeing(drawn, builder.items[k]))
     else:
         value, cell = drawn.values[request["tensor"]], request["cell"]
-    return builder.lens(k, value, cell, request["sample"])
+    planes = {drawn.values[key]: axes for key, axes in request.get("planes", ())}
+    return lenses.lens_at(drawn, builder.items[k], value, cell, request["sample"], planes=planes)
 
 
 def _tiles(builder: Builder, request: Json) -> Json:
@@ -87,4 +90,9 @@ def _definition(builder: Builder, request: Json) -> Json:
     return {"definition": inner and inner.build(f"definition of {builder.items[request['item']].label}")}
 
 
-_ANSWERS = {"lens": _lens, "tiles": _tiles, "axes": _tiles, "definition": _definition}
+_ANSWERS: dict[str, Callable[[Builder, Json], object]] = {
+    "lens": _lens,
+    "tiles": _tiles,
+    "axes": _tiles,
+    "definition": _definition,
+}

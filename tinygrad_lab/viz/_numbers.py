@@ -1,15 +1,15 @@
-"""How numbers read. `short` and `precise` mirror viz/numbers.js."""
+"""How numbers and names read, and how wide they are."""
 
 import functools
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import ROUND_HALF_UP, Context
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-Json = dict[str, Any]
+Json: TypeAlias = Any  # as it comes from a file or a browser, unchecked
 Index = tuple[int, ...]
 
 
@@ -38,6 +38,7 @@ def _scientific(size: float, count: int) -> str:
     return f"{float(digits):g}e{int(power)}"
 
 
+@functools.lru_cache(maxsize=4096)
 def short(x: float | str) -> str:
     """What fits in a cell. A rounded number keeps its point, so "1.0" is near 1 and "1" is 1."""
 

@@ -7,18 +7,19 @@ from pathlib import Path
 import graphviz
 
 from .._numbers import Json, short
-from ..trace.builder import FORMAT, VERSION
+from ..trace.checking import check
 from ..trace.older import upgraded
+from ..trace.schema import FORMAT, VERSION, Layer, Trace
 from ..trace.steps import moments
 from .brush import NOT_XML
 
 
-def sealed(trace: Json) -> Json:
+def sealed(trace: Trace) -> Trace:
     """A trace with a checksum. One wrong digit would otherwise load, and be drawn as the truth."""
     return {**trace, "checksum": _checksum(trace)}
 
 
-def _checksum(trace: Json) -> str:
+def _checksum(trace: Trace) -> str:
     """Of the content only: spacing, the order of keys, and 1 against 1.0 make no difference."""
     plain = json.loads(
         json.dumps(trace), parse_int=lambda n: float(n) + 0.0, parse_float=lambda n: float(n) + 0.0
@@ -26,15 +27,15 @@ def _checksum(trace: Json) -> str:
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def read_trace(path: Path) -> Json:
+def read_trace(path: Path) -> Trace:
     try:
-        trace = json.loads(path.read_text(encoding="utf-8-sig"))
+        trace: Json = json.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f'{path} is not JSON ({error}). viz.load reads what view.save("name.json") wrote.'
         ) from None
     if (
-        not isinstance(trace, dict)
+        not hasattr(trace, "get")
         or trace.get("format") != FORMAT
         or not isinstance(trace.get("version"), int)
     ):
@@ -49,25 +50,12 @@ def read_trace(path: Path) -> Json:
         raise ValueError(f"{path} is a damaged trace: it has changed since it was saved. Save it again.")
     try:
         trace = upgraded(trace)
+        check(trace, Trace)
         moments(trace, trace["opening"]["level"])[trace["opening"]["step"]], trace["tensors"][trace["loss"]]
-        trace["marks"], trace["notes"], trace["variants"]
-        _check_geometry(trace["levels"], trace["items"], trace["tensors"])
-    except (LookupError, TypeError, AttributeError) as error:
+        [trace["items"][k] for level in trace["levels"] for k in level["items"]]
+    except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, AssertionError) as error:
         raise ValueError(f"{path} is a damaged trace ({error!r}). Save it again.") from None
     return trace
-
-
-def _check_geometry(*parts: object) -> None:
-    """Positions go into SVG as they are, so in a file from elsewhere they must be what they claim."""
-    for part in parts:
-        if isinstance(part, list):
-            _check_geometry(*(each for each in part if isinstance(each, list | dict)))
-        elif isinstance(part, dict):
-            if not all(isinstance(part.get(key, 0), int | float) for key in "xywh") or set(
-                part.get("d", "")
-            ) & set('"<&'):
-                raise TypeError("a position is not a number")
-            _check_geometry(*part.values())
 
 
 def png(svg: str) -> bytes:
@@ -82,7 +70,7 @@ def png(svg: str) -> bytes:
     )
 
 
-def dot(trace: Json, level: int) -> str:
+def dot(trace: Trace, level: int) -> str:
     """One level as Graphviz source, with the numbers of small tensors, for other tools to draw."""
     graph = graphviz.Digraph(graph_attr={"rankdir": "LR"}, node_attr={"fontname": "Helvetica"})
 
@@ -90,7 +78,7 @@ def dot(trace: Json, level: int) -> str:
         text = "\\n".join(line.replace("\\", "\\\\").replace("&", "&amp;") for line in lines)
         return str(graphviz.nohtml(NOT_XML.sub("\ufffd", text)))
 
-    def numbers(title: str, layer: Json | None) -> list[str]:
+    def numbers(title: str, layer: Layer | None) -> list[str]:
         if layer and len(layer.get("cells", range(99))) <= 12:
             return [f"{title}: {' '.join(map(short, layer['cells']))}"]
         return [f"{title}: {layer['stats'][0]}"] if layer and "stats" in layer else []
@@ -102,7 +90,10 @@ def dot(trace: Json, level: int) -> str:
             )
             continue
         tensor = trace["tensors"][box["tensor"]]
-        lines = [*numbers("value", tensor["value"]), *numbers("gradient", (tensor["grads"] or [None])[-1])]
+        lines = [
+            *numbers("value", tensor["value"]),
+            *numbers("gradient", tensor["grads"][-1] if tensor["grads"] else None),
+        ]
         graph.node(
             str(k), label(f"{tensor['name']} {tuple(tensor['shape'])}", *lines), shape="box", style="rounded"
         )

@@ -8,10 +8,11 @@ import json
 import re
 
 from ..._paths import data_dir
-from .._numbers import Json
+from ..trace.schema import Trace
 from .brush import escaped
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.MULTILINE)
+_JSDOC = re.compile(r"/\*\*.*?\*/\s?", re.DOTALL)
 _PLAIN_TRACE = 100_000  # characters; a longer trace is compressed
 
 
@@ -26,7 +27,9 @@ def bundle() -> str:
             source = (folder / name).read_text(encoding="utf-8")
             for needed in _IMPORT.findall(source):
                 add(needed)
-            done[name] = re.sub(r"^ *(export |//.*\n)?", "", _IMPORT.sub("", source), flags=re.MULTILINE)
+            done[name] = re.sub(
+                r"^ *(export |//.*\n)?", "", _IMPORT.sub("", _JSDOC.sub("", source)), flags=re.MULTILINE
+            )
 
     add("hosts.js")
     css = "".join(
@@ -35,12 +38,12 @@ def bundle() -> str:
     return "".join(done.values()) + f"const STYLE = {json.dumps(css)};\n"
 
 
-def dumps(trace: Json) -> str:
+def dumps(trace: object) -> str:
     """JSON that is safe inside a script element."""
     return json.dumps(trace, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
-def fragment(views: list[tuple[Json, str, str]], live: str = "") -> str:
+def fragment(views: list[tuple[Trace, str, str]], live: str = "") -> str:
     """One player. Each view is a trace, an SVG for where scripts do not run, and that SVG's description.
 
     `live` is the address at which a lone view's kernel answers.

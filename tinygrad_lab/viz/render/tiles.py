@@ -1,4 +1,4 @@
-"""A tile's letters as an image in SVG, in the colours of viz/tiles.js."""
+"""A tile's letters as an image in SVG."""
 
 import base64
 import functools

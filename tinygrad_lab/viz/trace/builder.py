@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
 from ...ops.conventions import TIE_RULES
 from ...tensors.pictures import PICTURE_CELLS
-from .._numbers import Json
 from ..analysis.axes import Axis, find_axes
 from ..analysis.backward import Backward
 from ..analysis.lens import Window, cost
@@ -23,10 +23,10 @@ from .items import ItemWriter
 from .levels import levels_of
 from .notes import left_out
 from .pictures import Pictures
+from .schema import FORMAT, VERSION, Gradient, Item, ItemChange, Lens, Mark, Tensor, Trace, Variant
 from .steps import drawn_cell, opening
 from .words import tied_cells
 
-FORMAT, VERSION = "tinygrad-lab-trace", 2
 PIXELS = 400_000  # for a trace's own tiles, and half as many for those of its definitions
 LENSES, LENS_CELLS = 48, 3_000_000  # that are worked out ahead, and the cells that one probe of each handles
 
@@ -63,14 +63,14 @@ class Builder:
         pictures = Pictures(backward, values, axes, options.planes, options.pixels)
         self.drawn = Drawn(self.items, self.passes, options.windows, pictures)
         self.opened: dict[int, Builder] = {}  # the definitions, by item
-        self.trace: Json = {}
+        self.trace: Trace  # once it is built
 
     def _shows_a_tie(self, step: Step) -> bool:
         """The switch costs four more passes, so a tie in a large op does not get one."""
         small = all(value.size <= PICTURE_CELLS for value in (*step.inputs, step.output))
         return small and step in self.backward.sent and bool(tied_cells(step, step.op))
 
-    def build(self, title: str | None = None) -> Json:
+    def build(self, title: str | None = None) -> Trace:
         """One run of Graphviz lays out the trace and all its definitions."""
         builders = list(self._write(title))
         placed = graphs.laid_out([(each.levels, each.drawn, each.trace["items"]) for each in builders])
@@ -78,8 +78,7 @@ class Builder:
             each.trace["levels"] = levels
             each.trace["opening"] = opening(each.trace)
             if each.options.is_nested:
-                levels[0]["title"] = each.trace.pop("title")
-                each.trace["title"] = None
+                levels[0]["title"], each.trace["title"] = each.trace["title"] or "", None
         return self.trace
 
     def _write(self, title: str | None) -> Iterator[Builder]:
@@ -87,17 +86,11 @@ class Builder:
         memory, drawn, pictures = Memory(self.program), self.drawn, self.drawn.pictures
         opens = {level.part: k for k, level in enumerate(self.levels)}
         extras = [(step, drawn.add(array, name, words)) for step, array, name, words in self._extras()]
-        writers = [ItemWriter(backward, drawn, memory, opens, extras) for backward in self.passes]
+        passes = zip(self.passes, [drawn, *map(drawn.variant, range(len(drawn.variants)))])
+        writers = [ItemWriter(backward, own, memory, opens, extras) for backward, own in passes]
         items, *others = ([writer.entry(item) for item in self.items] for writer in writers)
         variants = {
-            rule: {
-                "tensors": {
-                    str(k): {"grads": new} for k, new in enumerate(grads) if new != drawn.tensors[k]["grads"]
-                },
-                "items": {
-                    str(k): _changes(items[k], new) for k, new in enumerate(entries) if new != items[k]
-                },
-            }
+            rule: _variant(drawn.tensors, grads, items, entries)
             for rule, grads, entries in zip(TIE_RULES, drawn.variants, others)
         }
         self._flag_unrouted(items)
@@ -109,6 +102,8 @@ class Builder:
             "loss": drawn.ids[self.program.root],
             "tensors": drawn.tensors,
             "items": items,
+            "levels": [],
+            "opening": {"level": 0, "step": 0},
             "variants": variants,
             "samples": {"held": pictures.samples, "count": pictures.sample_count},
             "peak_bytes": memory.peak,
@@ -130,7 +125,7 @@ class Builder:
             )
         yield from self.options.extras
 
-    def _marks(self) -> Iterator[Json]:
+    def _marks(self) -> Iterator[Mark]:
         if fault := self.backward.fault:
             key = self.drawn.ids.get(fault.value) if fault.value else None
             cell = (
@@ -145,7 +140,7 @@ class Builder:
                 "note": fault.note,
             }
 
-    def _flag_unrouted(self, entries: list[Json]) -> None:
+    def _flag_unrouted(self, entries: list[Item]) -> None:
         """Name, on each tensor, a use whose routes the trace lacks: paths to its cells are incomplete."""
         routed = {i.steps[0] for i, entry in zip(self.items, entries) if i.kind == "op" and entry["whole"]}
         for value, k in self.drawn.ids.items():
@@ -156,9 +151,10 @@ class Builder:
                 times = [step.time for step in missing] if len(missing) <= 20 else [-1]
                 self.drawn.tensors[k]["unrouted"] = {"op": missing[0].op.name, "times": times}
 
-    def _add_lenses(self, entries: list[Json]) -> None:
+    def _add_lenses(self, entries: list[Item]) -> None:
         """A layer of one op shares that op's lenses. Views come last: they only move cells."""
         able = [(k, item) for k, item in enumerate(self.items) if lenses.can_have_lens(self.drawn, item)]
+        sample = self.drawn.pictures.samples[0]
         count, cells, first = self.options.lenses, LENS_CELLS, dict[Step, int]()
         for k, item in sorted(able, key=lambda pair: pair[1].steps[0].op.view):
             step = item.steps[0]
@@ -167,21 +163,15 @@ class Builder:
             if first.setdefault(step, k) != k and entries[first[step]]["inputs"] == entries[k]["inputs"]:
                 entries[k]["lenses"] = first[step]
                 continue
-            entries[k]["lenses"] = []
+            own = entries[k]["lenses"] = list[Lens]()
             for value, cell, why in lenses.worth_seeing(self.drawn, item) if count > 0 else ():
                 if cost(step) <= cells:
                     count, cells = count - 1, cells - cost(step)
-                    with contextlib.suppress(
-                        *[] if step.op.pure else [Exception]
-                    ):  # a user's rule may refuse probes
-                        entries[k]["lenses"].append(
-                            self.lens(k, value, cell, self.drawn.pictures.samples[0], why)
-                        )
+                    refusals = [] if step.op.pure else [Exception]  # a user's rule may refuse probes
+                    with contextlib.suppress(*refusals):
+                        own.append(lenses.lens_at(self.drawn, item, value, cell, sample, why))
 
-    def lens(self, k: int, value: Value, cell: int, sample: int, why: str = "") -> Json:
-        return lenses.lens_at(self.drawn, self.items[k], value, cell, sample, why)
-
-    def _add_definitions(self, entries: list[Json]) -> Iterator[Builder]:
+    def _add_definitions(self, entries: list[Item]) -> Iterator[Builder]:
         ops = {item.steps[0]: k for k, item in enumerate(self.items) if item.kind == "op"}
         able = [(step, entries[k]["whole"]) for step, k in ops.items() if self._can_open(step)]
         held = definitions.held([pair for pair in able if pair[1] or not self.options.is_nested])
@@ -192,7 +182,7 @@ class Builder:
                 ops[step], PIXELS // 2 // len(held), max(1, LENSES // 2 // len(held))
             ):
                 yield from inner._write(f"definition of {step.op.name}")
-            entries[ops[step]].update(definition=inner and inner.trace, defined=bool(inner))
+            entries[ops[step]].update({"definition": inner.trace if inner else None, "defined": bool(inner)})
 
     def _can_open(self, step: Step) -> bool:
         return definitions.can_open(step) and self.backward.gradient(step.output) is not None
@@ -209,5 +199,13 @@ class Builder:
         return self.opened[k]
 
 
-def _changes(old: Json, new: Json) -> Json:
-    return {key: new.get(key) for key in {**old, **new} if old.get(key) != new.get(key)}
+def _variant(
+    tensors: list[Tensor], grads: list[list[Gradient]], items: list[Item], others: list[Item]
+) -> Variant:
+    def changes(old: Mapping[str, object], new: Mapping[str, object]) -> ItemChange:
+        return cast(ItemChange, {key: new.get(key) for key in {**old, **new} if old.get(key) != new.get(key)})
+
+    return {
+        "tensors": {str(k): {"grads": new} for k, new in enumerate(grads) if new != tensors[k]["grads"]},
+        "items": {str(k): changes(items[k], new) for k, new in enumerate(others) if new != items[k]},
+    }

@@ -5,21 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._numbers import Json, encode, precise, short, text_width
+from .._numbers import encode, precise, short, text_width
 from ..analysis.lens import Window
+from .schema import Layer
 
 
 def shape_of(window: Window) -> list[int]:
     return [stop - start for start, stop in window]
 
 
-def numbers(array: np.ndarray, window: Window | None) -> Json:
+def numbers(array: np.ndarray, window: Window | None) -> Layer:
     cells = (array[tuple(slice(*span) for span in window)] if window else array).reshape(-1).astype(float)
     scale = np.abs(cells[np.isfinite(cells)]).max(initial=0)
-    return {"cells": [encode(x) for x in cells.tolist()], "scale": encode(scale)}
+    return {"cells": [encode(x) for x in cells.tolist()], "scale": float(encode(scale))}
 
 
-def digits(layers: Sequence[Json]) -> float:
+def digits(layers: Sequence[Layer]) -> float:
     """The widest label, in ems."""
     labels = map(short, {x for each in layers for x in each.get("cells", ())})
     return max((text_width(label, 100, bold=True) for label in labels), default=70) / 100

@@ -9,14 +9,15 @@ from typing import Self
 import numpy as np
 
 from ...tensors.pictures import PICTURE_CELLS
-from .._numbers import Json
 from ..analysis.backward import Backward
 from ..analysis.lens import Window, inside
 from ..analysis.outline import Part
 from ..sources.program import Record, Value
-from . import cells, panels, plates
+from . import cards, cells, panels, plates, scene
 from .levels import operands_shown, results_shown
 from .pictures import Pictures, described
+from .schema import Gradient, Layer, LensTensor, Tensor
+from .steps import magnified
 from .tiles import Arrangement
 
 CELL_BUDGET = 16_000  # cells with their numbers in one trace; other tensors are drawn as tiles
@@ -51,7 +52,7 @@ class Drawn:
             pictures.for_another_pass()
         self.tensors = [self.entry(value) for value in self.values]
 
-    def entries(self, values: Iterable[Value]) -> list[Json]:
+    def entries(self, values: Iterable[Value]) -> list[Tensor]:
         return [self.tensors[self.ids[value]] for value in values]
 
     def cells(self, value: Value | None) -> dict[int, int]:
@@ -82,27 +83,27 @@ class Drawn:
         time: int | None,
         own: Arrangement | None,
         samples: Sequence[int],
-    ) -> Json:
-        layer = cells.numbers(array, self.windows.get(value)) if value in self.numbered else {}
+    ) -> Layer:
+        layer: Layer = cells.numbers(array, self.windows.get(value)) if value in self.numbered else {}
         if own:
             layer |= self.pictures.layer(value, array, time, own, samples or self.pictures.samples)
         return layer or {"stats": ["no cells"]}
 
     def _grads(
         self, value: Value, backward: Backward, own: Arrangement | None = None, samples: Sequence[int] = ()
-    ) -> list[Json]:
+    ) -> list[Gradient]:
         """The running total after each addition."""
         own = own or self.pictures.of.get(value)
         totals = ((time, backward.gradient(value, time)) for time in self.times(value, backward))
         return [{"time": time, **self._layer(value, total, time, own, samples)} for time, total in totals]
 
-    def entry(self, value: Value, own: Arrangement | None = None, samples: Sequence[int] = ()) -> Json:
+    def entry(self, value: Value, own: Arrangement | None = None, samples: Sequence[int] = ()) -> Tensor:
         """By default, with the tiles that the trace holds."""
         own, window, key = own or self.pictures.of.get(value), self.windows.get(value), self.ids[value]
         layer = self._layer(value, value.array, None, own, samples) if value.is_known else None
         grads = self._grads(value, self.backward, own, samples)
         others = (each for variant in self.variants for each in (variant[key] if grads else ()))
-        tensor = {
+        tensor: Tensor = {
             "id": key,
             "name": value.name,
             "shape": list(value.shape),
@@ -116,6 +117,7 @@ class Drawn:
             "value": layer,
             "grads": grads,
             "digits": cells.digits([layer or {}, *grads, *others]),
+            "card": scene.blank(),
         }
         if not grads:
             tensor["no_gradient"] = no_gradient(value, self.backward)
@@ -125,9 +127,9 @@ class Drawn:
                 tensor["labels"] = [list(axis.labels) for axis in self.pictures.axes[value]]
             if len(value.shape) > 1 or not self.is_whole(value) or "labels" in tensor:
                 tensor["plate"] = plates.plate(tensor, own)
-        return {**tensor, "card": panels.card(tensor)}
+        return {**tensor, "card": cards.card(tensor)}
 
-    def add(self, array: np.ndarray, name: str, words: str) -> Json:
+    def add(self, array: np.ndarray, name: str, words: str) -> Tensor:
         """An array that is no part of the graph, such as a wrong gradient, as one more tensor."""
         value = Value(Record(array.shape, array.dtype), array, name=name)
         self.ids[value] = len(self.values)
@@ -137,23 +139,30 @@ class Drawn:
         self.tensors.append({**self.entry(value), "no_gradient": words})
         return self.tensors[-1]
 
-    def through(self, windows: Mapping[Value, Window]) -> tuple[Self, dict[int, Json]]:
+    def variant(self, k: int) -> Self:
+        """The same tensors under another tie rule."""
+        other = copy.copy(self)
+        other.tensors = [{**tensor, "grads": grads} for tensor, grads in zip(self.tensors, self.variants[k])]
+        other.tensors += self.tensors[len(other.tensors) :]
+        return other
+
+    def through(self, windows: Mapping[Value, Window]) -> tuple[Self, dict[int, LensTensor]]:
         """The same tensors under a lens, and what that changes in their entries."""
         other, changes = copy.copy(self), {}
         other.windows, other.numbered, other._places = windows, self.numbered | set(windows), {}
         other.tensors = list(self.tensors)
         for value, window in windows.items():
-            layer = cells.numbers(value.array, window) if value.is_known else None
+            key, layer = self.ids[value], cells.numbers(value.array, window) if value.is_known else None
             totals = (self.backward.gradient(value, time) for time in self.times(value, self.backward))
             grads = [cells.numbers(total, window) for total in totals]
-            changes[self.ids[value]] = change = {
-                "grid": panels.grid_of(cells.shape_of(window)),
-                "window": [list(span) for span in window],
-                "value": layer,
-                "grads": grads,
-                "digits": cells.digits([layer or {}, *grads]),
-            }
-            other.tensors[self.ids[value]] = self.tensors[self.ids[value]] | change
+            changes[key] = LensTensor(
+                grid=panels.grid_of(cells.shape_of(window)),
+                window=[list(span) for span in window],
+                value=layer,
+                grads=grads,
+                digits=cells.digits([layer or {}, *grads]),
+            )
+            other.tensors[key] = magnified(self.tensors[key], changes[key])
         return other, changes
 
 

@@ -1,66 +1,87 @@
-"""The levels of a trace: each one's boxes and edges in their places, and its first step."""
+"""The levels of a trace: each one's boxes and edges in their places, and its steps."""
 
 from collections.abc import Sequence
 
-from .._numbers import Json, counted, listed, text_width
+from .._numbers import counted, listed
 from ..analysis.outline import Part
 from ..sources.program import Value
-from . import closeups, groups
+from . import closeups, groups, schema
 from .drawn import Drawn
-from .layout import Sketch, lay_out
+from .layout import Layout, Sketch, lay_out
 from .levels import Level, few
+from .schema import Box, Edge, Graph, Item
+from .steps import steps_of
 
 
-def laid_out(traces: Sequence[tuple[list[Level], Drawn, list[Json]]]) -> list[list[Json]]:
+def laid_out(traces: Sequence[tuple[list[Level], Drawn, list[Item]]]) -> list[list[schema.Level]]:
     """For each trace, given as its levels, its tensors and its items' entries: the entries of its levels."""
-    unplaced = [[_unplaced(level, own, drawn, items) for level in own] for own, drawn, items in traces]
-    pairs = [pair for (levels, *_), entries in zip(traces, unplaced) for pair in zip(levels, entries)]
-    sketches = [Sketch([(b["w"], b["h"]) for b in entry["boxes"]], level.edges) for level, entry in pairs]
-    for (level, entry), place in zip(pairs, lay_out(sketches)):
-        narrow = _placed(level, entry["boxes"], place["narrow"]) if "narrow" in place else None
-        entry.update(_placed(level, entry["boxes"], place), narrow=narrow)
-    return unplaced
+    written = [[_unplaced(level, own, drawn, items) for level in own] for own, drawn, items in traces]
+    entries = [entry for entries in written for entry in entries]
+    for entry, layout in zip(entries, lay_out([_sketch(entry) for entry in entries])):
+        entry["narrow"] = _placed(entry, layout["narrow"]) if "narrow" in layout else None
+        entry.update({**_placed(entry, layout)})
+    return written
 
 
-def _unplaced(level: Level, levels: list[Level], drawn: Drawn, entries: list[Json]) -> Json:
-    first = sum(len(other.items) for other in levels[: levels.index(level)])
-    numbers = {item: k for k, item in enumerate(level.items, first)}
-
-    def box(thing: Part | Value) -> Json:
-        if isinstance(thing, Value):
-            (entry,) = drawn.entries([thing])
-            return {"tensor": entry["id"], "w": entry["card"]["w"], "h": entry["card"]["h"]}
-        entry = entries[numbers[thing]]
-        width = (
-            max(text_width(entry["label"], bold=thing.kind != "op"), text_width(entry.get("detail", ""), 11))
-            + 16
-        )
-        return {"item": numbers[thing], "w": width, "h": 24 if thing.kind == "op" else 38}
-
-    boxes = [box(thing) for thing in level.boxes]
-    return {**_first_step(level, drawn), "parent": level.parent, "items": [*numbers.values()], "boxes": boxes}
+def _sketch(graph: Graph) -> Sketch:
+    ends = (edge["ends"] for edge in graph["edges"])
+    return Sketch([(box["w"], box["h"]) for box in graph["boxes"]], [(tail, head) for tail, head in ends])
 
 
-def _placed(level: Level, boxes: list[Json], place: Json) -> Json:
+def _placed(graph: Graph, layout: Layout) -> Graph:
     return {
-        "w": place["w"],
-        "h": place["h"],
-        "boxes": [{**box, "x": x, "y": y} for box, (x, y) in zip(boxes, place["corners"])],
-        "edges": [{"ends": list(ends), "d": d} for ends, d in zip(level.edges, place["paths"])],
+        "w": layout["w"],
+        "h": layout["h"],
+        "boxes": [{**box, "x": x, "y": y} for box, (x, y) in zip(graph["boxes"], layout["corners"])],
+        "edges": [{**edge, "d": d} for edge, d in zip(graph["edges"], layout["paths"])],
     }
 
 
-def _first_step(level: Level, drawn: Drawn) -> Json:
-    """Step 0 of a level shows its inputs."""
+def light(boxes: list[Box], edges: list[Edge]) -> None:
+    """An item's step lights its pill, its edges, and the cards at their ends."""
+    for box in boxes:
+        box["lit"] = [box["item"]] if "item" in box else []
+    for edge in edges:
+        ends = [boxes[k] for k in edge["ends"]]
+        edge["lit"] = [box["item"] for box in ends if "item" in box]
+        for box in ends:
+            box["lit"] += edge["lit"] if "tensor" in box else []
+
+
+def _unplaced(level: Level, levels: list[Level], drawn: Drawn, entries: list[Item]) -> schema.Level:
+    first = sum(len(other.items) for other in levels[: levels.index(level)])
+    numbers = {item: k for k, item in enumerate(level.items, first)}
+
+    def box(thing: Part | Value) -> Box:
+        if isinstance(thing, Value):
+            card = drawn.tensors[drawn.ids[thing]]["card"]
+            return Box(tensor=drawn.ids[thing], x=0, y=0, w=card["w"], h=card["h"], lit=[])
+        pill = entries[numbers[thing]]["pill"]
+        return Box(item=numbers[thing], x=0, y=0, w=pill["w"], h=pill["h"], lit=[])
+
+    boxes, edges = [*map(box, level.boxes)], [Edge(ends=[*ends], d="", lit=[]) for ends in level.edges]
+    light(boxes, edges)
     values = (box for box in level.boxes if isinstance(box, Value) and not level.part.holds(box.maker))
     inputs = list(dict.fromkeys(values))
+    return {
+        "title": "graph" if level.parent is None else groups.crumb(level.part),
+        "parent": level.parent,
+        "items": [*numbers.values()],
+        "steps": steps_of(entries, [*numbers.values()], drawn.backward.stopped_at),
+        "heading": "The inputs",
+        "text": _introduction(level, inputs, drawn.backward.program.root),
+        **closeups.inputs_side(drawn.entries(few(inputs, 4))),
+        **Graph(w=0, h=0, boxes=boxes, edges=edges),
+        "narrow": None,
+    }
+
+
+def _introduction(level: Level, inputs: list[Value], root: Value) -> str:
+    if not level.items:
+        return f"{root.name} is a leaf: no op made it, so there is nothing to play."
     wanted = listed(value.name for value in inputs if value.needs_grad)
     text = f"{counted(len(level.part.steps), 'op')} will run forward, each making a value from earlier ones. "
     text += f"Then the gradient g runs back through them{f', to {wanted}' if wanted else ''}."
-    if not level.items:
-        text = f"{drawn.backward.program.root.name} is a leaf: no op made it, so there is nothing to play."
-    elif level.part.steps[0].kept is None:
+    if level.part.steps[0].kept is None:
         text += " Ops that run inside `with viz.record():` also show their source line."
-    title = "graph" if level.parent is None else groups.crumb(level.part)
-    side = closeups.inputs_side(drawn.entries(few(inputs, 4)))
-    return {"title": title, "heading": "The inputs", "text": text, **side}
+    return text

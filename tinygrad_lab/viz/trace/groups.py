@@ -7,7 +7,7 @@ import numpy as np
 
 from ...nn import functional
 from ...tensors.tensor import Tensor
-from .._numbers import Json, clipped, counted, listed
+from .._numbers import clipped, counted, listed
 from ..analysis.backward import Backward
 from ..analysis.outline import Part
 from ..sources.program import Value
@@ -84,7 +84,3 @@ def rounds(part: Part, backward: Backward) -> list[float] | None:
     with np.errstate(all="ignore"):
         sizes = [np.log10(np.linalg.norm(grad.astype(float).ravel())) for grad in grads if grad is not None]
     return [round(float(x), 2) for x in np.nan_to_num(sizes, nan=39, posinf=39, neginf=-46)] or None
-
-
-def no_words() -> Json:
-    return {"formulas": [], "text": "", "tags": [], "focus": None}

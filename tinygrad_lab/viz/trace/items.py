@@ -3,7 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from .._numbers import Json, counted, in_bytes, listed
+from .._numbers import counted, in_bytes, listed
 from ..analysis.backward import Backward
 from ..analysis.chain import as_one_step
 from ..analysis.memory import Memory
@@ -11,16 +11,17 @@ from ..analysis.outline import Part
 from ..analysis.probe import Link, Probe, is_linear
 from ..sources.program import Step
 from ..sources.rules import call_rule, fitted
-from . import closeups, groups
+from . import cards, closeups, groups
 from .drawn import Drawn
 from .levels import operands_shown, results_shown
-from .words import Findings, Narrator
+from .schema import Facts, Held, Item, Side, Source, Tensor
+from .words import Findings, Narration, Narrator
 
 ROUTE_BUDGET = 30_000
 PROBE_BUDGET = 5_000  # output cells that are probed, times the ops that each probe runs
 
 
-class _Routed(NamedTuple):
+class _Probed(NamedTuple):
     step: Step
     probe: Probe
     links: list[Link]
@@ -35,7 +36,7 @@ class ItemWriter:
         drawn: Drawn,
         memory: Memory,
         opens: dict[Part, int],
-        extras: list[tuple[Step, Json]],
+        extras: list[tuple[Step, Tensor]],
     ) -> None:
         """`extras` are tensors to draw beside the operands of a backward step."""
         self.extras = extras
@@ -43,52 +44,55 @@ class ItemWriter:
         self.routes_left, self.probes_left = ROUTE_BUDGET, PROBE_BUDGET
         self.unrouted: list[Part] = []  # for lack of budget
 
-    def entry(self, item: Part) -> Json:
+    def entry(self, item: Part) -> Item:
         first, last, ids = item.steps[0], item.steps[-1], self.drawn.ids
-        is_op = item.kind == "op"
-        routed = self._route(item)
-        entry: Json = {
+        probed, is_op, opens = self._route(item), item.kind == "op", item in self.opens
+        routed = closeups.with_tables(self.drawn, probed.step, probed.links) if probed else None
+        narrator = Narrator(self._findings(item, probed), self.backward) if probed or is_op else None
+        facts = self._facts(narrator, probed) if narrator else Facts()
+        if routed:
+            facts["routes"] = routed.tables
+        if not is_op:
+            button = f"Open its {counted(len(item.steps), 'op')}" if first is not last else "Open it"
+            facts.update({"level": self.opens.get(item), "path": item.path, "opens": button})
+        label = _op_label(first) if is_op else groups.title(item)
+        forward, back = self._narrations(item, narrator)
+        return {
             "kind": item.kind,
-            "label": _op_label(first) if is_op else groups.title(item),
+            "label": label,
             "time": [first.time, last.time],
-            "inputs": [
-                ids[value] for value in (first.inputs if first is last else item.inputs) if value in ids
-            ],
+            "inputs": [ids[v] for v in (first.inputs if first is last else item.inputs) if v in ids],
             "outputs": [ids[value] for value in results_shown(item)],
             "source": _source(item),
+            "pill": cards.pill(label, None if is_op else groups.detail(item, opens)),
+            **facts,
+            "forward": self._side(item, forward, False, routed),
+            "backward": self._side(item, back, True, routed),
         }
-        forward, back = groups.no_words(), groups.no_words()
-        if routed or is_op:
-            findings = self._findings(item, routed)
-            narrator = Narrator(findings, self.backward)
-            forward, back = narrator.forward(), narrator.back()
-            entry.update(narrator.traits(), op=findings.op.name, whole=findings.whole, silent={})
-        if routed:
-            entry["routes"] = closeups.route_tables(self.drawn, routed.step, routed.links)
-            for value, cell in narrator.filled:
-                entry["silent"][f"{ids[value]}:{cell}"] = routed.probe.silence(
-                    routed.step.inputs.index(value), cell
-                )
-        if not is_op:
-            opens = item in self.opens
-            entry.update(level=self.opens.get(item), path=item.path, detail=groups.detail(item, opens))
-            entry["opens"] = (
-                f"Open its {counted(len(item.steps), 'op')}" if len(item.steps) > 1 else "Open it"
-            )
-            if not routed or len(item.steps) > 1:  # a layer of one op is told as that op
-                summary, idea = groups.summary(item, opens), groups.idea(item)
-                forward.update(formulas=[], text=f"{groups.purpose(item)} {summary}".strip())
-                told = (
-                    back["text"] if entry.get("whole") and findings.sent else groups.flow(item, self.backward)
-                )
-                back.update(
-                    text=f"{idea or summary} {told}".strip(), rounds=groups.rounds(item, self.backward)
-                )
-        entry["forward"] = self._side(item, forward, False, routed)
-        entry["backward"] = self._side(item, back, True, routed)
-        return entry
 
-    def _route(self, item: Part) -> _Routed | None:
+    def _facts(self, narrator: Narrator, probed: _Probed | None) -> Facts:
+        silent = {
+            f"{self.drawn.ids[value]}:{cell}": probed.probe.silence(probed.step.inputs.index(value), cell)
+            for value, cell in narrator.filled
+            if probed
+        }
+        return {**narrator.traits(), "op": narrator.op.name, "whole": narrator.whole, "silent": silent}
+
+    def _narrations(self, item: Part, narrator: Narrator | None) -> tuple[Narration, Narration]:
+        if narrator is None:
+            forward, back = (Narration({"formulas": [], "text": ""}) for _ in range(2))
+        else:
+            forward, back = narrator.forward(), narrator.back()
+        if narrator is None or len(item.steps) > 1:  # a layer of one op is told as that op
+            summary = groups.summary(item, item in self.opens)
+            is_routed = narrator and narrator.whole and narrator.sent
+            flow = back.told["text"] if is_routed else groups.flow(item, self.backward)
+            forward.told.update({"formulas": [], "text": f"{groups.purpose(item)} {summary}".strip()})
+            back.told["text"] = f"{groups.idea(item) or summary} {flow}".strip()
+            back.told["rounds"] = groups.rounds(item, self.backward)
+        return forward, back
+
+    def _route(self, item: Part) -> _Probed | None:
         """An item's routes between the cells that are drawn."""
         shown = operands_shown(item, close_up=True)
         sources = self.drawn.cells(item.outputs[0])
@@ -125,9 +129,9 @@ class ItemWriter:
             self.unrouted.append(item)
             return None
         self.routes_left -= len(links)
-        return _Routed(step, probe, links)
+        return _Probed(step, probe, links)
 
-    def _findings(self, item: Part, routed: _Routed | None) -> Findings:
+    def _findings(self, item: Part, routed: _Probed | None) -> Findings:
         step = routed.step if routed else item.steps[0]
         op, sent = self.backward.op(step), self.backward.amounts(step)
         if routed is None:
@@ -144,15 +148,13 @@ class ItemWriter:
             step, op, sent, routed.links, whole, whole and not is_linear(routed.links, probe.grad, sent)
         )
 
-    def _side(self, item: Part, words: Json, backward: bool, routed: _Routed | None) -> Json:
+    def _side(self, item: Part, narration: Narration, backward: bool, routed: closeups.Routed | None) -> Side:
         """The forward or backward step of an item: its words, its close-up and its memory."""
         extras = [tensor for step, tensor in self.extras if backward and item.steps == [step]]
-        drawn = closeups.close_up(
-            self.drawn, item, words, backward, routed and (routed.step, routed.links), extras
-        )
-        return {**words, **drawn, **self._held(item, backward)}
+        drawn = closeups.close_up(self.drawn, item, narration, backward, routed, extras)
+        return {**narration.told, **drawn, **self._held(item, backward)}
 
-    def _held(self, item: Part, backward: bool) -> Json:
+    def _held(self, item: Part, backward: bool) -> Held:
         memory, first, last = self.memory, item.steps[0], item.steps[-1]
         held, redone = (sum(sizes[step] for step in item.steps) for sizes in (memory.held, memory.redone))
         read = listed(memory.names(first)) if item.kind == "op" else ""
@@ -170,7 +172,7 @@ class ItemWriter:
         return {"memory": text, "live": memory.forward[last.time], "peak": memory.forward[last.time]}
 
 
-def _source(item: Part) -> Json | None:
+def _source(item: Part) -> Source | None:
     """The innermost line that the whole item ran under: for a module, the line that called it."""
     first, last = item.steps[0].kept, item.steps[-1].kept
     if first is None or last is None:

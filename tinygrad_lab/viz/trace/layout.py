@@ -7,12 +7,13 @@ import json
 import subprocess
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 import graphviz
 
 from .._errors import TooLargeError
 from .._numbers import Json
+from .scene import point_on
 
 TIME_LIMIT = 30  # seconds, for all the levels of one picture
 WIDE, NARROW = 1000, 860  # what a wide and a narrow notebook cell show at a readable zoom
@@ -62,11 +63,15 @@ class Sketch(NamedTuple):
         return str(graph.source)
 
 
-def lay_out(sketches: Sequence[Sketch]) -> list[Json]:
-    """For each sketch: its size `w`, `h`, the boxes' `corners`, and an SVG path for each edge.
+class Layout(TypedDict):
+    w: int
+    h: int
+    corners: list[tuple[int, float]]  # of the boxes
+    paths: list[str]  # of the edges, as in SVG
+    narrow: NotRequired["Layout"]  # the same wrapped more tightly, if it is too wide for a narrow cell
 
-    One that is too wide for a narrow cell also has the same wrapped more tightly, under `narrow`.
-    """
+
+def lay_out(sketches: Sequence[Sketch]) -> list[Layout]:
     sources = [sketch.dot() for sketch in sketches]
     found = {source: _known[source] for source in sources if source in _known}
     missing = [source for source in dict.fromkeys(sources) if source not in found]
@@ -116,11 +121,6 @@ def _read(sketch: Sketch, result: Json) -> tuple[list[Point], list[list[Point]]]
         for edge in result.get("edges", ())
     }
     return [centres[k] for k in range(len(sketch.sizes))], [curves[edge] for edge in sketch.edges]
-
-
-def point_on(curve: Sequence[Point], t: float) -> Point:
-    weights = ((1 - t) ** 3, 3 * (1 - t) ** 2 * t, 3 * (1 - t) * t**2, t**3)
-    return sum(w * p[0] for w, p in zip(weights, curve)), sum(w * p[1] for w, p in zip(weights, curve))
 
 
 def _height_at(curve: list[Point], x: float) -> float:
@@ -185,7 +185,7 @@ class _Page:
             best[stop] = min(options, key=lambda option: option[0])
         return best[count][1]
 
-    def drawn(self, room: int) -> Json:
+    def drawn(self, room: int) -> Layout:
         rows = self._rows(room)
         side = MARGIN + max((LANE * len(self.lanes[row[-1]]) + 4 for row in rows[:-1]), default=0)
         self.left: dict[int, int] = {}  # per column: its left edge, and how far it moves down

@@ -1,17 +1,16 @@
 """A lens in the trace: what it changes in a large step's entry and in its tensors'."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from .._numbers import Json, unravel
-from ..analysis.lens import Lens, Window, find_lens
+from ..analysis.lens import Lens, find_lens
 from ..analysis.outline import Part
 from ..sources.program import Step, Value
-from . import closeups
+from . import closeups, plates, schema, tiles
 from .drawn import Drawn
 from .levels import operands_shown
-from .words import tag
+from .words import Narration, Remark
 
 
 def can_have_lens(drawn: Drawn, item: Part) -> bool:
@@ -20,7 +19,16 @@ def can_have_lens(drawn: Drawn, item: Part) -> bool:
     return len(item.steps) == 1 and is_large and step in drawn.backward.sent and step.output.size > 0
 
 
-def lens_at(drawn: Drawn, item: Part, value: Value, cell: int, sample: int, why: str = "") -> Json:
+def lens_at(
+    drawn: Drawn,
+    item: Part,
+    value: Value,
+    cell: int,
+    sample: int,
+    why: str = "",
+    planes: Mapping[Value, Sequence[int]] | None = None,
+) -> schema.Lens:
+    """`planes` has the rows and columns that the reader has chosen in the player."""
     step, pictures = item.steps[0], drawn.pictures
 
     def plane(value: Value) -> list[int]:
@@ -37,35 +45,28 @@ def lens_at(drawn: Drawn, item: Part, value: Value, cell: int, sample: int, why:
     links = [link for link in lens.links if step.inputs[link.operand] in shown]
     lensed, tensors = drawn.through(windows)
     for each, window in windows.items():
-        if each in pictures.of:
-            tensors[drawn.ids[each]]["frame"] = _frame(each, window, pictures.of[each].shape)
-    words = {"tags": list(_ties(step, lens)), "focus": (value, cell)}
-    sides = {
-        phase: closeups.close_up(lensed, item, words, phase == "backward", (step, links))
-        for phase in ("forward", "backward")
-    }
+        if "plate" in (tensor := drawn.tensors[drawn.ids[each]]):
+            chosen = (planes or {}).get(each)
+            own = tiles.arranged(each, pictures.axes[each], chosen) if chosen else pictures.of[each]
+            plate = plates.plate(tensor, own) if chosen else tensor["plate"]
+            tensors[tensor["id"]]["frame"] = plates.frame(tensor, window, own, plate["panels"][0])
+    narration = Narration({"formulas": [], "text": ""}, list(_ties(step, lens)), (value, cell))
+    routed = closeups.with_tables(lensed, step, links)
+    forward, backward = (closeups.close_up(lensed, item, narration, back, routed) for back in (False, True))
     return {
         "why": why,
         "at": [drawn.ids[value], cell],
         "tensors": {str(key): change for key, change in tensors.items()},
-        "item": {"routes": closeups.route_tables(lensed, step, links), **sides},
+        "item": {"routes": routed.tables, "forward": forward, "backward": backward},
     }
 
 
-def _frame(value: Value, window: Window, shape: tuple[int, ...]) -> list[list[int]]:
-    """The window among the axes of the tiles, which differ where an image was flattened."""
-    if shape == value.shape:
-        return [list(span) for span in window]
-    *others, last = unravel(int(np.ravel_multi_index([start for start, _ in window], value.shape)), shape)
-    return [*([k, k + 1] for k in others), [last, min(last + window[-1][1] - window[-1][0], shape[-1])]]
-
-
-def _ties(step: Step, lens: Lens) -> Iterator[Json]:
+def _ties(step: Step, lens: Lens) -> Iterator[Remark]:
     """Whoever lost a tie, and the winner of that contest."""
     contests = {link.source for link in lens.links if link.reason == "lost a tie"}
     for link in lens.links:
         if link.source in contests and (link.reason == "lost a tie" or link.slope):
-            yield tag(step.inputs[link.operand], link.target, "value", "tie")
+            yield Remark(step.inputs[link.operand], link.target, "value", "tie")
 
 
 def worth_seeing(drawn: Drawn, item: Part) -> Iterator[tuple[Value, int, str]]:

@@ -1,16 +1,14 @@
-"""The geometry of cells, shared by the player and the saved pictures: cards in the graph, and close-ups.
-
-A panel is one tensor's values or gradients: a grid of `cw` by `ch` cells, or one of its tiles if `cw` is 0.
-"""
+"""The geometry of cells: a tensor's panels, and the stage on which a close-up sets them."""
 
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .._numbers import Json, bracketed, clipped, text_width
-from .plates import tile_size
+from .._numbers import bracketed, clipped, text_width
+from . import scene
+from .scene import PLANE_GAP, Area, parts_of
+from .schema import Grid, Panel, PartName, Shape, Slot, Stage, Tensor
 
-PLANE_GAP = 6
 FEW_CELLS = 48  # a tensor with more also has tiles, for where its cells would be too small
 ROW_CELLS = 12  # a vector longer than this wraps
 NARROW, WIDE, TALL = 450, 700, 420  # a close-up beside its words, or above them
@@ -25,7 +23,7 @@ class Look(NamedTuple):
     stacked: bool  # a matrix's values and gradients: one above the other, or side by side
 
 
-def grid_of(shape: Sequence[int]) -> Json:
+def grid_of(shape: Sequence[int]) -> Grid:
     """The last two axes are rows and columns. The others make planes, `across` of them side by side."""
     sizes = [size for size in shape if size != 1] if len(shape) > 2 else list(shape)
     count = math.prod(sizes)
@@ -38,108 +36,51 @@ def grid_of(shape: Sequence[int]) -> Json:
     return {"count": count, "rows": rows, "cols": cols, "across": across}
 
 
-def is_row(tensor: Json) -> bool:
-    return bool(tensor["grid"]) and tensor["grid"]["count"] <= tensor["grid"]["cols"]
-
-
-def cell_box(tensor: Json, panel: Json, cell: int) -> tuple[float, float, float, float]:
-    rows, cols, across = (tensor["grid"][key] for key in ("rows", "cols", "across"))
-    down, along = divmod(cell // (rows * cols), across)
-    x = panel["x"] + along * (cols * panel["cw"] + PLANE_GAP) + cell % cols * panel["cw"]
-    y = panel["y"] + down * (rows * panel["ch"] + PLANE_GAP) + cell // cols % rows * panel["ch"]
-    return x, y, panel["cw"], panel["ch"]
-
-
-def _extent(grid: Json) -> tuple[int, int]:
-    """How many planes stand across, and how many down."""
-    return grid["across"], math.ceil(grid["count"] / (grid["rows"] * grid["cols"] * grid["across"]))
-
-
-def _panel(tensor: Json, part: str, cw: int, ch: int, font: int) -> Json:
+def is_row(tensor: Tensor) -> bool:
     grid = tensor["grid"]
-    across, down = _extent(grid)
-    w, h = across * (grid["cols"] * cw + PLANE_GAP), down * (grid["rows"] * ch + PLANE_GAP)
-    size = {"w": w - PLANE_GAP, "h": h - PLANE_GAP, "cw": cw, "ch": ch, "font": font}
-    return {"tensor": tensor["id"], "part": part, "x": 0, "y": 0, **size}
+    return grid is not None and grid["count"] <= grid["cols"]
 
 
-def _tile(tensor: Json, part: str, w: int, h: int, tile: int = 0) -> Json:
-    return {"tensor": tensor["id"], "part": part, "x": 0, "y": 0, "w": w, "h": h, "cw": 0, "tile": tile}
+def _extent(tensor: Tensor) -> tuple[int, int, int, int]:
+    """The columns and the rows of a plane, and how many planes stand across and down."""
+    grid = tensor["grid"]
+    assert grid is not None
+    cols, rows, across = grid["cols"], grid["rows"], grid["across"]
+    return cols, rows, across, math.ceil(grid["count"] / (rows * cols * across))
 
 
-def _numbered(tensor: Json, part: str, font: int, least: int, height: int) -> Json:
+def _panel(tensor: Tensor, part: PartName, cw: int, ch: int, font: int) -> Panel:
+    cols, rows, across, down = _extent(tensor)
+    w, h = across * (cols * cw + PLANE_GAP) - PLANE_GAP, down * (rows * ch + PLANE_GAP) - PLANE_GAP
+    return Panel(tensor=tensor["id"], part=part, x=0, y=0, w=w, h=h, cw=cw, ch=ch, font=font, tile=0)
+
+
+def numbered(tensor: Tensor, part: PartName, font: int, least: int, height: int) -> Panel:
     return _panel(tensor, part, max(least, math.ceil(tensor["digits"] * font) + 5), height, font)
 
 
-def _coloured(tensor: Json, part: str, room: int, largest: int) -> Json:
-    grid = tensor["grid"]
-    across, down = _extent(grid)
-    side = max(3, min(largest, room // max(across * grid["cols"], down * grid["rows"])))
+def coloured(tensor: Tensor, part: PartName, room: int, largest: int) -> Panel:
+    cols, rows, across, down = _extent(tensor)
+    side = max(3, min(largest, room // max(across * cols, down * rows)))
     return _panel(tensor, part, side, side, 0)
 
 
-def card(tensor: Json) -> Json:
-    """A tensor in the graph: numbers if they are few, else colours, else tiles."""
-    parts = ["value", "grad"] if tensor["needs_grad"] else ["value"]
-    if not tensor["grid"] or tensor["window"]:
-        return _tiled_card(tensor, parts)
-    panels = [_numbered(tensor, part, 12, 24, 21) for part in parts]
-    if panels[0]["w"] > (300 if is_row(tensor) else 200) or panels[0]["h"] > 90:
-        if tensor["grid"]["count"] > FEW_CELLS:
-            return _tiled_card(tensor, parts)
-        panels = [_coloured(tensor, part, 72, 10) for part in parts]
-    w, h = panels[0]["w"], panels[0]["h"]
-    beside = h > 1.15 * w and h > 45
-    gap = 0 if is_row(tensor) and panels[0]["cw"] else 5
-    title, size = _heading(tensor)
-    inner = (len(panels) * (w + gap) - gap, h) if beside else (w, len(panels) * (h + gap) - gap)
-    width = max(inner[0] + 12, text_width(title, bold=True) + text_width(size, 11) + 20)
-    for k, panel in enumerate(panels):
-        panel["x"] = (width - inner[0]) // 2 + (k * (w + gap) if beside else 0)
-        panel["y"] = 22 + (0 if beside else k * (h + gap))
-    return {"w": width, "h": inner[1] + 28, "title": title, "size": size, "panels": panels}
-
-
-def _heading(tensor: Json) -> tuple[str, str]:
-    shape = tensor["shape"]
-    return clipped(tensor["name"], 20), str(tuple(shape)) if len(shape) < 2 else "×".join(map(str, shape))
-
-
-def _tiled_card(tensor: Json, parts: Sequence[str]) -> Json:
-    """Its first tiles, and a line below for its shape and the share of zeros or the count of NaNs."""
-    (title, size), own = _heading(tensor), tensor.get("map")
-    count = min(len(own["captions"]), 4) if own else 1
-    cells = (
-        [1 if own[axis] is None else own["shape"][own[axis]] for axis in ("rows", "columns")]
-        if own
-        else [1, 1]
-    )
-    is_beside = count == 1 and 3 * cells[0] > cells[1] // 4 and cells[0] > 1
-    w, h = tile_size(
-        (cells[0], cells[1]), 30 if count > 1 else 50 if is_beside else 100, 30 if count > 1 else 44
-    )
-    flags = (layer.get("flag", "") for layer in (tensor["value"], *tensor["grads"]) if layer)
-    flag = max((text_width(text, 11, bold=True) for text in flags), default=0)
-    across, down = (len(parts), 1) if is_beside else (count, len(parts))
-    width = max(across * (w + 3) + 9, text_width(title, bold=True) + 14, text_width(size, 11) + flag + 22)
-    panels = []
-    for k, part in enumerate(parts):
-        for tile in range(count):
-            x = (width - across * (w + 3) + 3) // 2 + (k if is_beside else tile) * (w + 3)
-            panels.append(_tile(tensor, part, w, h, tile) | {"x": x, "y": 22 + (not is_beside) * k * (h + 3)})
-    height = 22 + down * (h + 3) + 15
-    return {"w": width, "h": height, "title": title, "size": size, "panels": panels, "foot": height - 6}
+class _Label(NamedTuple):
+    x: float
+    y: float
+    text: str
+    kind: str = "label"
 
 
 class _Block:
     """A tensor's panels and labels, which move together."""
 
     def __init__(
-        self, tensor: Json, parts: Sequence[str], look: Look, above: bool, tagged: bool, beside: bool
+        self, tensor: Tensor, parts: Sequence[PartName], look: Look, above: bool, tagged: bool, beside: bool
     ) -> None:
         self.beside = beside
-        self.panels: list[Json] = []
-        self.labels: list[Json] = []
+        self.panels: list[Panel] = []
+        self.labels: list[_Label] = []
         self.x, self.w, self.h = 0.0, 0, 0
         name = clipped(tensor["name"], 22)
         if is_row(tensor) and look.font:
@@ -153,20 +94,20 @@ class _Block:
             of_gradient = f"∂L/∂{bracketed(name)}" if len(name) <= 12 else "its gradient"
             caption = name if part == "value" else of_gradient
             window = _window_text(tensor) if part == "value" or len(parts) == 1 else ""
-            foot = 30 if panel.get("stats") else 0
+            foot = 0 if panel["cw"] else 30
             extra = 14 * bool(_window_text(tensor) if across else window)  # a second line says which cells
-            panel.update(x=x, y=y + (18 + extra if above else 0))
+            panel["x"], panel["y"] = x, y + (18 + extra if above else 0)
             self.panels.append(panel)
             line = y + (12 if above else panel["h"] + 15)
-            self.labels.append(_label(x + 1, line + extra * (above and not window), caption, "name"))
-            self.labels += [_label(x + 1, line + 14, window, "")] if window else []
+            self.labels.append(_Label(x + 1, line + extra * (above and not window), caption, "label name"))
+            self.labels += [_Label(x + 1, line + 14, window)] if window else []
             w = max(panel["w"], text_width(caption, 13, bold=True), text_width(window, 11))
             h = panel["h"] + foot + 19 + extra
             self.w, self.h = max(self.w, x + w), max(self.h, y + h)
             x, y = (x + w + 14, y) if across else (x, y + h + 9)
 
     def _row(
-        self, tensor: Json, name: str, parts: Sequence[str], look: Look, above: bool, tagged: bool
+        self, tensor: Tensor, name: str, parts: Sequence[PartName], look: Look, above: bool, tagged: bool
     ) -> None:
         name += _window_text(tensor)
         self.panels = [_stage_panel(tensor, part, look) for part in parts]
@@ -179,40 +120,39 @@ class _Block:
         )
         top = 20 if above and not beside else 0
         for k, panel in enumerate(self.panels):
-            panel.update(x=indent, y=top + k * (look.height + 2))
+            panel["x"], panel["y"] = indent, top + k * (look.height + 2)
         self.w, self.h = w + indent * (1 if beside else 2), top + h + (16 if tagged and not above else 0)
         if beside:
-            self.labels.append(_label(indent - 7, h // 2 + 4, name, "beside"))
+            self.labels.append(_Label(indent - 7, h // 2 + 4, name, "label name end"))
         else:
             self.h += 0 if above else 19
-            self.labels.append(_label(indent + w // 2, 13 if above else self.h - 4, name, "name middle"))
+            self.labels.append(
+                _Label(indent + w // 2, 13 if above else self.h - 4, name, "label name middle")
+            )
 
     def move(self, dx: float, dy: float) -> None:
         self.x += dx
-        for part in (*self.panels, *self.labels):
-            part.update(x=round(part["x"] + dx), y=round(part["y"] + dy))
+        for panel in self.panels:
+            panel.update({"x": round(panel["x"] + dx), "y": round(panel["y"] + dy)})
+        self.labels = [_Label(round(x + dx), round(y + dy), text, kind) for x, y, text, kind in self.labels]
 
-    def port(self, part: str) -> Json:
+    def port(self, part: PartName) -> Panel:
         return next((panel for panel in self.panels if panel["part"] == part), self.panels[0])
 
 
-def _label(x: float, y: float, text: str, style: str) -> Json:
-    return {"x": x, "y": y, "text": text, "style": style}
-
-
-def _window_text(tensor: Json) -> str:
+def _window_text(tensor: Tensor) -> str:
     window = tensor["window"]
     if not window or [stop - start for start, stop in window] == tensor["shape"]:
         return ""
     return f"[{', '.join(str(a) if b == a + 1 else f'{a}:{b}' for a, b in window)}]"
 
 
-def _stage_panel(tensor: Json, part: str, look: Look) -> Json:
+def _stage_panel(tensor: Tensor, part: PartName, look: Look) -> Panel:
     if not tensor["grid"]:
-        return {**_tile(tensor, part, 144, 40), "stats": True}
+        return scene.tile_panel(tensor, part, 0, 0, 144, 40)
     if look.font:
-        return _numbered(tensor, part, look.font, look.least, look.height)
-    return _coloured(tensor, part, 130, 16)
+        return numbered(tensor, part, look.font, look.least, look.height)
+    return coloured(tensor, part, 130, 16)
 
 
 def _looks() -> Iterator[tuple[Look, int]]:
@@ -228,13 +168,13 @@ def _looks() -> Iterator[tuple[Look, int]]:
 
 
 def stage(
-    outputs: Sequence[Json],
-    inputs: Sequence[Json],
+    outputs: Sequence[Tensor],
+    inputs: Sequence[Tensor],
     backward: bool,
     tagged: bool,
     routed: bool,
     offset: int | None = None,
-) -> Json:
+) -> Stage:
     """A step's close-up: results above, operands below, and room between them for the routes.
 
     If every route moves its cell by the same `offset`, the operand moves with them, so they run straight.
@@ -243,12 +183,12 @@ def stage(
     is_lens = any(tensor["window"] for tensor in (*outputs, *inputs))
     digits = max((tensor["digits"] for tensor in (*outputs, *inputs)), default=0)
 
-    def arrange(look: Look) -> Json:
-        def block(tensor: Json, above: bool) -> _Block:
+    def arrange(look: Look) -> _Draft:
+        def block(tensor: Tensor, above: bool) -> _Block:
             tensor = tensor if offset is None else {**tensor, "digits": digits}
-            if not routed and not look.font and tensor.get("map", {}).get("count") == 1:
+            if not routed and not look.font and "map" in tensor and tensor["map"]["count"] == 1:
                 tensor = {**tensor, "grid": None}
-            parts = ["value", "grad"] if backward and tensor["needs_grad"] else ["value"]
+            parts = parts_of(tensor, backward)
             beside = all(
                 len(other["name"]) <= 5 and not other["window"] for other in (outputs if above else inputs)
             )
@@ -270,28 +210,49 @@ def stage(
             width = _line_up(tops[0], bottoms[0], "grad" if backward else "value", offset, width)
         blocks = [*tops, *bottoms]
         links = [] if routed or not tops else _links(tops, rows[1], backward)
-        panels, labels = (
-            [part for each in blocks for part in getattr(each, key)] for key in ("panels", "labels")
-        )
-        return {
-            "w": width,
-            "h": y - 12,
-            "panels": panels,
-            "labels": labels,
-            "links": links,
-            "rows": len(rows) - 1,
-        }
+        panels = [panel for each in blocks for panel in each.panels]
+        labels = [label for each in blocks for label in each.labels]
+        return _Draft(width, y - 12, panels, labels, links, len(rows) - 1)
 
-    for look, width in _looks():
-        if is_lens and not look.font:  # a lens is for numbers, whatever room they take
-            return arrange(Look(12, 26, 22, True))
-        result = arrange(look)
-        if result["w"] <= width and result["h"] <= TALL and result["rows"] <= (1 if outputs else 3):
-            return result
-    return arrange(Look(0, 0, 0, True))
+    def best() -> _Draft:
+        for look, width in _looks():
+            if is_lens and not look.font:  # a lens is for numbers, whatever room they take
+                return arrange(Look(12, 26, 22, True))
+            draft = arrange(look)
+            if draft.w <= width and draft.h <= TALL and draft.rows <= (1 if outputs else 3):
+                return draft
+        return arrange(Look(0, 0, 0, True))
+
+    w, h, panels, labels, links, _ = best()
+    return staged(w, h, panels, [scene.text(*label) for label in labels], links)
 
 
-def _line_up(top: _Block, bottom: _Block, part: str, offset: int | None, width: int) -> int:
+class _Draft(NamedTuple):
+    w: int
+    h: int
+    panels: list[Panel]
+    labels: list[_Label]
+    links: list[list[float]]
+    rows: int
+
+
+def staged(
+    w: int, h: int, panels: list[Panel], labels: list[Shape], links: list[list[float]], crossing: bool = False
+) -> Stage:
+    """A stage, as yet with no routes or tags. A panel's backing hides the routes that pass behind it."""
+    curves = (scene.curve_down(Area(x0, y0, 0, 0), Area(x1, y1, 0, 0)) for x0, y0, x1, y1 in links)
+    shapes = [scene.path(scene.spelled(curve), "route", 2) for curve in curves]
+    for panel in panels:
+        area = scene.area_of(panel)
+        shapes.append(scene.rect(area._replace(y=area.y + 1, h=area.h - 2), "backing"))
+        for k in range(0 if panel["cw"] else 2):
+            slot = Slot(tensor=panel["tensor"], shows="stats", part=panel["part"], index=k)
+            shapes.append(scene.filled_by(scene.text(area.x, area.bottom + 13 * (k + 1), ""), slot))
+    routes, tags = scene.no_overlay(), scene.no_overlay()
+    return Stage(w=w, h=h, shapes=shapes + labels, panels=panels, crossing=crossing, routes=routes, tags=tags)
+
+
+def _line_up(top: _Block, bottom: _Block, part: PartName, offset: int | None, width: int) -> int:
     """Put the two panels that routes join one above the other, and return the width that this takes."""
     a, b = top.port(part), bottom.port(part)
     straight = offset is not None and a["cw"] == b["cw"]
@@ -320,7 +281,7 @@ def _wrap(blocks: Sequence[_Block], width: int) -> list[list[_Block]]:
 
 def _links(tops: Sequence[_Block], bottoms: Sequence[_Block], backward: bool) -> list[list[float]]:
     """Where there are no routes between cells, one line joins each operand to the result."""
-    part = "grad" if backward else "value"
+    part: PartName = "grad" if backward else "value"
     start, y = tops[0].port(part), 2 + max(block.h for block in tops)
     ends = [panel for block in bottoms if (panel := block.port(part))["part"] == part]
     return [
@@ -329,24 +290,23 @@ def _links(tops: Sequence[_Block], bottoms: Sequence[_Block], backward: bool) ->
     ]
 
 
-def crossing_stage(result: Json, left: Json, right: Json, backward: bool) -> Json | None:
+def crossing_stage(result: Tensor, left: Tensor, right: Tensor, backward: bool) -> Stage | None:
     """matmul as it is taught: each result stands where its row of `left` meets its column of `right`."""
-    if any(len(t["shape"]) != 2 or t["grid"]["cols"] != t["shape"][1] for t in (result, left, right)):
+    if any(len(t["shape"]) != 2 or _extent(t)[0] != t["shape"][1] for t in (result, left, right)):
         return None
     digits = max(tensor["digits"] for tensor in (result, left, right))
     for font, least, height in ((14, 44, 34), (13, 36, 29), (12, 30, 24)):
 
-        def panel(tensor: Json, part: str, look: tuple[int, int, int] = (font, least, height)) -> Json:
-            return _numbered({**tensor, "digits": digits}, part, *look)
+        def panel(
+            tensor: Tensor, part: PartName, look: tuple[int, int, int] = (font, least, height)
+        ) -> Panel:
+            return numbered({**tensor, "digits": digits}, part, *look)
 
-        def parts(tensor: Json) -> list[str]:
-            return ["value", "grad"] if backward and tensor["needs_grad"] else ["value"]
-
-        def caption(tensor: Json, part: str) -> str:
+        def caption(tensor: Tensor, part: PartName) -> str:
             name = clipped(tensor["name"], 12)
             return name if part == "value" else f"∂L/∂{bracketed(name)}"
 
-        lefts, rights = [panel(left, p) for p in parts(left)], [panel(right, p) for p in parts(right)]
+        lefts, rights = ([panel(each, part) for part in parts_of(each, backward)] for each in (left, right))
         middle = panel(result, "grad" if backward else "value")
         x, y, labels = 0, 10, []
         for each in lefts:
@@ -354,22 +314,19 @@ def crossing_stage(result: Json, left: Json, right: Json, backward: bool) -> Jso
             x += max(each["w"], text_width(caption(left, each["part"]), 13, bold=True)) + 14
         x += 8
         for each in rights:
-            each.update(x=x, y=y)
-            labels.append(_label(x - 8, y + each["h"] // 2 + 4, caption(right, each["part"]), "beside"))
+            each["x"], each["y"] = x, y
+            labels.append(
+                _Label(x - 8, y + each["h"] // 2 + 4, caption(right, each["part"]), "label name end")
+            )
             y += each["h"] + 10
         y += 12
         middle["x"] = x
         for each, tensor in (*((each, left) for each in lefts), (middle, result)):
             each["y"] = y
-            labels.append(_label(each["x"] + 1, y + each["h"] + 16, caption(tensor, each["part"]), "name"))
-        w, h = x + max(middle["w"] + 16, text_width(labels[-1]["text"], 13, bold=True)), y + middle["h"] + 22
+            labels.append(
+                _Label(each["x"] + 1, y + each["h"] + 16, caption(tensor, each["part"]), "label name")
+            )
+        w, h = x + max(middle["w"] + 16, text_width(labels[-1].text, 13, bold=True)), y + middle["h"] + 22
         if w <= (NARROW if font > 12 else WIDE) and h <= TALL:
-            return {
-                "w": w,
-                "h": h,
-                "panels": [*lefts, *rights, middle],
-                "labels": labels,
-                "links": [],
-                "crossing": True,
-            }
+            return staged(w, h, [*lefts, *rights, middle], [scene.text(*each) for each in labels], [], True)
     return None

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._numbers import Json
 from ..analysis.axes import Axis
 from ..analysis.backward import Backward
 from ..sources.program import Value
-from . import cells, plates, tiles
+from . import cells, plates, scene, tiles
 from .panels import FEW_CELLS
+from .schema import Layer, TileMap
 from .tiles import Arrangement
 
 MOST_SAMPLES = 8
@@ -27,7 +27,7 @@ class Pictures:
     ) -> None:
         """`chosen` has the user's own rows and columns."""
         self.axes, self._backward = axes, backward
-        self._facts: dict[tuple[Value, int | None], tuple[Json, float]] = {}
+        self._facts: dict[tuple[Value, int | None], tuple[Layer, float]] = {}
         self._masks: dict[Value, np.ndarray | None] = {}
         values = [v for v in values if v.size > FEW_CELLS or (v.size and self.has_labels(v)) or v in chosen]
         self.of: dict[Value, Arrangement] = {}
@@ -72,18 +72,29 @@ class Pictures:
                     return int(finite.argmin())
         return None
 
+    def _hidden(self, value: Value, array: np.ndarray, time: int | None) -> np.ndarray | None:
+        masked = self.masked(value)
+        return masked if masked is None or time is None else masked & (array == 0)
+
+    def _facts_of(self, value: Value, array: np.ndarray, time: int | None) -> tuple[Layer, float]:
+        """Its statistics, and the size that gets the deepest colour."""
+        if (value, time) not in self._facts:
+            masked = self._hidden(value, array, time)
+            facts = plates.summary(array, "value" if time is None else "grad", masked)
+            facts["stats"], said = cells.statistics(array), facts
+            if time is not None and value.is_known:  # a NaN among the values explains those of the gradient
+                values, _ = self._facts_of(value, value.array, None)
+                said = values if values["broken"] else facts
+            kind = "label broken" if said["broken"] else "label"
+            facts["foot"] = [scene.text(0, 0, said["flag"], kind)] if said["flag"] else []
+            self._facts[value, time] = facts, tiles.colour_scale(array if masked is None else array[~masked])
+        return self._facts[value, time]
+
     def layer(
         self, value: Value, array: np.ndarray, time: int | None, own: Arrangement, samples: Sequence[int]
-    ) -> Json:
+    ) -> Layer:
         """A value's numbers or, with a `time`, its gradient's at that time."""
-        masked, part = self.masked(value), "value" if time is None else "grad"
-        if masked is not None and time is not None:
-            masked = masked & (array == 0)
-        facts, scale = self._facts.get((value, time)) or (
-            {"stats": cells.statistics(array), **plates.summary(array, part, masked)},
-            tiles.colour_scale(array if masked is None else array[~masked]),
-        )
-        self._facts[value, time] = facts, scale
+        (facts, scale), masked = self._facts_of(value, array, time), self._hidden(value, array, time)
 
         def tile(sample: int, k: int) -> str:
             mask = None if masked is None else own.plane(masked, sample, k)
@@ -97,7 +108,7 @@ class Pictures:
         self._facts = {key: facts for key, facts in self._facts.items() if key[1] is None}
 
 
-def described(own: Arrangement) -> Json:
+def described(own: Arrangement) -> TileMap:
     """What the player needs to find a cell among the tiles, and to offer others."""
     return {
         "shape": list(own.shape),

@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from .._numbers import Json, clipped, short, text_width
+from .._numbers import clipped, short, text_width, unravel
+from ..analysis.lens import Window
 from . import scene
+from .scene import Area
+from .schema import Frame, Layer, Panel, PartName, Plate, Shape, Slot, Tensor
 from .tiles import Arrangement, some_cells
 
 COLUMN, GAP = 132, 12  # the values and the gradient each have a column for their histogram
@@ -37,9 +41,9 @@ def axis_name(tiles: Arrangement, axis: int) -> str:
     return tiles.axes[axis].role or f"axis {axis}"
 
 
-def plate(tensor: Json, tiles: Arrangement) -> Json:
+def plate(tensor: Tensor, tiles: Arrangement) -> Plate:
     """Several tiles stand in a row of values above a row of gradients. A lone one has its gradient beside."""
-    parts = ["value", "grad"] if tensor["needs_grad"] else ["value"]
+    parts, tiles = scene.parts_of(tensor), replace(tiles, first=0)  # every page has the same geometry
     down, along = (() if k is None else tiles.axes[k].labels for k in (tiles.rows, tiles.columns))
     count = min(len(tiles.tiles), 2 if down or along else 8 if math.prod(tiles.cells) <= 49 else 4)
     if max(map(text_width, captions(tiles))) > WIDTH / count:
@@ -52,38 +56,52 @@ def plate(tensor: Json, tiles: Arrangement) -> Json:
     foot = max((text_width(clipped(word, 10), 11) + 5 for word in along), default=0)
     top, pitch = 22 if is_lone else 35, max(w + GAP, COLUMN + GAP - left) if is_lone else max(w, room) + gap
     panels = [
-        {"tensor": tensor["id"], "part": part, "tile": tile, "w": w, "h": h, "cw": 0}
-        | {"x": round(left + pitch * (k if is_lone else tile)), "y": top + (0 if is_lone else k * (h + gap))}
+        scene.tile_panel(tensor, part, round(left + pitch * across), top + row * (h + gap), w, h, tile)
         for k, part in enumerate(parts)
-        for tile in range(count)
+        for tile, across, row in ([(0, k, 0)] if is_lone else [(n, n, k) for n in range(count)])
     ]
-    right, bottom = (max(panel[a] + panel[b] for panel in panels) for a, b in ("xw", "yh"))
+    right, bottom = int(panels[-1]["x"] + w), int(panels[-1]["y"] + h)
     width = max(right, WIDTH if len(parts) > 1 else COLUMN + 40)
     size = "×".join(map(str, tensor["shape"]))
     title = clipped(tensor["name"], 24)
     width = max(width, text_width(title, 13, bold=True) + text_width(size, 11) + 10)
-    shapes = [scene.text(0, 13, title, "text", size=13), scene.text(width, 13, size, anchor="end")]
+    shapes = [scene.text(0, 13, title, "label name"), scene.text(width, 13, size, "label end")]
     for panel in panels:
-        shapes += _labels(
-            panel, down if panel["x"] == left else (), along if panel["y"] + h == bottom else ()
-        )
-    return {
-        "w": width,
-        "h": bottom + foot + _SUMMARY,
-        "shapes": shapes,
-        "panels": panels,
-        "per_page": count,
-        "summaries": {part: [k * (COLUMN + GAP), bottom + foot + 4] for k, part in enumerate(parts)},
-    }
+        area = scene.area_of(panel)
+        shapes += _labels(area, down if area.x == left else (), along if area.bottom == bottom else ())
+        if panel["part"] == "value" and not is_lone:
+            slot = Slot(tensor=tensor["id"], shows="caption", part="value", index=panel["tile"])
+            shapes.append(scene.filled_by(scene.text(area.cx, area.y - 4, "", "label middle"), slot))
+    for k, part in enumerate(parts):
+        slot = Slot(tensor=tensor["id"], shows="summary", part=part, index=0)
+        shapes.append(scene.filled_by(scene.group(k * (COLUMN + GAP), bottom + foot + 4), slot))
+    return Plate(w=width, h=bottom + foot + _SUMMARY, shapes=shapes, panels=panels, per_page=count)
 
 
-def _labels(panel: Json, down: Sequence[str], along: Sequence[str]) -> Iterator[Json]:
+def _labels(area: Area, down: Sequence[str], along: Sequence[str]) -> Iterator[Shape]:
     """Every label if there is room, and otherwise every second or third."""
-    x, y, w, h = (panel[key] for key in "xywh")
+    (x, y, w, h), kind = area, "label dark end"
     for k in range(0, len(down), math.ceil(PITCH * len(down) / h) or 1):
-        yield scene.text(x - 4, y + h * (k + 0.5) / len(down) + 3.5, clipped(down[k], 10), "text", "end")
+        yield scene.text(x - 4, y + h * (k + 0.5) / len(down) + 3.5, clipped(down[k], 10), kind)
     for k in range(0, len(along), math.ceil(PITCH * len(along) / w) or 1):
-        yield scene.text(x + w * (k + 0.5) / len(along) + 3.5, y + h + 4, clipped(along[k], 10), "text", "up")
+        yield scene.upright(x + w * (k + 0.5) / len(along) + 3.5, y + h + 4, clipped(along[k], 10), kind)
+
+
+def frame(tensor: Tensor, window: Window, tiles: Arrangement, panel: Panel) -> Frame:
+    """A lens's window on a tile. Where an image was flattened, it lies along one row of that."""
+    corner = int(np.ravel_multi_index([start for start, _ in window], tensor["shape"]))
+    starts, lengths = unravel(corner, tiles.shape), [stop - start for start, stop in window]
+    if len(window) != len(starts):
+        lengths = [1] * (len(starts) - 1) + [min(lengths[-1], tiles.shape[-1] - starts[-1])]
+
+    def span(axis: int | None, size: int) -> tuple[float, float]:
+        start, cells, count = (0, 1, 1) if axis is None else (starts[axis], lengths[axis], tiles.shape[axis])
+        length = max(6, size * cells / count) + 2
+        return size * (start + cells / 2) / count - length / 2, length
+
+    (x, w), (y, h) = span(tiles.columns, panel["w"]), span(tiles.rows, panel["h"])
+    (sample, tile), outline = tiles.place_of(corner), scene.rect(Area(x, y, w, h), "lens", 1.5)
+    return Frame(plane=[tiles.rows, tiles.columns], sample=sample, tile=tile, corner=corner, outline=outline)
 
 
 def percent(share: float) -> str:
@@ -92,7 +110,7 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else ">99%" if share < 1 and rounded == 100 else f"{rounded}%"
 
 
-def summary(array: np.ndarray, part: str, masked: np.ndarray | None) -> Json:
+def summary(array: np.ndarray, part: PartName, masked: np.ndarray | None) -> Layer:
     """A histogram of the cells that are not 0, with the share that are, and any that are not finite."""
     is_hidden = masked is not None and part == "value"
     cells = array[~masked] if masked is not None and is_hidden else array
@@ -105,8 +123,8 @@ def summary(array: np.ndarray, part: str, masked: np.ndarray | None) -> Json:
     others = others[np.isfinite(others) & (others != 0)]
     if not others.size:
         others = cells[np.isfinite(cells) & (cells != 0)].astype(float)
-    shapes = [scene.text(0, 11, "values" if part == "value" else "gradient", f"{part}_ink")]
-    shapes.append(scene.text(COLUMN, 11, lines[0], "alarm" if broken else "text", "end"))
+    shapes = [scene.text(0, 11, "values" if part == "value" else "gradient", f"label {part}")]
+    shapes.append(scene.text(COLUMN, 11, lines[0], f"label end {'alarm' if broken else 'dark'}"))
     heights = [0.0] * _BINS
     if others.size:
         low, high = np.quantile(others, [0.005, 0.995], method="nearest")
@@ -117,7 +135,7 @@ def summary(array: np.ndarray, part: str, masked: np.ndarray | None) -> Json:
         heights = np.ceil(_BAR * counts / counts.max()).tolist()
         shapes += [
             scene.text(0, 29 + _BAR, short(low)),
-            scene.text(COLUMN, 29 + _BAR, short(high), anchor="end"),
+            scene.text(COLUMN, 29 + _BAR, short(high), "label end"),
         ]
         finite = cells[np.isfinite(cells)] if broken else cells
         shapes.append(
@@ -127,8 +145,8 @@ def summary(array: np.ndarray, part: str, masked: np.ndarray | None) -> Json:
         )
     shapes.append(scene.bars(0, 17 + _BAR, COLUMN, heights, part))
     return {
-        "shapes": shapes,
+        "summary": shapes,
         "flag": flag if broken or (zeros >= 0.01 and array.dtype.kind == "f") else "",
         "broken": int(broken),
-        "zeros": zeros,
+        "zeros": float(zeros),
     }

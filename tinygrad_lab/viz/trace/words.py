@@ -2,19 +2,20 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.op import Op
 from ...tensors.pictures import PICTURE_CELLS
-from .._numbers import Json, bracketed, cell_name, listed, precise, short, term, unravel
+from .._numbers import bracketed, cell_name, listed, precise, short, term, unravel
 from ..analysis.backward import Backward
 from ..analysis.probe import Link
 from ..sources.program import Step, Value
 from ..sources.rules import call_rule, fitted, float_operands
 from .cells import norm
+from .schema import Check, Facts, PartName, Told
 
 _TIE_OUTCOMES = {
     "first": "the first takes all of the gradient, and the other gets 0 although it equals the result",
@@ -74,6 +75,22 @@ class Findings(NamedTuple):
     nonlinear: bool
 
 
+class Remark(NamedTuple):
+    """A tag on a cell of a value, whether or not that cell is drawn."""
+
+    value: Value
+    cell: int
+    part: PartName
+    kind: str
+    text: str = ""
+
+
+class Narration(NamedTuple):
+    told: Told
+    tags: Sequence[Remark] = ()
+    focus: tuple[Value, int] | None = None
+
+
 class Narrator:
     def __init__(self, findings: Findings, backward: Backward) -> None:
         self.step, self.op, self.sent, self.links, self.whole, self.nonlinear = findings
@@ -104,22 +121,14 @@ class Narrator:
             if (value, cell) not in self.arrivals
         ]
 
-    def traits(self) -> Json:
+    def traits(self) -> Facts:
         """What the player needs to choose a way of writing this step's arithmetic."""
-        look = self.op.look
-        traits = {
-            "ties": self.op.ties if self.tied else None,
-            "selects": bool(self.op.ties) or look.selects,
-            "products": look.products
-            and self.whole
-            and len(set(self.step.inputs[:2])) == 2
-            and any(link.operand == 0 for link in self.links),
-            "jacobian": look.coupled and self.whole,
-            "nonlinear": self.nonlinear,
-        }
-        return {key: trait for key, trait in traits.items() if trait}
+        look, has_two_factors = self.op.look, len(set(self.step.inputs[:2])) == 2
+        is_sum = look.products and self.whole and has_two_factors and any(k.operand == 0 for k in self.links)
+        traits = Facts(products=is_sum, jacobian=look.coupled and self.whole, nonlinear=self.nonlinear)
+        return {**traits, "ties": self.op.ties} if self.op.ties and self.tied else traits
 
-    def forward(self) -> Json:
+    def forward(self) -> Narration:
         step, output = self.step, self.step.output
         formula = step.fill(self.op.formula, self.names) or f"{self.op.name}({', '.join(self.names)})"
         shapes = listed(
@@ -154,8 +163,8 @@ class Narrator:
         )
         if output.array is not None and np.isnan(output.array).any():
             text.append(f"The result is NaN at {name_cells(output, np.flatnonzero(np.isnan(output.array)))}.")
-        tags = [*self._tie_tags(), *(tag(output, cell, "value", "border") for cell in self.dropped)]
-        tags += [tag(value, cell, "value", "border") for value, cell in self.filled]
+        tags = [*self._tie_tags(), *(Remark(output, cell, "value", "border") for cell in self.dropped)]
+        tags += [Remark(value, cell, "value", "border") for value, cell in self.filled]
         busiest = max({link.source for link in self.links}, key=self._fan_in().__getitem__, default=None)
         focus = (
             None
@@ -167,7 +176,7 @@ class Narrator:
             if formula.replace("·", "*").replace("−", "-") == output.name.replace("−", "-")
             else f"{output.name} = "
         )
-        return {"formulas": [left + formula], "text": " ".join(text), "tags": tags, "focus": focus}
+        return Narration({"formulas": [left + formula], "text": " ".join(text)}, tags, focus)
 
     def _fan_in(self) -> dict[int, tuple[int, int]]:
         counts: dict[int, int] = defaultdict(int)
@@ -181,7 +190,7 @@ class Narrator:
             value for value in values if 0 < value.size < self.step.output.size and value.role != "number"
         ]
 
-    def back(self) -> Json:
+    def back(self) -> Narration:
         step = self.step
         rules = [
             (self.names[i], self.op.rules[i])
@@ -198,14 +207,16 @@ class Narrator:
         for _, pairs in itertools.groupby(enumerate(self.dropped), lambda pair: pair[1] - pair[0]):
             run = [cell for _, cell in pairs]  # neighbours share one label
             tags += [
-                tag(step.output, cell, "grad", "dropped", "dropped" * (cell == run[(len(run) - 1) // 2]))
+                Remark(step.output, cell, "grad", "dropped", "dropped" * (cell == run[(len(run) - 1) // 2]))
                 for cell in run
             ]
-        tags += [tag(value, cell, "grad", "filled") for value, cell in self.filled]
+        tags += [Remark(value, cell, "grad", "filled") for value, cell in self.filled]
         focus = self._focus()
         working = self.working(*focus) if focus and focus[0] is not step.output else ""
-        side = {"formulas": formulas, "text": " ".join(filter(None, text)), "tags": tags, "focus": focus}
-        return {**side, "check": self._check(), "working": working}
+        told = Told(
+            formulas=formulas, text=" ".join(filter(None, text)), check=self._check(), working=working
+        )
+        return Narration(told, tags, focus)
 
     def _observations(self) -> Iterable[str]:
         step = self.step
@@ -267,9 +278,9 @@ class Narrator:
         spelled = spelled if len(cells) <= 200 else f"{len(cells):,} in all"
         return f"Position {spelled} is a tie" if len(cells) == 1 else f"Positions {spelled} are ties"
 
-    def _tie_tags(self) -> list[Json]:
+    def _tie_tags(self) -> list[Remark]:
         return [
-            tag(self.step.inputs[i], cell, "value", "tie", "tie")
+            Remark(self.step.inputs[i], cell, "value", "tie", "tie")
             for i, cells in self.tied.items()
             for cell in cells[:256]
         ]
@@ -283,14 +294,14 @@ class Narrator:
         arriving = [link.amount for link in self.arrivals[value, cell] if link.amount != 0]
         return ([] if earlier is None or earlier.flat[cell] == 0 else [float(earlier.flat[cell])]) + arriving
 
-    def _sum_tags(self) -> list[Json]:
+    def _sum_tags(self) -> list[Remark]:
         tied = {(self.step.inputs[i], cell) for i, cells in self.tied.items() for cell in cells}
         tags = []
         for value, cell in self.arrivals if self.whole and not self.nonlinear else ():
             terms = self._terms(value, cell)
             text = "+".join(map(short, terms)).replace("+−", "−")
             if len(terms) > 1 and (value, cell) not in tied and len(text) <= (7 if value.size > 1 else 14):
-                tags.append(tag(value, cell, "grad", "sum", text))
+                tags.append(Remark(value, cell, "grad", "sum", text))
         return tags
 
     def _focus(self) -> tuple[Value, int] | None:
@@ -350,12 +361,9 @@ class Narrator:
         steps = f"{' + '.join(terms)} = " if shown else ""
         return f"∂L/∂{name_cell(value, cell)} = {steps}{precise(total.flat[cell])}"
 
-    def _check(self) -> Json | None:
+    def _check(self) -> Check | None:
         if self.nonlinear:
-            return {
-                "ok": False,
-                "text": not_linear(self.op.name),
-            }
+            return {"ok": False, "text": not_linear(self.op.name)}
         if self.grad is None or not self.sent or not self.whole or not np.isfinite(self.grad).all():
             return None
         if self.op.look.shift_invariant:
@@ -379,7 +387,3 @@ class Narrator:
         if np.allclose(shares, 1, atol=1e-2):
             return {"ok": True, "text": f"Conserved: {account}"}
         return {"ok": False, "text": f"Not conserved: {account} “{self.op.ties}” is no subgradient."}
-
-
-def tag(value: Value, cell: int, part: str, kind: str, text: str = "") -> Json:
-    return {"tensor": value, "cell": cell, "part": part, "kind": kind, "text": text}
