@@ -56,7 +56,7 @@ export function drawTile(map, panel, layer, sample, tile) {
   }));
   const ring = ({ column, row }) => {
     const [cx, cy] = [x + (width * (column + 0.5)) / columns, y + (height * (row + 0.5)) / rows];
-    return svg("circle", { class: "ring", cx, cy, r: 4.5 });
+    return svg("rect", { class: "ring", x: cx - 4.5, y: cy - 4.5, width: 9, height: 9, rx: 4.5 });
   };
   const href = paint(letters, columns, panel.part);
   const image = svg("image", { class: "tile", href, x, y, width, height, preserveAspectRatio: "none" });

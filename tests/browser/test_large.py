@@ -106,6 +106,7 @@ def test_a_live_kernel_takes_the_lens_anywhere(lab, ending):
     assert "x[39, 11, 3, 3]" in player.text(".working") and player.root.locator(".lens").count() == 4
     plate.get_by_role("combobox").select_option("0,1")
     expect(plate).to_contain_text("row × column")
+    expect(plate.locator(".lens")).to_have_count(2)  # placed again, for these axes
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Saving and loading."""
 
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,6 +9,7 @@ import pygraphviz
 import pytest
 from matplotlib.image import imread
 
+from tests.viz import networks
 from tests.viz.programs import leaf, tie_and_pad
 from tinygrad_lab import viz
 
@@ -56,6 +58,24 @@ def test_a_trace_is_strict_json(tmp_path):
     assert trace["tensors"][trace["loss"]]["value"]["cells"] == ["-inf", "nan"]
 
 
+@pytest.mark.parametrize("program", [tie_and_pad, networks.cnn, networks.transformer])
+def test_a_trace_keeps_to_its_schema_and_draws_the_same_when_loaded(program, rough_layout, tmp_path):
+    view = program().view
+    view._trace["tensors"][0].update(why="Why 0", causes=[("dead ReLU", 0.5)])
+    assert viz.load(view.save(tmp_path / "g.json")).svg(-1) == view.svg(-1)
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_a_saved_picture_has_its_colours_written_out(theme):
+    paints = re.findall(r' (?:fill|stroke)="([^"]*)"', tie_and_pad().view.svg(theme=theme))
+    assert len(set(paints)) > 10 and all(re.fullmatch(r"#\w{6}|none|white", paint) for paint in paints)
+
+
+def test_hidden_values_do_not_travel():
+    view = viz.show(leaf([123, 456], "x").neg())
+    assert words(view.svg(1)).count("123") == 3 and "123" not in words(view.hide_values("x").svg(1))
+
+
 def test_the_version_1_sample_opens():
     view = viz.load(Path(__file__).with_name("trace_v1.json"))
     assert [route.amount for route in view.routes("a")] == [0, 3, 4, 5]
@@ -70,6 +90,8 @@ def test_the_version_1_sample_opens():
         (lambda trace: "[1, 2]", "not a trace"),
         (lambda trace: json.dumps({**trace, "items": []}), "damaged"),
         (lambda trace: json.dumps(trace).replace('"w": ', '"w": "wide", "was": '), "damaged"),
+        (lambda trace: json.dumps(trace).replace('"rect"', '"script"'), r"card.shapes\[0\].tag cannot be"),
+        (lambda trace: json.dumps(trace).replace('"pill"', '"pile"'), r"items\[0\] has no pill"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(change, message, tmp_path):

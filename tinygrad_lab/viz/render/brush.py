@@ -132,6 +132,14 @@ class Brush:
             shapes.append(scene.group(area.x, area.y, [frame["outline"]]))
         return image + self.shapes(shapes)
 
+    def card(self, tensor: Tensor, state: str = "") -> list[str]:
+        """Its pieces, and a ring around each marked cell."""
+        panels, marks = tensor["card"]["panels"], self.trace["marks"]
+        cells = [m["cell"] for m in marks if m["tensor"] == tensor["id"] and m["cell"] is not None]
+        areas = (scene.cell_area(tensor["grid"], panels[-1], cell) for cell in cells if panels[-1]["cw"])
+        rings = self.shapes(scene.outline(area, "marked") for area in areas)
+        return [*self.pieces(tensor["card"], f"card {state}"), rings]
+
     def plate(self, tensor: Tensor) -> str:
         """The page that the lens is on, if the trace holds it."""
         plate, own = tensor["plate"], tensor["map"]

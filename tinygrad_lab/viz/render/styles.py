@@ -66,8 +66,8 @@ def _variables(chain: Chain, theme: Theme) -> dict[str, str]:
 
 def _resolved(value: str, variables: dict[str, str]) -> str:
     def mixed(match: re.Match[str]) -> str:
-        share, pairs = int(match[2]) / 100, zip(bytes.fromhex(match[1]), bytes.fromhex(match[3]))
-        return f"#{bytes(round(share * a + (1 - share) * b) for a, b in pairs).hex()}"
+        share, pairs = int(match[2]), zip(bytes.fromhex(match[1]), bytes.fromhex(match[3]))
+        return f"#{bytes((share * a + (100 - share) * b + 50) // 100 for a, b in pairs).hex()}"
 
     value = re.sub(r"var\(([\w-]+)\)", lambda match: _resolved(variables[match[1]], variables), value)
     return _MIX.sub(mixed, value)

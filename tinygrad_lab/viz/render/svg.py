@@ -73,11 +73,7 @@ class _Sheet:
         for row in rows:
             x = (self.w + _GAP - sum(_picture(tensor)["w"] + _GAP for tensor in row)) / 2
             for tensor in row:
-                body = (
-                    brush.plate(tensor)
-                    if "plate" in tensor
-                    else "".join(brush.pieces(tensor["card"], "card"))
-                )
+                body = brush.plate(tensor) if "plate" in tensor else "".join(brush.card(tensor))
                 pieces.append(moved(x, self.plates_top + y + 12, body))
                 x += _picture(tensor)["w"] + _GAP
             y += max(_picture(tensor)["h"] for tensor in row) + 12
@@ -152,7 +148,7 @@ class _Sheet:
                 (own,), others = brush.pieces(item["pill"], f"pill {item['kind']} {state}"), []
                 own += brush.shapes([badge(box["w"] - 3, -1)]) if marks_on(self.trace, box["item"]) else ""
             else:
-                own, *others = brush.pieces(self.trace["tensors"][box["tensor"]]["card"], f"card {state}")
+                own, *others = brush.card(self.trace["tensors"][box["tensor"]], state)
             yield 3, moved(x + box["x"], y + box["y"], own)
             yield from ((4, moved(x + box["x"], y + box["y"], panel)) for panel in others)
 

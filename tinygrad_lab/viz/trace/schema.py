@@ -356,8 +356,8 @@ class Grads(TypedDict):
 
 class ItemChange(TypedDict, total=False):
     routes: list[RouteTable] | None
-    whole: bool
-    silent: dict[str, str]
+    whole: bool | None
+    silent: dict[str, str] | None
     ties: str | None
     nonlinear: bool | None
     forward: Side
