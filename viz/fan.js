@@ -15,7 +15,12 @@ export function pointOn([a, b, c, d], t) {
   return [0, 1].map((k) => u * u * u * a[k] + 3 * u * u * t * b[k] + 3 * u * t * t * c[k] + t * t * t * d[k]);
 }
 
-const bend = (x0, y0, x1, y1) => [0, 1, 2, 3].map((k) => [k < 2 ? x0 : x1, [y0, (y0 + y1) / 2, (y0 + y1) / 2, y1][k]]);
+// A curve that leaves and arrives upright.
+function bend(x0, y0, x1, y1) {
+  const heights = [y0, (y0 + y1) / 2, (y0 + y1) / 2, y1];
+  return [x0, x0, x1, x1].map((x, k) => [x, heights[k]]);
+}
+
 const spelled = (curve) => `${curve[0]}C${curve.slice(1).join(" ")}`;
 
 /** @type {(d: string, kind: string, width?: number) => Trace.Shape} */
@@ -23,11 +28,9 @@ const pathShape = (d, kind, width) => ({ tag: "path", kind, at: { d, ...(width &
 
 /** @type {(start: Area, end: Area) => number[][]} */
 function toCorner(start, end) {
-  const [from, to] = [start.x + start.w / 2, start.y + start.h / 2].map((k, axis) => [
-    k,
-    axis ? end.y + 1 : end.x + end.w - 9,
-  ]);
-  return [0, 1, 2, 3].map((k) => [from, to].map(([a, b]) => Math.floor(a + ((b - a) * k) / 3)));
+  const [x, y] = [start.x + start.w / 2, start.y + start.h / 2];
+  const [dx, dy] = [end.x + end.w - 9 - x, end.y + 1 - y];
+  return [0, 1, 2, 3].map((k) => [x + (dx * k) / 3, y + (dy * k) / 3].map(Math.floor));
 }
 
 /** @type {(a: Area, b: Area) => number} */
@@ -108,9 +111,8 @@ export class Fan {
       return;
     }
     const largest = Math.max(...this.routes.map(({ amount }) => Math.abs(amount)).filter(Number.isFinite), 1e-300);
-    under.push(
-      pathShape(d, "route", this.backward ? 1.3 + 2 * Math.min(1, Math.abs(route.amount) / largest || 0) : 1.4),
-    );
+    const share = Math.min(1, Math.abs(route.amount) / largest || 0);
+    under.push(pathShape(d, "route", this.backward ? 1.3 + 2 * share : 1.4));
     over.push(pathShape(d, "thread"), pathShape(`M${curve[0]}h0M${curve[3]}h0`, "dots"));
     tokens.push(...this.token(route, curve, ""));
   }

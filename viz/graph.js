@@ -79,18 +79,12 @@ export class GraphPane {
     const { boxes, edges } = this.level;
     const isActive = (part) => !lit && current.phase !== "start" && part.lit.includes(current.item);
     const isOnPath = (box) => ("item" in box ? lit?.touches(model.items[box.item]) : lit?.cells.has(box.tensor));
-    const stateOf = (part, ends) =>
-      lit ? (ends.every(isOnPath) ? "backward" : "dim") : isActive(part) ? current.phase : "";
-    const line = (edge) =>
-      svg("path", {
-        d: edge.d,
-        class: `edge ${stateOf(
-          edge,
-          edge.ends.map((k) => boxes[k]),
-        )}`,
-      });
-    const drawBox = (box) =>
-      "item" in box ? this.pill(box, stateOf(box, [box])) : this.card(box, stateOf(box, [box]));
+    const stateOf = (part) => {
+      const ends = part.ends?.map((k) => boxes[k]) ?? [part];
+      return lit ? (ends.every(isOnPath) ? "backward" : "dim") : isActive(part) ? current.phase : "";
+    };
+    const line = (edge) => svg("path", { d: edge.d, class: `edge ${stateOf(edge)}` });
+    const drawBox = (box) => ("item" in box ? this.pill(box, stateOf(box)) : this.card(box, stateOf(box)));
     refill(this.world, edges.map(line), boxes.map(drawBox));
     const focus = boxes.find((box) => (lit ? box.tensor === selected?.tensor : box.item === current.item));
     if (!focus || (lit && glide === undefined)) return;

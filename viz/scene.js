@@ -23,7 +23,7 @@ export function drawShapes(shapes, moment) {
 }
 
 /** @type {(slot: Trace.Slot, moment: Moment) => string | Trace.Shape[] | undefined} */
-export function contentOf({ tensor, shows, part, index }, { model, clock, page = 0 }) {
+function contentOf({ tensor, shows, part, index }, { model, clock, page = 0 }) {
   const [{ map }, layer] = [model.tensors[tensor], model.layer(tensor, part, clock)];
   if (shows === "caption") return map?.captions[page - map.first + index];
   if (shows === "foot") return (layer ?? model.layer(tensor, "value", clock))?.foot;

@@ -36,6 +36,7 @@ def moved(x: float, y: float, inside: str) -> str:
 
 
 def badge(x: float, y: float) -> Shape:
+    """Marks are set after the layout, by `view.mark`, so a trace has no shapes for them."""
     return scene.group(x, y, [scene.rect(Area(-7, -7, 14, 14), radius=7), scene.text(0, 4, "!", "")], "badge")
 
 

@@ -350,10 +350,6 @@ class Mark(TypedDict):
     note: str
 
 
-class Grads(TypedDict):
-    grads: list[Gradient]
-
-
 class ItemChange(TypedDict, total=False):
     routes: list[RouteTable] | None
     whole: bool | None
@@ -367,7 +363,7 @@ class ItemChange(TypedDict, total=False):
 class Variant(TypedDict):
     """What comes out differently under another tie rule. Its keys replace those of the recorded pass."""
 
-    tensors: dict[str, Grads]
+    tensors: dict[str, dict[str, list[Gradient]]]  # each has only "grads"
     items: dict[str, ItemChange]
 
 
