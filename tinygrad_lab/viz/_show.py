@@ -22,6 +22,7 @@ from .sources import source_of
 from .sources.program import Program
 from .sources.untouched import same_random_state
 from .trace.builder import Builder, Options
+from .trace.explain import tell_causes
 from .trace.flow import LiveFlow
 
 
@@ -54,6 +55,8 @@ def show(
         per_value(flow, "axes", axes, plane_of),
     )
     view = picture_of(flow, options, title)
+    if cut := [value.name for value in flow.places if value.is_detached and value.size > 1]:
+        view._trace["notes"].append(f"Gradients stop at {listed(cut)}: made by detach() or under no_grad.")
     if gradient is None and program.root.size != 1:
         note = f"{program.root.name} is not a scalar, so L here is its sum: each cell starts with gradient 1."
         view._trace["notes"].insert(0, note)
@@ -66,6 +69,7 @@ def picture_of(flow: LiveFlow, options: Options, title: str | None = None) -> Vi
     with same_random_state():
         builder = Builder(flow.backward, options)
         view = View(builder.build(title), flow)
+        tell_causes(flow, builder.drawn)
     flow.places, view._builder = builder.drawn.ids, builder
     return view
 
@@ -94,10 +98,7 @@ def describe(loss: Tensor) -> str:
     rows = [("step", "op", "result", "shape", "saves", "adds", "held", "released", "in", "source")]
     for step in program.steps:
         held, redone = memory.held[step], memory.redone[step]
-        inside = (
-            paths.get(id(scope.module())) or scope.name if scope.module else scope.name
-            for scope in step.scopes
-        )
+        inside = (paths.get(scope) or scope.name if scope.module else scope.name for scope in step.scopes)
         names = list(inside)
         names = [name for name, deeper in zip(names, [*names[1:], ""]) if not deeper.startswith(f"{name}.")]
         rows.append(
