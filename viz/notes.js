@@ -121,6 +121,7 @@ export class Notes {
 /** @type {(model: Model, item: Item, side: Trace.Side) => Element[]} */
 function causeLists(model, item, { plates }) {
   const operands = plates.filter((id) => !item.outputs.includes(id)).map((id) => model.tensors[id]);
+  /** @param {any[]} cause */
   const row = ([words, share]) => [
     html("b", {}, percent(share)),
     html("i", { style: `--share:${Math.max(3, 100 * share)}%` }),

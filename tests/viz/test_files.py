@@ -61,7 +61,7 @@ def test_a_trace_is_strict_json(tmp_path):
 @pytest.mark.parametrize("program", [tie_and_pad, networks.cnn, networks.transformer])
 def test_a_trace_keeps_to_its_schema_and_draws_the_same_when_loaded(program, rough_layout, tmp_path):
     view = program().view
-    view._trace["tensors"][0].update(why="Why 0", causes=[("dead ReLU", 0.5)])
+    view._trace["tensors"][0].update(why="Why 0", causes=[["dead ReLU", 0.5]])
     assert viz.load(view.save(tmp_path / "g.json")).svg(-1) == view.svg(-1)
 
 

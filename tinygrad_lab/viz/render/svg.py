@@ -168,7 +168,7 @@ class _Sheet:
             if "why" in tensor and tensor["id"] not in item["outputs"]:
                 yield tensor["why"], 12.5, "text", "bold"
                 yield (
-                    "; ".join(f"{percent(share)} {words}" for words, share in tensor["causes"][:4]),
+                    "; ".join(f"{percent(float(share))} {words}" for words, share in tensor["causes"][:4]),
                     12.5,
                     "tie",
                     "",

@@ -174,7 +174,7 @@ class Tensor(TypedDict):
     labels: NotRequired[list[list[str]]]
     unrouted: NotRequired[Unrouted]
     why: NotRequired[str]  # the heading of the causes
-    causes: NotRequired[list[tuple[str, float]]]  # of its zeros and NaNs: words and share, largest first
+    causes: NotRequired[list[list[str | float]]]  # of its zeros and NaNs: words and share, largest first
 
 
 # Ops and groups
