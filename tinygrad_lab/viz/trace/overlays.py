@@ -180,9 +180,13 @@ def _to_corner(start: Area, end: Area) -> scene.Curve:
     ]
 
 
-def _overlap(a: Area, b: Area) -> float:
-    wide = min(a.x + a.w, b.x + b.w) - max(a.x, b.x)
-    return wide * max(0, min(a.bottom, b.bottom) - max(a.y, b.y)) if wide > 0 else 0
+def _overlaps(area: Area, others: list[Area]) -> list[float]:
+    left, top, right, bottom = area.x, area.y, area.x + area.w, area.y + area.h
+    return [
+        (min(right, x + w) - max(left, x)) * (min(bottom, y + h) - max(top, y))
+        for x, y, w, h in others
+        if x < right and left < x + w and y < bottom and top < y + h
+    ]
 
 
 def _settle(tokens: list[Token], stage: Stage) -> None:
@@ -190,15 +194,16 @@ def _settle(tokens: list[Token], stage: Stage) -> None:
     panels, taken = [scene.area_of(panel) for panel in stage["panels"]], list[Area]()
     starts, ends = ({token["curve"][k][0] for token in tokens} for k in (0, 3))
     rests = [round(1 - t, 2) for t in _RESTS] if len(ends) < len(starts) else _RESTS  # where they are apart
-
-    def cost(area: Area) -> int:
-        covered = sum(_overlap(area, p) for p in panels) + 3 * sum(_overlap(area, t) for t in taken)
-        return int(covered + 0.001)  # whole pixels, so that rounding never picks the place
-
     for token in tokens:
-        points = ((t, *scene.point_on(token["curve"], t)) for t in rests)
-        places = ((t, Area(x - token["w"] / 2 - 1, y - 10.5, token["w"] + 2, 21)) for t, x, y in points)
-        rest, area = min(places, key=lambda place: cost(place[1]))
-        if all(_overlap(area, other) <= 100 for other in taken):
+        places = []
+        for rest in rests:
+            x, y = scene.point_on(token["curve"], rest)
+            area = Area(x - token["w"] / 2 - 1, y - 10.5, token["w"] + 2, 21)
+            covered = sum(_overlaps(area, panels)) + 3 * sum(_overlaps(area, taken))
+            places.append((int(covered + 0.001), rest, area))  # whole pixels, so rounding never decides
+            if covered == 0:
+                break
+        _, rest, area = min(places, key=lambda place: place[0])
+        if max(_overlaps(area, taken), default=0) <= 100:
             token["rest"] = rest
             taken.append(area)
