@@ -37,9 +37,10 @@ export class Explorer {
       if (reply === null) this.link = null;
       this.message = reply === null ? `The kernel no longer has this picture. ${NO_KERNEL}` : (reply.error ?? "");
       if (reply && !reply.error) next.use(reply);
-      view.redraw();
+      if (this.queued.size) view.redraw();
     }
     this.asking = false;
+    view.redraw(); // which may ask for tiles that are still missing
   }
 
   say(message) {
@@ -85,14 +86,14 @@ export class Explorer {
     return /** @type {Plated} */ (this.view.model.tensors[id]);
   }
 
-  moveLens(tensor, cell) {
+  moveLens(tensor, cell, turnsPages = true) {
     const { model, item } = this.view;
     if (!this.saved(item)) return this.say("Open this group: the lens works on one op at a time.");
     if (!this.link) return this.say(`This page holds the lens only at the places above. ${NO_KERNEL}`);
     const planes = [...model.planes];
     this.ask({ kind: "lens", item: item.id, tensor, cell, sample: this.sample, planes }, (lens) => {
       model.lenses.set(item.id, lens);
-      if (model === this.view.model) this.follow(lens);
+      if (turnsPages && model === this.view.model) this.follow(lens);
     });
   }
 
@@ -156,7 +157,11 @@ export class Explorer {
     const [id, cell] = this.lens?.at ?? [];
     const map = this.view.model.tensors[id]?.map;
     if (this.link && map && map.sample !== null)
-      this.moveLens(id, cellOf(map.shape, indexOf(map.shape, cell).with(map.sample, sampleOf(map, this.sample))));
+      this.moveLens(
+        id,
+        cellOf(map.shape, indexOf(map.shape, cell).with(map.sample, sampleOf(map, this.sample))),
+        false,
+      );
     this.say(
       this.link || held.length === count ? "" : `This page holds ${held.length} of ${count} samples. ${NO_KERNEL}`,
     );

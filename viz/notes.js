@@ -46,7 +46,7 @@ export class Notes {
           side.formulas.map((formula) => html("span", {}, formula)),
         ),
       html("p", {}, unbroken(side.text)),
-      side.rounds && roundsChart(side.rounds),
+      side.rounds && roundsChart(side.rounds, current.phase),
       item.level != null &&
         html("button", { type: "button", class: "open", onclick: () => this.view.openLevel(item.level) }, item.opens),
       this.focus,
@@ -133,21 +133,31 @@ function causeLists(model, item, { plates }) {
   return operands.filter(({ why }) => why).map(list);
 }
 
-// The gradient's norm through the rounds of a fold, given as powers of ten: a slope means vanishing or exploding.
-function roundsChart(powers) {
-  const [low, high] = [Math.floor(Math.min(...powers) - 0.01), Math.ceil(Math.max(...powers) + 0.01)];
-  const points = powers.map(
-    (power, k) => `${44 + (252 * k) / Math.max(1, powers.length - 1)},${20 + (48 * (high - power)) / (high - low)}`,
+// A norm through the rounds of a fold, given as powers of ten: a slope means vanishing or exploding.
+function roundsChart(powers, phase) {
+  const finite = powers.filter((power) => power !== null);
+  const title = `${phase === "backward" ? "Gradient" : "Value"} norm by round, log scale`;
+  if (!finite.length)
+    return html("p", { class: "check bad" }, `⚠ ${title.split(" ")[0]}s are NaN or ∞ in every round.`);
+  const [low, high] = [Math.floor(Math.min(...finite) - 0.01), Math.ceil(Math.max(...finite) + 0.01)];
+  const across = (k) => 44 + (252 * k) / Math.max(1, powers.length - 1);
+  const points = powers.flatMap((power, k) =>
+    power === null ? [] : `${across(k)},${20 + (48 * (high - power)) / (high - low)}`,
   );
+  const broken = [powers.indexOf(null), powers.lastIndexOf(null)].map(across);
   const label = (x, y, text, style = "") => svg("text", { class: `label ${style}`, x, y }, text);
   return svg(
     "svg",
-    { class: "rounds backward", viewBox: "0 0 300 84", role: "img", "aria-label": "The gradient's norm in each round" },
-    label(44, 11, "Gradient norm by round, log scale"),
+    { class: `rounds ${phase}`, viewBox: "0 0 300 84", role: "img", "aria-label": title },
+    label(44, 11, title),
     label(39, 25, short(10 ** high), "end"),
     label(39, 70, low < -45 ? "0" : short(10 ** low), "end"),
     label(44, 82, "first"),
     label(296, 82, "last", "end"),
+    finite.length < powers.length && [
+      svg("rect", { class: "lost", x: broken[0] - 1, y: 18, width: broken[1] - broken[0] + 2, height: 51 }),
+      label(170, 82, "shaded: NaN or ∞", "middle alarm"),
+    ],
     svg("path", { class: "edge", d: "M44 18V69H296" }),
     svg("polyline", { class: "route", points: points.join(" "), "stroke-width": 2 }),
   );

@@ -66,7 +66,7 @@ export class Plates {
         stepper("sample", `${batch.names[batch.sample]}: ${sampleOf(batch, explorer.sample)} of ${count}`, (by) =>
           explorer.turnSample(by),
         ),
-      saved && html("span", { class: "places" }, "Lens:", saved.map(place), hint),
+      saved && html("span", { class: "places" }, "Lens:", saved.map(place), hint && html("span", {}, hint)),
       html(
         "span",
         { class: "hues" },
@@ -132,10 +132,22 @@ export class Plates {
       "div",
       { class: "choices" },
       map.count > plate.per_page
-        ? stepper(`tiles ${id}`, text, (by) => explorer.turnPage(tensor, by))
+        ? stepper(`tiles ${id}`, text, (by) => this.turnPages(tensor, by))
         : map.count > 1 && text,
+      map.rows !== null && map.names[map.rows] === "query" && "↓ query, → key",
       explorer.link && pairs.length > 1 && chooser,
     );
+  }
+
+  // The two ends of an op turn together, if they stand at the same tiles.
+  /** @type {(tensor: Plated, by: number) => void} */
+  turnPages(tensor, by) {
+    const { explorer, near, shown } = this.view;
+    const place = (each) => `${each.map.count} ${each.plate.per_page} ${explorer.firstTile(each)}`;
+    const alike = shown.plates
+      .map((id) => near.tensors[id])
+      .filter((each) => each.plate && place(each) === place(tensor));
+    for (const each of alike) explorer.turnPage(/** @type {Plated} */ (each), by);
   }
 
   key(event, id) {

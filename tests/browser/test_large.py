@@ -95,6 +95,7 @@ def test_a_live_kernel_takes_the_lens_anywhere(lab, ending):
     working, plate = player.root.locator(".working"), player.root.locator('.plate[data-name="y"]')
     player.press("Earlier sample")
     expect(working).to_contain_text("y[39,")
+    expect(player.root.locator(".tile-frame.empty")).to_have_count(0)
     plate.get_by_role("button", name="Earlier tiles").click()
     expect(plate).to_contain_text("8–11 of 12")
     expect(plate.locator("image")).to_have_count(8)

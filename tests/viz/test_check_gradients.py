@@ -156,7 +156,9 @@ def test_the_view_opens_at_the_wrong_cell():
     trace = result.view._trace
     item = next(item for item in trace["items"] if item["time"] == [mark["time"]] * 2)
     assert item["lenses"][0]["at"] == [entry["id"], 3 * 64 + 5]
-    assert trace["tensors"][item["backward"]["plates"][-2]]["name"].startswith("your ∂L/∂")
+    assert trace["tensors"][item["lenses"][0]["item"]["backward"]["plates"][-2]]["name"].startswith(
+        "your ∂L/∂"
+    )
     assert result.view.steps[trace["opening"]["step"]] == "matmul, backward"
     assert result.wrong.cell == (3, 5) and np.array_equal(result.wrong.given, d.h)
     assert [line.split()[1] for line in repr(result).splitlines()[1:]] == ["right", "wrong:"]

@@ -186,3 +186,20 @@ def test_a_stored_trace_of_a_large_tensor_opens(name):
     assert json.loads(path.read_text("utf-8"))["version"] == int(name[7])
     assert (pixels(entry(view, "x"), "grad")[0] == "0").all() and "<image" in view.svg(-1)
     assert "50% zero" in repr(view)
+
+
+def test_blank_channels_are_counted_and_a_card_gives_its_gradients_size():
+    x = tl.ones(4, 32, 5, 5, requires_grad=True)
+    pooled = F.max_pool2d(x, 1)
+    view = viz.show((pooled * (tl.arange(32) < 27)[:, None, None]).sum() * 3e-12)
+    grad = entry(view, "x")["grads"][-1]
+    assert "5/32 channels all 0" in [shape.get("text") for shape in grad["summary"]]
+    assert grad["flag"] == "g ≈ 3e-12"
+
+
+def test_a_fold_does_not_chart_a_nan_as_a_number():
+    h = leaf([1e30])
+    for _ in range(40):
+        h = h * 2
+    (fold,) = (item for item in viz.show(h)._trace["items"] if item["kind"] == "fold")
+    assert fold["forward"]["rounds"][:2] == [30.6, 30.9] and fold["forward"]["rounds"][-1] is None

@@ -146,6 +146,9 @@ class Gelu(Fused):
         bell = Exp()(-0.5 * x * x) / math.sqrt(2 * math.pi)
         return grad * (_normal_cdf(x) + x * bell)
 
+    def blocked(self, i: int, operands: Values, output: Array) -> dict[str, Array]:
+        return {"saturated": operands[0] < -4.4}  # where the slope is under 1e-4
+
 
 class CrossEntropy(Fused):
     """The mean of −log softmax(x)[label] over the rows of x, but for those labelled `ignore_index`."""

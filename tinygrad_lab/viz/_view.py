@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from .._writing import write_whole
 from ._live import address
 from ._notebook import settle
-from ._numbers import Index, Json, listed, short
+from ._numbers import Index, listed, short
 from .analysis.cause import DETACHED
 from .render import files, html, svg
 from .render.brush import THEMES
@@ -21,6 +21,7 @@ from .sources.program import Value
 from .sources.untouched import same_random_state
 from .trace.explain import explain, explain_whole
 from .trace.flow import Flow, Route, SavedFlow
+from .trace.schema import Layer, Trace
 from .trace.steps import drawn_cell, moments, opening
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class View:
     Wherever a method takes a tensor, its name in the picture will do as well.
     """
 
-    def __init__(self, trace: Json, flow: Flow | None = None) -> None:
+    def __init__(self, trace: Trace, flow: Flow | None = None) -> None:
         self._trace, self._flow = trace, flow or SavedFlow(trace)
         self._builder: Any = None  # of a view that `show` made: it can work out what the trace lacks
 
@@ -108,7 +109,7 @@ class View:
                 "phase": "backward",
                 "tensor": key,
                 "cell": cell,
-                "index": at and list(at),
+                "index": None if at is None else list(at),
                 "note": str(note),
             }
         )
@@ -210,7 +211,7 @@ class View:
     def __repr__(self) -> str:
         settle(self)
 
-        def cells(layer: Json | None) -> str:
+        def cells(layer: Layer | None) -> str:
             if not layer:
                 return "not kept"
             numbers = [short(x) for x in layer.get("cells", ())]

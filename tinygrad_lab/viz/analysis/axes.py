@@ -42,7 +42,7 @@ def find_axes(program: Program, given: Mapping[Value, Sequence[Axis]]) -> dict[V
     axes = {value: [Axis()] * len(value.shape) for value in program.values}
 
     def fill(value: Value, axis: int, new: Axis) -> None:
-        axes[value][axis] = Axis._make(old or other for old, other in zip(axes[value][axis], new))
+        axes[value][axis] = Axis(*(old or other for old, other in zip(axes[value][axis], new)))  # type: ignore[arg-type]
 
     for value, meanings in given.items():
         for axis, meaning in enumerate(meanings):

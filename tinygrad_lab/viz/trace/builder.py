@@ -20,7 +20,7 @@ from ..sources.program import Step, Value
 from . import definitions, graphs, lenses
 from .drawn import Drawn, values_shown
 from .items import ItemWriter
-from .levels import levels_of
+from .levels import levels_of, operands_shown
 from .notes import left_out
 from .pictures import Pictures
 from .schema import FORMAT, VERSION, Gradient, Item, ItemChange, Lens, Mark, Tensor, Trace, Variant
@@ -86,9 +86,9 @@ class Builder:
         """Write all but the levels. Yields each builder that does so: this one, and its definitions'."""
         memory, drawn, pictures = Memory(self.program), self.drawn, self.drawn.pictures
         opens = {level.part: k for k, level in enumerate(self.levels)}
-        extras = [(step, drawn.add(array, name, words)) for step, array, name, words in self._extras()]
+        drawn.extras += [(step, drawn.add(array, name, words)) for step, array, name, words in self._extras()]
         passes = zip(self.passes, [drawn, *map(drawn.variant, range(len(drawn.variants)))])
-        writers = [ItemWriter(backward, own, memory, opens, extras) for backward, own in passes]
+        writers = [ItemWriter(backward, own, memory, opens) for backward, own in passes]
         items, *others = ([writer.entry(item) for item in self.items] for writer in writers)
         variants = {
             rule: _variant(drawn.tensors, grads, items, entries)
@@ -165,9 +165,8 @@ class Builder:
                 entries[k]["lenses"] = first[step]
                 continue
             own = entries[k]["lenses"] = list[Lens]()
-            aimed = [
-                (v, cell, "the marked cell") for v, cell in self.options.aims.items() if v in step.inputs
-            ]
+            shown = operands_shown(item, close_up=True)
+            aimed = [(v, cell, "the marked cell") for v, cell in self.options.aims.items() if v in shown]
             for value, cell, why in (*aimed, *(lenses.worth_seeing(self.drawn, item) if count > 0 else ())):
                 if cost(step) <= cells:
                     count, cells = count - 1, cells - cost(step)

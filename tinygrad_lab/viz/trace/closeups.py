@@ -44,7 +44,6 @@ def close_up(
     narration: Narration,
     backward: bool,
     routed: Routed | None,
-    extras: Sequence[Tensor] = (),
 ) -> CloseUp:
     """Large tensors are plates, above the stage."""
     tags = [
@@ -55,6 +54,7 @@ def close_up(
     value, cell = narration.focus or (None, 0)
     focus = [drawn.ids[value], drawn.cells(value)[cell]] if value and cell in drawn.cells(value) else None
     tops = drawn.entries(results_shown(item))
+    extras = [tensor for step, tensor in drawn.extras if backward and item.steps == [step]]
     bottoms = [*drawn.entries(operands_shown(item, close_up=True)), *extras]
     step, links, tables = routed or (item.steps[0], [], [])
     selects = not backward and (bool(step.op.ties) or step.op.look.selects)

@@ -12,7 +12,7 @@ from ...tensors.pictures import PICTURE_CELLS
 from ..analysis.backward import Backward
 from ..analysis.lens import Window, inside
 from ..analysis.outline import Part
-from ..sources.program import Record, Value
+from ..sources.program import Record, Step, Value
 from . import cards, cells, panels, plates, scene
 from .levels import operands_shown, results_shown
 from .pictures import Pictures, described
@@ -37,6 +37,7 @@ class Drawn:
         self.windows, self.backward, self.pictures = windows, passes[0], pictures
         self.values = values_shown(items, self.backward.program.root)
         self.ids = {value: k for k, value in enumerate(self.values)}
+        self.extras: list[tuple[Step, Tensor]] = []  # to draw beside the operands of a backward step
         self.numbered: set[Value] = set(windows)
         room = CELL_BUDGET
         for value in self.values:

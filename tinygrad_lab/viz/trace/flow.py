@@ -9,13 +9,14 @@ import numpy as np
 
 from ...tensors.pictures import PICTURE_CELLS
 from .._errors import TooLargeError
-from .._numbers import Index, Json, listed, precise, unravel
+from .._numbers import Index, listed, precise, unravel
 from ..analysis.backward import Backward
 from ..analysis.cause import CANCEL, DEAD, FLAT, UNDERFLOW, Cause
 from ..analysis.causes import Causes
 from ..analysis.probe import Link, Probe, is_linear
 from ..sources.program import Step, Value
 from .drawn import UNKNOWN, no_gradient
+from .schema import Item, Trace
 from .steps import drawn_cell
 from .words import not_linear, other_grad
 
@@ -216,7 +217,7 @@ def _is_small(step: Step) -> bool:
 class SavedFlow:
     """A loaded trace knows only the cells and routes that were in its picture."""
 
-    def __init__(self, trace: Json) -> None:
+    def __init__(self, trace: Trace) -> None:
         self.tensors, self.loss = trace["tensors"], trace["loss"]
         self.stopped_at = -1 if trace["stopped_at"] is None else trace["stopped_at"]
         self.ops = [item for item in trace["items"] if item["kind"] == "op"]
@@ -246,7 +247,7 @@ class SavedFlow:
         cell = drawn_cell(entry, index)
         return NOT_SAVED if cell is None else float(entry["grads"][-1]["cells"][cell])
 
-    def _uses(self, tensor: int) -> list[Json]:
+    def _uses(self, tensor: int) -> list[Item]:
         uses = (item for item in self.ops if tensor in item["inputs"] and self.tensors[tensor]["needs_grad"])
         return sorted(uses, key=lambda item: -item["time"][0])
 
@@ -271,7 +272,7 @@ class SavedFlow:
 
     def shares(self, tensor: int) -> dict[str, float] | str:
         saved = self.tensors[tensor].get("causes")
-        return _NO_CAUSES if saved is None else dict(saved)
+        return _NO_CAUSES if saved is None else {str(words): float(share) for words, share in saved}
 
     def dead_units(self, tensor: int) -> dict[str, tuple[int, int]]:
         return {}

@@ -2,6 +2,7 @@
 
 import inspect
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
@@ -72,15 +73,15 @@ def flow(part: Part, backward: Backward) -> str:
     return f"The gradient's norm is {coming}{after}." if coming else ""
 
 
-def rounds(part: Part, backward: Backward) -> list[float] | None:
-    """For a fold: log10 of the gradient's norm in each round, which shows it vanish or explode."""
+def rounds(part: Part, array_of: Callable[[Value], np.ndarray | None]) -> list[float | None] | None:
+    """For a fold: log10 of a norm in each round, which shows it vanish or explode. None is NaN or ∞."""
     if part.kind != "fold":
         return None
     # Follow what one round hands to the next.
     first, second = part.children[: part.period], part.children[part.period : 2 * part.period]
     handed = [k for k, a in enumerate(first) if any(set(a.outputs) & set(b.inputs) for b in second)]
     ends = part.children[(handed or [part.period - 1])[-1] :: part.period]
-    grads = (backward.gradient(end.steps[-1].output) for end in ends[:: -(-len(ends) // 100)])
+    arrays = (array_of(end.steps[-1].output) for end in ends[:: -(-len(ends) // 100)])
     with np.errstate(all="ignore"):
-        sizes = [np.log10(np.linalg.norm(grad.astype(float).ravel())) for grad in grads if grad is not None]
-    return [round(float(x), 2) for x in np.nan_to_num(sizes, nan=39, posinf=39, neginf=-46)] or None
+        sizes = [np.log10(np.linalg.norm(a.astype(float).ravel())) for a in arrays if a is not None]
+    return [round(max(float(x), -46), 2) if x < np.inf else None for x in sizes] or None

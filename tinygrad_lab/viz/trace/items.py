@@ -14,7 +14,7 @@ from ..sources.rules import call_rule, fitted
 from . import cards, closeups, groups
 from .drawn import Drawn
 from .levels import operands_shown, results_shown
-from .schema import Facts, Held, Item, Side, Source, Tensor
+from .schema import Facts, Held, Item, Side, Source
 from .words import Findings, Narration, Narrator
 
 ROUTE_BUDGET = 30_000
@@ -36,10 +36,7 @@ class ItemWriter:
         drawn: Drawn,
         memory: Memory,
         opens: dict[Part, int],
-        extras: list[tuple[Step, Tensor]],
     ) -> None:
-        """`extras` are tensors to draw beside the operands of a backward step."""
-        self.extras = extras
         self.backward, self.drawn, self.memory, self.opens = backward, drawn, memory, opens
         self.routes_left, self.probes_left = ROUTE_BUDGET, PROBE_BUDGET
         self.unrouted: list[Part] = []  # for lack of budget
@@ -89,7 +86,8 @@ class ItemWriter:
             flow = back.told["text"] if is_routed else groups.flow(item, self.backward)
             forward.told.update({"formulas": [], "text": f"{groups.purpose(item)} {summary}".strip()})
             back.told["text"] = f"{groups.idea(item) or summary} {flow}".strip()
-            back.told["rounds"] = groups.rounds(item, self.backward)
+            back.told["rounds"] = groups.rounds(item, self.backward.gradient)
+            forward.told["rounds"] = groups.rounds(item, lambda value: value.array)
         return forward, back
 
     def _route(self, item: Part) -> _Probed | None:
@@ -150,8 +148,7 @@ class ItemWriter:
 
     def _side(self, item: Part, narration: Narration, backward: bool, routed: closeups.Routed | None) -> Side:
         """The forward or backward step of an item: its words, its close-up and its memory."""
-        extras = [tensor for step, tensor in self.extras if backward and item.steps == [step]]
-        drawn = closeups.close_up(self.drawn, item, narration, backward, routed, extras)
+        drawn = closeups.close_up(self.drawn, item, narration, backward, routed)
         return {**narration.told, **drawn, **self._held(item, backward)}
 
     def _held(self, item: Part, backward: bool) -> Held:

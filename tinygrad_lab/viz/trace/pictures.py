@@ -80,7 +80,8 @@ class Pictures:
         """Its statistics, and the size that gets the deepest colour."""
         if (value, time) not in self._facts:
             masked = self._hidden(value, array, time)
-            facts = plates.summary(array, "value" if time is None else "grad", masked)
+            units = next((k for k, axis in enumerate(self.axes[value]) if axis.role == "channel"), None)
+            facts = plates.summary(array, "value" if time is None else "grad", masked, units)
             facts["stats"], said = cells.statistics(array), facts
             if time is not None and value.is_known:  # a NaN among the values explains those of the gradient
                 values, _ = self._facts_of(value, value.array, None)

@@ -51,7 +51,7 @@ def plate(tensor: Tensor, tiles: Arrangement) -> Plate:
     gap, is_lone = 3 if count > 4 else 4, count == 1
     room = COLUMN if is_lone else min((WIDTH + gap) / count - gap, 84)
     w, h = tile_size(tiles.cells, room, min(room, 116))
-    w, h = (max(size, PITCH * min(len(words), 14)) for size, words in ((w, along), (h, down)))
+    w, h = (max(size, PITCH * min(len(words), 16)) for size, words in ((w, along), (h, down)))
     left = max((text_width(clipped(word, 10), 11) + 5 for word in down), default=0)
     foot = max((text_width(clipped(word, 10), 11) + 5 for word in along), default=0)
     top, pitch = 22 if is_lone else 35, max(w + GAP, COLUMN + GAP - left) if is_lone else max(w, room) + gap
@@ -110,8 +110,11 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else ">99%" if share < 1 and rounded == 100 else f"{rounded}%"
 
 
-def summary(array: np.ndarray, part: PartName, masked: np.ndarray | None) -> Layer:
-    """A histogram of the cells that are not 0, with the share that are, and any that are not finite."""
+def summary(array: np.ndarray, part: PartName, masked: np.ndarray | None, units: int | None) -> Layer:
+    """A histogram of the cells that are not 0, with the share that are, and any that are not finite.
+
+    `units` is the axis of an image's channels. The tiles on show may not be the ones that are all 0.
+    """
     is_hidden = masked is not None and part == "value"
     cells = array[~masked] if masked is not None and is_hidden else array
     broken = cells.size - np.count_nonzero(np.isfinite(cells))
@@ -138,15 +141,28 @@ def summary(array: np.ndarray, part: PartName, masked: np.ndarray | None) -> Lay
             scene.text(COLUMN, 29 + _BAR, short(high), "label end"),
         ]
         finite = cells[np.isfinite(cells)] if broken else cells
+        size = max(float(finite.max()), -float(finite.min()))
         shapes.append(
-            scene.text(
-                0, 43 + _BAR, f"largest: {short(max(float(finite.max()), float(finite.min()), key=abs))}"
-            )
+            scene.text(0, 43 + _BAR, *_blank_units(array, units) or (f"largest size: {short(size)}", "label"))
         )
     shapes.append(scene.bars(0, 17 + _BAR, COLUMN, heights, part))
     return {
         "summary": shapes,
-        "flag": flag if broken or (zeros >= 0.01 and array.dtype.kind == "f") else "",
+        "flag": _flag(flag, part, bool(broken), zeros, others),
         "broken": int(broken),
         "zeros": float(zeros),
     }
+
+
+def _blank_units(array: np.ndarray, units: int | None) -> tuple[str, str] | None:
+    if units is None:
+        return None
+    blank = np.count_nonzero(~array.any(tuple(axis for axis in range(array.ndim) if axis != units)))
+    return (f"{blank}/{array.shape[units]} channels all 0", "label alarm") if blank else None
+
+
+def _flag(words: str, part: PartName, is_broken: bool, zeros: float, others: np.ndarray) -> str:
+    """For a card. Each tile has its own scale of colour, so only a number can show a gradient vanish."""
+    if part == "value":
+        return words * is_broken
+    return f"g: {words}" if is_broken or zeros >= 0.2 else f"g ≈ {short(np.median(np.abs(others)))}"

@@ -201,7 +201,7 @@ class Told(TypedDict):
     text: str
     check: NotRequired[Check | None]
     working: NotRequired[str]  # the arithmetic of the cell in focus
-    rounds: NotRequired[list[float] | None]  # of a fold: log10 of the gradient's norm in each
+    rounds: NotRequired[list[float | None] | None]  # of a fold: log10 of the norm in each, if it is finite
 
 
 class Shown(TypedDict):

@@ -156,12 +156,23 @@ def _one_per_block(cells: tuple[int, int], pixels: tuple[int, int]) -> tuple[np.
 
 
 def masked_cells(value: Value) -> np.ndarray | None:
-    """Of the scores and the weights around a softmax: the cells that a mask keeps out of it."""
+    """Around a softmax, in its mask, its scores and its weights: the cells that are kept out of it."""
     steps = (step for step in (value.maker, *value.uses[:1]) if step and step.op.look.coupled)
     step = next((step for step in steps if step.complete and step.inputs[0].shape == value.shape), None)
     if step is None:
-        return None
+        masked = np.isneginf(value.array) if value.is_known and _leads_to_softmax(value) else np.False_
+        return np.asarray(masked) if masked.any() else None
     *operands, output = step.arrays
     masked = (operands[0] <= -1e4) | step.op.blocked(0, operands, output).get("masked", False)
     masked &= value.array == value.array  # a NaN must still show
     return masked if masked.any() else None
+
+
+def _leads_to_softmax(value: Value) -> bool:
+    for _ in range(4):
+        if not value.uses or value.dtype.kind != "f":
+            break
+        if value.uses[0].op.look.coupled or not value.uses[0].op.elementwise:
+            return value.uses[0].op.look.coupled
+        value = value.uses[0].output
+    return False
