@@ -1,4 +1,6 @@
-"""Step time of this checkout over another's, each in a process of its own, taking turns.
+"""Step time of this checkout over another's, each in a process of its own, taking short turns.
+
+Each has one thread, so that neither waits for the other's to go idle.
 
 git worktree add ../before COMMIT
 python -m benchmarks.versions ../before [NAME ...] [--rounds N] [--plain]
@@ -23,9 +25,8 @@ from benchmarks.versions import OTHERS, WORKLOADS
 step = (WORKLOADS | OTHERS)[sys.argv[3]](tinygrad_lab)
 print([step() for _ in range(3)][-1], flush=True)
 for _ in sys.stdin:
-    time.sleep(0.15)
     times = []
-    while len(times) < 4 or sum(times) < 0.2:
+    while len(times) < 3 or sum(times) < 0.03:
         start = time.perf_counter(); step(); times.append(time.perf_counter() - start)
     print(statistics.median(times[1:]), flush=True)
 """
@@ -33,7 +34,7 @@ for _ in sys.stdin:
 
 def start(folder, name, kernels):
     command, pipe = [sys.executable, "-c", WORKER, folder, HERE, name], subprocess.PIPE
-    environment = os.environ | {"TINYGRAD_LAB_KERNELS": str(int(kernels))}
+    environment = os.environ | {"TINYGRAD_LAB_KERNELS": str(int(kernels)), "OPENBLAS_NUM_THREADS": "1"}
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment)
 
 
@@ -46,7 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path)
     parser.add_argument("names", nargs="*", default=[*WORKLOADS, *OTHERS])
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--plain", action="store_true", help="switch this checkout's kernels off")
     args = parser.parse_args()
     print("| Step | This, ms | Other, ms | Ratio | Its quartiles |\n|---|--:|--:|--:|--:|")

@@ -69,8 +69,8 @@ def record(op: Op, rule: Any, tensors: Sequence[Traced], arrays: Sequence[Array]
     """Give the result a node if an operand needs a gradient. Keep only what those gradients read."""
     inputs: list[Node | None] = []
     residuals, values, is_needed = {}, [*arrays, result.array], False
-    for i, tensor in enumerate(tensors):
-        reads = op.reads[i] if state.grad_enabled else None  # under no_grad, no operand gets a gradient
+    for i, tensor in enumerate(tensors if state.grad_enabled else ()):  # under no_grad, none is needed
+        reads = op.reads[i]
         source = None if reads is None else tensor.node
         inputs.append(source)
         if source is not None:

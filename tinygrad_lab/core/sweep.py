@@ -62,7 +62,7 @@ def chain_rule(node: Node, grad: Value, needed: set[Node], load: Load) -> list[t
         if part is not NO_GRADIENT:
             source = node.inputs[wanted[k]]
             like = source.saved[OUTPUT]  # type: ignore[union-attr]
-            if getattr(part, "shape", None) != like.shape or part.dtype != like.dtype:
+            if getattr(part, "shape", None) != like.shape or part.dtype is not like.dtype:
                 part = fit(node.op, part, like)
             parts.append((source, part))
             for listener in state.listeners:

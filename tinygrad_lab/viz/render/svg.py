@@ -176,6 +176,8 @@ class _Sheet:
         if check := side.get("check"):
             yield check["text"], 12.5, "good" if check["ok"] else "alarm", "bold"
         yield side["memory"], 11.5, "quiet", ""
+        if any(tensor["map"]["sample"] is not None for tensor in self._plated(moment) if "map" in tensor):
+            yield f"The tiles are those of sample {self.trace['samples']['held'][0]}.", 11.5, "quiet", ""
 
     def _words(self, moment: Moment) -> tuple[str, int]:
         pieces, y = [], 0.0
