@@ -1,6 +1,6 @@
 """What `viz.watch` costs: `python -m benchmarks.watch [--memory]`.
 
-Watched and unwatched loops take short turns, in CPU time, so that both meet the same load. A turn has one
+Watched and unwatched loops take short turns, so that both meet the same load. A turn has one
 close look in 13 steps, as a long run does. In a notebook, the picture is drawn every 0.3 s at most.
 """
 
@@ -15,15 +15,15 @@ import tinygrad_lab as tl
 from benchmarks.workloads import WORKLOADS
 from tinygrad_lab import nn, viz
 
-TURNS = {"moons": 100, "mlp": 100, "cnn": 16, "gpt": 8}
+TURNS = {"moons": 100, "mlp": 100, "cnn": 20, "gpt": 8}
 
 
 def seconds(block, step):
-    began = time.process_time()
+    began = time.perf_counter()
     with block:
-        for _ in range(13):
+        for _ in range(26):
             step()
-    return time.process_time() - began
+    return time.perf_counter() - began
 
 
 def overhead(name):
@@ -31,7 +31,7 @@ def overhead(name):
     run = viz.watch(*step.parts[:2])
     turns = [(seconds(contextlib.nullcontext(), step), seconds(run, step)) for _ in range(TURNS[name])]
     low, middle, high = statistics.quantiles(watched / plain for plain, watched in turns)
-    plain = statistics.median(plain for plain, _ in turns) / 13
+    plain = statistics.median(plain for plain, _ in turns) / 26
     print(f"{name:6}{plain * 1e3:6.2f} ms a step, watched {middle:.2f} (quartiles {low:.2f} to {high:.2f})")
 
 

@@ -58,6 +58,10 @@ def _device(request):
         request.getfixturevalue("gpu")
 
 
+def pytest_configure():
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # for xdist's workers, which have a core each
+
+
 def pytest_addoption(parser):
     parser.addoption("--double", action="store_true", help="run the op and nn tests on the CuPy double")
 

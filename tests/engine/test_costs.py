@@ -139,7 +139,7 @@ def test_so_does_the_picture(loop, recorded):
             tracemalloc.stop()
 
     peak(20)
-    assert peak(300) < 14 * peak(30)
+    assert peak(200) < 14 * peak(20)
 
 
 def test_freeing_a_deep_graph_nests_only_so_far():
