@@ -40,7 +40,7 @@ export class Finder {
       "aria-label": "Find a tensor or layer",
       oninput: () => this.input.setCustomValidity(""),
       onchange: () => this.go(),
-      onkeydown: (event) => event.key === "Escape" && view.player.focus(),
+      onkeydown: (event) => this.key(event),
     });
     this.node = html("span", { class: "finder" }, this.input, this.list);
   }
@@ -54,6 +54,14 @@ export class Finder {
       this.list,
       [...this.places.keys()].map((value) => html("option", { value })),
     );
+  }
+
+  // A notebook takes Enter for itself, so no change would follow it there.
+  key(event) {
+    if (event.key === "Escape") this.view.player.focus();
+    if (event.key !== "Enter" || event.shiftKey) return;
+    event.stopPropagation();
+    this.go();
   }
 
   go() {

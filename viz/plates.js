@@ -134,7 +134,10 @@ export class Plates {
       map.count > plate.per_page
         ? stepper(`tiles ${id}`, text, (by) => this.turnPages(tensor, by))
         : map.count > 1 && text,
-      map.rows !== null && map.names[map.rows] === "query" && "↓ query, → key",
+      map.rows !== null &&
+        map.columns !== null &&
+        `${map.names[map.rows]} ${map.names[map.columns]}` === "query key" &&
+        "↓ query, → key",
       explorer.link && pairs.length > 1 && chooser,
     );
   }

@@ -118,3 +118,13 @@ def test_after_a_restart_the_player_says_that_its_kernel_has_gone(lab):
     player.root.locator(".tile-slot").first.click()
     expect(player.root.locator(".plates [role=status]")).to_contain_text("no longer has", timeout=30_000)
     assert player.numbers("x", "grad", ".closeup")
+
+
+@pytest.mark.slow
+def test_a_name_can_be_typed_in_a_notebook(lab):
+    """Letters such as a, b, d and x are the notebook's own shortcuts."""
+    lab.run(PROGRAM + "addbox = (y * 2).sin().cos().exp().tanh().abs().sqrt()\nviz.show(addbox.log().sum())")
+    player = lab.player()
+    player.root.focus()
+    lab.page.keyboard.type("/addbox\n")
+    assert player.text("h3") == "sqrt, backward" and lab.page.locator(".jp-Notebook .jp-Cell").count() == 1

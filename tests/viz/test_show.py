@@ -290,4 +290,5 @@ def test_attention_has_its_own_names_inside():
     layer, x = nn.MultiheadAttention(4, 2), tl.randn(3, 1, 4)
     with viz.record():
         loss = layer(x, x, x)[0].sum()
-    assert {"q", "k", "v", "scores", "weights"} <= set(names(viz.show(loss)))
+    found = set(names(viz.show(loss)))
+    assert {"q", "k", "v", "scores", "weights"} <= found and not {"query", "value"} & found

@@ -51,10 +51,8 @@ class record(Listener):
         if node is None or node.op is not op:
             return
         frames = _users_frames()
-        scopes = (*_attention_frames(), frames[-1])  # the user's names come last, and so win
-        names = {
-            id(value): name for frame in scopes for name, value in frame.f_locals.items() if name[0] != "_"
-        }
+        own = (*_attention_names(), *frames[-1].f_locals.items())  # the user's come last, and so win
+        names = {id(value): name for name, value in own if not name.startswith("_")}
         is_derived = op.in_place or (op.pure and op.view and result.array.size >= arrays[0].size)
         KEPT[node] = Kept(
             [self._operand(node, k, array) for k, array in enumerate(arrays)],
@@ -107,10 +105,11 @@ def _users_frames() -> list[FrameType]:
     return frames[::-1]
 
 
-def _attention_frames() -> Iterator[FrameType]:
+def _attention_names() -> Iterator[tuple[str, Any]]:
     """Our own attention code has names that a reader looks for: q, k, v, scores and weights."""
     frame = sys._getframe(2)
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         if "attention" in frame.f_code.co_qualname.lower():
-            yield frame
+            arguments = frame.f_code.co_varnames[: frame.f_code.co_argcount]  # these were made elsewhere
+            yield from (pair for pair in frame.f_locals.items() if pair[0] not in arguments)
         frame = frame.f_back
