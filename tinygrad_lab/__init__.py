@@ -59,6 +59,7 @@ from .tensors.functions import (
     trace, transpose, tril, triu, trunc, unbind, unflatten, unsqueeze, var, where,
     FloatTensor, LongTensor, det, inverse, slogdet,
 )
+from .tensors.print_options import set_printoptions
 from .tensors.products import einsum, tensordot
 from .tensors.generators import Generator
 from .tensors.generators import get_rng_state
@@ -244,6 +245,7 @@ __all__ = [
     "scatter_add",
     "set_default_dtype",
     "set_grad_enabled",
+    "set_printoptions",
     "set_rng_state",
     "sigmoid",
     "sign",

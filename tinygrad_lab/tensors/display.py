@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays.devices import CPU, to_device
 from ..arrays.dtypes import get_default_dtype
+from .print_options import options
 
 _EDGE_ROWS, _EDGE_COLUMNS, _MATRICES = 5, 4, 3  # how much of a large tensor the HTML shows
 _VALUE, _GRADIENT = "59 130 246", "234 88 12"  # the player's blue and orange
@@ -35,13 +36,27 @@ def as_text(tensor: Any) -> str:
     implied = (get_default_dtype().name, "int64", "bool") if values.size else (get_default_dtype().name,)
     if tensor.dtype.name not in implied:
         facts.insert(0, f"dtype={tensor.dtype}")
-    if values.size > 1000 or (not values.size and values.ndim != 1):
+    if values.size > options.threshold or (not values.size and values.ndim != 1):
         facts.insert(0, f"size={tensor.shape}")
+    return f"tensor({', '.join([_cells(values), *facts])})"
+
+
+def _cells(values: np.ndarray) -> str:
+    # Tiny values switch to powers of ten, so that a vanishing gradient does not read as 0.
     tiny = values.dtype.kind == "f" and bool(((abs(values) < 1e-4) & (values != 0)).any())
-    body = np.array2string(
-        values, 88, 4, not tiny, ", ", "tensor(", threshold=1000, floatmode="maxprec_equal"
-    )  # tiny values switch to powers of ten, so that a vanishing gradient does not read as 0
-    return f"tensor({', '.join([body, *facts])})"
+    form = f"{{: .{options.precision}{'e' if options.sci_mode else 'f'}}}"
+    return np.array2string(
+        values,
+        options.linewidth + len("tensor()"),
+        options.precision,
+        not tiny,
+        ", ",
+        "tensor(",
+        formatter=None if options.sci_mode is None else {"float_kind": form.format},
+        threshold=int(min(options.threshold, values.size)),
+        edgeitems=max(options.edgeitems, 1),
+        floatmode="maxprec_equal",
+    )
 
 
 def as_html(tensor: Any) -> str:
