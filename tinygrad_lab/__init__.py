@@ -29,6 +29,7 @@ from .modes import is_grad_enabled
 from .modes import no_grad
 from .modes import set_grad_enabled
 from .core.op import OUTPUT, Op
+from .interop import as_torch
 from .kernels.registry import use_kernels
 from .tensors.base import Size
 from .tensors.creation import arange
@@ -98,6 +99,7 @@ __all__ = [
     "argmin",
     "argsort",
     "as_tensor",
+    "as_torch",
     "asin",
     "asinh",
     "atan",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from tinygrad_lab.cli import _grade, _gradescope, _lab, _learn, _validate
+from tinygrad_lab.cli import _grade, _gradescope, _lab, _learn, _run, _validate
 from tinygrad_lab.grading.errors import GradingError
 
 __all__ = ["main"]
@@ -18,6 +18,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "init": _lab.init,
     "check": _learn.check,
     "hint": _learn.hint,
+    "run": _run.run,
     "grade": _grade.grade,
     "validate": _validate.validate,
     "gradescope": _gradescope.gradescope,
@@ -56,6 +57,9 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments == ["--version"]:
         print(f"tinygrad-lab {version('tinygrad-lab')}")
+        return
+    if arguments[:1] == ["run"] and arguments[1:] and not arguments[1].startswith("-"):
+        _run.run(arguments[1], arguments[2:])  # not through Typer: the options and errors are the script's
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console can show ✓, or a student's name

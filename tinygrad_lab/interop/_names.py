@@ -1,0 +1,69 @@
+"""Where PyTorch's names differ from ours: its inner modules, its old names, and what is out of scope."""
+
+from typing import Any
+
+from ..tensors.tensor import Tensor
+
+# PyTorch spreads a package's names over inner modules, and programs import from those too.
+PARTS = {
+    "torch": "random serialization functional",
+    "torch.autograd": "function variable grad_mode anomaly_mode",
+    "torch.distributions": "bernoulli categorical distribution kl normal uniform",
+    "torch.nn": "modules parameter",
+    "torch.nn.modules": (
+        "activation batchnorm container conv dropout flatten linear loss module normalization padding "
+        "pooling rnn sparse transformer upsampling"
+    ),
+    "torch.nn.utils": "clip_grad",
+    "torch.optim": "adadelta adagrad adam adamw lbfgs optimizer rmsprop sgd",
+    "torch.utils.data": "dataloader dataset sampler",
+}
+
+
+class _AnyTensor(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, Tensor)
+
+
+class Variable(metaclass=_AnyTensor):
+    """Before PyTorch 0.4 only a Variable had a gradient. Now this gives the tensor, without its history."""
+
+    def __new__(cls, data: Tensor, requires_grad: bool = False) -> Any:
+        if not isinstance(data, Tensor):
+            raise TypeError(f"Variable needs a Tensor, not {type(data).__name__}. Use torch.tensor(...).")
+        return data.detach().requires_grad_(requires_grad)
+
+
+EXTRAS: dict[str, dict[str, Any]] = {
+    "torch": {"__version__": "2.13.0+tinygrad.lab"},  # the release whose numbers these are
+    "torch.autograd": {"Variable": Variable},
+    "torch.autograd.variable": {"Variable": Variable},
+}
+
+NEED_PYTORCH = ("torchvision", "torchaudio", "torchtext", "torchdata", "functorch")
+
+_OUT_OF_SCOPE = {
+    "complex numbers": "complex complex64 complex128 cfloat cdouble view_as_complex view_as_real polar",
+    "bfloat16": "bfloat16",
+    "Fourier transforms": "fft stft istft",
+    "sparse tensors": "sparse sparse_coo_tensor sparse_csr_tensor",
+    "quantization": "quantization ao qint8 quint8 quantize_per_tensor",
+    "distributed training": "distributed multiprocessing nn.parallel nn.DataParallel utils.data.distributed",
+    "PyTorch's compilers and exporters": "jit compile compiler fx onnx export",
+    "function transforms (see torch.autograd.functional)": "func vmap",
+    "mixed precision": "amp autocast cuda.amp",
+    "downloading models": "hub utils.model_zoo",
+    "profiling and logging": "profiler autograd.profiler utils.tensorboard utils.benchmark",
+}
+_TOPICS = {f"torch.{name}": topic for topic, names in _OUT_OF_SCOPE.items() for name in names.split()}
+
+
+def refusal(name: str) -> str:
+    """Why a program cannot have this name."""
+    if name in NEED_PYTORCH:
+        reason = f"{name} needs the real PyTorch, and here `torch` is tinygrad_lab."
+    elif name in _TOPICS:
+        reason = f"{name} is out of scope: here `torch` is tinygrad_lab, which leaves out {_TOPICS[name]}."
+    else:
+        reason = f"{name} is missing: here `torch` is tinygrad_lab, which has only a part of PyTorch."
+    return f"{reason} The manual's 'Ops and functions' page lists what it has."
