@@ -14,8 +14,6 @@ from ._losses import (
     mse_loss, nll_loss, smooth_l1_loss,
 )
 from ._padding import pad
-from ._convolution import conv_padding as conv_padding  # these three are for the layers, and not public
-from ._layers import attention_weights as attention_weights, padding_row as padding_row
 from ._pooling import adaptive_avg_pool2d, avg_pool1d, avg_pool2d, interpolate, max_pool1d, max_pool2d
 
 __all__ = [
@@ -26,4 +24,9 @@ __all__ = [
     "nll_loss", "normalize", "one_hot", "pad", "prelu", "relu", "rms_norm", "scaled_dot_product_attention",
     "sigmoid", "silu", "smooth_l1_loss", "softmax", "softplus", "tanh", "unfold",
 ]
+
+# These are for the layers, and not public.
+from ._convolution import conv_padding as conv_padding
+from ._layers import attention_weights as attention_weights, padding_row as padding_row
+from ._recurrent import gru_cell as gru_cell, lstm_cell as lstm_cell, rnn_cell as rnn_cell
 # fmt: on

@@ -3,14 +3,12 @@
 import warnings
 from collections.abc import Iterable
 
-from ..modes import no_grad
-from ..tensors.arguments import checked
-from ..tensors.data import tensor
-from ..tensors.functions import stack
-from ..tensors.gradients import listed
-from ..tensors.tensor import Tensor
-
-__all__ = ["clip_grad_norm_"]
+from ...modes import no_grad
+from ...tensors.arguments import checked
+from ...tensors.data import tensor
+from ...tensors.functions import stack
+from ...tensors.gradients import listed
+from ...tensors.tensor import Tensor
 
 
 @checked
