@@ -271,8 +271,7 @@ class RNNBase(_Recurrent):
             else:  # only the longest sequences reach this step, and the others keep their state
                 new = self._step(x_t, tuple(part[: len(x_t)] for part in state), weights)
                 state = tuple(cat([moved, part[len(x_t) :]]) for moved, part in zip(new, state))
-            for name, part in zip("hc", new):
-                part.name = name
+            new[0].name = "h"
             outputs.append(new[0])
         return (cat if sizes else stack)(outputs[::order]), state
 

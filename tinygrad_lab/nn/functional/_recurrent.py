@@ -44,6 +44,7 @@ def lstm_cell(
     input_gate, forget_gate, candidate, output_gate = i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid()
     _label(input_gate=input_gate, forget_gate=forget_gate, candidate=candidate, output_gate=output_gate)
     c = forget_gate * c + input_gate * candidate
+    _label(c=c)
     h = output_gate * c.tanh()
     return h if w_hr is None else linear(h, w_hr), c  # w_hr projects h down to fewer features
 

@@ -71,6 +71,8 @@ class EngineProgram(Program):
         if source is not None:
             value = self._by_node.get(source) or self._add_value(saved, source, array)
             value.known = array if value.known is None else value.known
+            if value.tensor() is None:  # it may have been named after it was made
+                value.name = value.name or saved.name or ""
             if source.op is None and saved.picture is not None and saved.dtype == value.dtype:
                 value.changed |= not _same(value.known, array)
             return value
