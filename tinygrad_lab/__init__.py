@@ -63,12 +63,12 @@ from .tensors.functions import (
 from .tensors.print_options import set_printoptions
 from .tensors.products import einsum, tensordot
 from .tensors.generators import Generator
-from .tensors.generators import get_rng_state
+from .tensors.generators import default_generator, get_rng_state, initial_seed, seed
 from .tensors.generators import manual_seed
 from .tensors.random import normal
 from .tensors.random import rand
 from .tensors.random import rand_like
-from .tensors.random import randint
+from .tensors.random import randint, randint_like
 from .tensors.random import randn
 from .tensors.random import randn_like
 from .tensors.random import randperm
@@ -123,6 +123,7 @@ __all__ = [
     "cuda",
     "cumprod",
     "cumsum",
+    "default_generator",
     "det",
     "detach",
     "device",
@@ -164,6 +165,7 @@ __all__ = [
     "index_select",
     "inf",
     "inference_mode",
+    "initial_seed",
     "int",
     "int8",
     "int16",
@@ -230,6 +232,7 @@ __all__ = [
     "rand",
     "rand_like",
     "randint",
+    "randint_like",
     "randn",
     "randn_like",
     "randperm",
@@ -245,6 +248,7 @@ __all__ = [
     "scalar_tensor",
     "scatter",
     "scatter_add",
+    "seed",
     "set_default_dtype",
     "set_grad_enabled",
     "set_printoptions",

@@ -34,8 +34,13 @@ class Variable(metaclass=_AnyTensor):
         return data.detach().requires_grad_(requires_grad)
 
 
+def _seed_gpu(seed: int) -> None:
+    """In PyTorch this leaves the CPU's stream alone, and here the GPU draws from that stream."""
+
+
 EXTRAS: dict[str, dict[str, Any]] = {
     "torch": {"__version__": "2.13.0+tinygrad.lab"},  # the release whose numbers these are
+    "torch.cuda": {"manual_seed": _seed_gpu, "manual_seed_all": _seed_gpu},
     "torch.autograd": {"Variable": Variable},
     "torch.autograd.variable": {"Variable": Variable},
 }

@@ -3,7 +3,9 @@
 import sys
 
 from ..core.state import state
+from ..tensors.generators import GENERATORS, Generator
 from ._modules import Importer, StandIn
+from ._stream import PyTorchStream
 
 
 def as_torch() -> None:
@@ -22,3 +24,6 @@ def as_torch() -> None:
     sys.modules.pop("torch", None)  # a None there forbids the import
     sys.meta_path.insert(0, Importer())
     type(state).convention = state.convention = "pytorch"  # for every thread, and for this one
+    Generator.stream_class = PyTorchStream
+    for generator in GENERATORS:
+        generator.manual_seed(generator.initial_seed())

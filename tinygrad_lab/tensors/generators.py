@@ -1,23 +1,20 @@
-"""Streams of random numbers, and the one way to draw from them."""
+"""Generators of random numbers, and the one way to draw from them."""
 
 from __future__ import annotations
 
 import functools
-import json
 import weakref
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..arrays import devices
-from ..arrays.devices import DeviceLike, Shape, library_for
-from ..arrays.dtypes import DtypeLike
-from ..arrays.random import KeyedStream
+from ..arrays.devices import DeviceLike
+from ..arrays.streams import Cells, Stream
 from ..core.record import apply, wrap
 from ..errors import ArgumentError, DtypeError
 from ..ops.random import Draw
 from .arguments import whole
-from .data import numpy_dtype
 
 GENERATORS: weakref.WeakSet[Generator] = weakref.WeakSet()  # checkpointing rewinds them all
 
@@ -25,38 +22,49 @@ GENERATORS: weakref.WeakSet[Generator] = weakref.WeakSet()  # checkpointing rewi
 class Generator:
     """A stream of random numbers. One stream serves both devices."""
 
+    stream_class: ClassVar[type[Stream]] = Stream
+
     def __init__(self, device: DeviceLike = "cpu") -> None:
-        GENERATORS.add(self)
         self.device = devices.device(device or "cpu")
         self.manual_seed(67280421310721)  # as in PyTorch, a new Generator always starts the same way
+        GENERATORS.add(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.device, self.stream = state["device"], state.get("stream") or Stream(state["_seed"])
+        if "_stream" in state:  # pickled by the first release
+            self.stream.source = state["_stream"]
+        GENERATORS.add(self)
 
     def manual_seed(self, seed: int) -> Self:
-        self._seed = whole(seed, "A seed") % 2**64
-        self._stream = np.random.default_rng(self._seed)
+        self.stream = self.stream_class(whole(seed, "A seed") % 2**64)
         return self
 
     def seed(self) -> int:
         """Start from an unpredictable seed, and return it."""
-        return self.manual_seed(int(np.random.default_rng().integers(2**63)))._seed
+        return self.manual_seed(int(np.random.default_rng().integers(2**63))).initial_seed()
 
     def initial_seed(self) -> int:
-        return self._seed
+        return self.stream.seed
 
     def get_state(self) -> Any:
         """Where the stream stands, as a tensor of bytes that `save` can store."""
-        return wrap(np.array(bytearray(json.dumps(self._stream.bit_generator.state), "ascii")))
+        return wrap(np.array(bytearray(self.stream.get_state())))
 
     def set_state(self, new_state: Any) -> Self:
         try:
-            self._stream.bit_generator.state = json.loads(bytes(new_state.tolist()))
-        except (ValueError, TypeError, KeyError) as error:
-            raise ArgumentError("This is not a state from get_state() or get_rng_state().") from error
+            self.stream.set_state(bytes(new_state.tolist()))
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise ArgumentError(
+                "This is not a state from get_state() or get_rng_state(). "
+                "PyTorch's states fit only under as_torch(), and this engine's own only without it."
+            ) from error
         return self
 
 
 default_generator = Generator()
 default_generator.seed()
 get_rng_state, set_rng_state = default_generator.get_state, default_generator.set_state
+initial_seed, seed = default_generator.initial_seed, default_generator.seed
 
 
 def manual_seed(seed: int) -> Generator:
@@ -64,25 +72,19 @@ def manual_seed(seed: int) -> Generator:
     return default_generator.manual_seed(seed)
 
 
-def _stream(generator: Generator | None, device: DeviceLike) -> Any:
-    """The GPU's numbers follow from a key that the CPU's stream gives, so there is one state to save."""
-    host, library = (generator or default_generator)._stream, library_for(device)
-    return host if library is np else KeyedStream(library, int(host.integers(2**63)))
+def stream_of(generator: Generator | None = None) -> Stream:
+    if not isinstance(generator, Generator | None):
+        raise TypeError(f"generator= needs a Generator of this engine, not {generator!r}.")
+    return (generator or default_generator).stream
 
 
-def draw(
-    method: str,
-    shape: Shape,
-    dtype: DtypeLike,
-    device: DeviceLike,
-    generator: Generator | None,
-    bounds: Shape = (),
-) -> Any:
-    """A tensor of numbers from this method of NumPy's Generator."""
-    kind = numpy_dtype(dtype)
-    if kind.kind != "f" and not bounds:
-        raise DtypeError(f"Random real numbers need a float dtype, not {kind}. For whole ones, use randint.")
-    return apply(Draw(functools.partial(_stream, generator, device), method, shape, kind, bounds))
+def draw(method: str, cells: Cells, device: DeviceLike, generator: Generator | None, *arguments: Any) -> Any:
+    """A tensor of numbers from this method of the generator's Stream."""
+    if cells.dtype.kind != "f" and method in ("uniform", "normal", "exponential"):
+        raise DtypeError(
+            f"Random real numbers need a float dtype, not {cells.dtype}. For whole ones, use randint."
+        )
+    return apply(Draw(functools.partial(stream_of, generator), method, cells, device, *arguments))
 
 
 def require(condition: Any, message: str) -> None:

@@ -3,6 +3,7 @@
 import math
 
 from ...arrays.devices import Shape, check_same_device, xp
+from ...arrays.streams import cells_of
 from ...core.record import apply, wrap
 from ...errors import ArgumentError, DtypeError, ShapeError
 from ...modes import composite, no_grad
@@ -14,7 +15,7 @@ from ...tensors.arguments import Dims, checked
 from ...tensors.checks import widen
 from ...tensors.creation import arange
 from ...tensors.functions import where
-from ...tensors.random import rand
+from ...tensors.generators import draw
 from ...tensors.tensor import Tensor
 from .checks import (
     Sizes,
@@ -99,7 +100,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     if not training or p == 0:
         return input
     need_floats("dropout", input)
-    kept = (rand(input.shape, device=input.device) >= p).to(input.dtype)
+    kept = draw("kept", cells_of(input.array, gaps=False), input.device, None, float(p))
     mask = kept / (1 - p) if p < 1 else kept
     return input.mul_(mask) if inplace else input * mask
 
