@@ -77,7 +77,7 @@ class PyTorchStream(Stream):
 
     def _fractions(self, count: int, dtype: Any = np.float64) -> np.ndarray:
         """The low bits of a word, as many as the float holds, put behind the point."""
-        kind, bits = (np.float64, 53) if dtype == np.float64 else (np.float32, 24)
+        kind, bits = ("float64", 53) if dtype == np.float64 else ("float32", 24)
         words = self._words(count, wide=bits > 32)
         words &= 2**bits - 1
         return words.view("int64").astype(kind) * 2.0**-bits
