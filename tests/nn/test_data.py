@@ -89,3 +89,12 @@ def test_random_split_deals_every_sample_once(torch, lengths):
         len(p) for p in torch.utils.data.random_split(range(11), lengths)
     ]
     assert sorted(sample for part in parts for sample in part) == list(range(11))
+
+
+def test_workers_and_pinning_change_nothing():
+    found = []
+    for options in ({}, {"num_workers": 2, "pin_memory": True, "persistent_workers": True}):
+        tl.manual_seed(3)
+        loader = DataLoader(range(9), 4, shuffle=True, **options)
+        found.append([batch.tolist() for _ in range(2) for batch in loader])
+    assert found[0] == found[1]

@@ -90,7 +90,7 @@ SLIPS = [
     (TypeError, ["MSELoss()", "'size_average'"], lambda: nn.MSELoss(size_average=False)),
     (TypeError, ["'antialias'"], lambda: F.interpolate(ones(1, 1, 2), 4, antialias=True)),
     (TypeError, ["'fused'"], lambda: optim.AdamW([leaf()], fused=True)),
-    (TypeError, ["num_workers"], lambda: DataLoader([1], num_workers=2)),
+    (ValueError, ["num_workers", "-1"], lambda: DataLoader([1], num_workers=-1)),
     (AttributeError, ["NoSuper", "super().__init__()"], NoSuper),
     (NotImplementedError, ["ModuleList", "forward"], lambda: nn.ModuleList()(ones(1))),
     (TypeError, ["Linear.weight", "Parameter"], lambda: setattr(nn.Linear(2, 1), "weight", ones(1, 2))),

@@ -22,16 +22,23 @@ def _source(name: str) -> ModuleType | None:
     return above if last in PARTS.get(parent, "").split() else None
 
 
+def _extras(name: str) -> dict[str, Any]:
+    """An inner module has those of its package."""
+    parent, _, last = name.rpartition(".")
+    inherited = _extras(parent) if last in PARTS.get(parent, "").split() else {}
+    return inherited | EXTRAS.get(name, {})
+
+
 class StandIn(ModuleType):
     """A name is looked up at its first use. A missing one is an AttributeError, so `hasattr` works."""
 
     def __getattr__(self, name: str) -> Any:
         source, path = _source(self.__name__), f"{self.__name__}.{name}"
-        public = getattr(source, "__all__", [])
+        public, extras = getattr(source, "__all__", []), _extras(self.__name__)
         if name == "__all__":
-            return [*public, *(extra for extra in EXTRAS.get(self.__name__, ()) if extra[0] != "_")]
-        if name in EXTRAS.get(self.__name__, ()):
-            value = EXTRAS[self.__name__][name]
+            return sorted({*public, *(extra for extra in extras if extra[0] != "_")})
+        if name in extras:
+            value = extras[name]
         elif _source(path) is not None:
             value = importlib.import_module(path)
         elif name in public:

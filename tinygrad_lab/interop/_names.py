@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..tensors.tensor import Tensor
+from ._workers import DataLoader, get_worker_info
 
 # PyTorch spreads a package's names over inner modules, and programs import from those too.
 PARTS = {
@@ -42,7 +43,7 @@ EXTRAS: dict[str, dict[str, Any]] = {
     "torch": {"__version__": "2.13.0+tinygrad.lab"},  # the release whose numbers these are
     "torch.cuda": {"manual_seed": _seed_gpu, "manual_seed_all": _seed_gpu},
     "torch.autograd": {"Variable": Variable},
-    "torch.autograd.variable": {"Variable": Variable},
+    "torch.utils.data": {"DataLoader": DataLoader, "get_worker_info": get_worker_info},
 }
 
 NEED_PYTORCH = ("torchvision", "torchaudio", "torchtext", "torchdata", "functorch")

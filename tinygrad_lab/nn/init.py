@@ -1,16 +1,23 @@
 """Starting values for weights, written in place. Too small, gradients vanish; too large, they explode."""
 
 import math
+from statistics import NormalDist
+
+import numpy as np
 
 from ..errors import ArgumentError, ShapeError
 from ..tensors.arguments import checked
+from ..tensors.checks import widen
+from ..tensors.creation import eye
+from ..tensors.data import from_numpy
+from ..tensors.functions import where
 from ..tensors.generators import Generator
 from ..tensors.tensor import Tensor
-from .functional.checks import need_choice
+from .functional.checks import need_choice, need_floats
 
 __all__ = [
-    "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_", "uniform_",
-    "xavier_normal_", "xavier_uniform_", "zeros_",
+    "calculate_gain", "constant_", "eye_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
+    "orthogonal_", "trunc_normal_", "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
 ]  # fmt: skip
 
 
@@ -43,11 +50,76 @@ def normal_(
 
 
 @checked
+def trunc_normal_(
+    tensor: Tensor,
+    mean: float = 0.0,
+    std: float = 1.0,
+    a: float = -2.0,
+    b: float = 2.0,
+    generator: Generator | None = None,
+) -> Tensor:
+    """Normal numbers, each drawn again until it is from `a` to `b`. Those bounds do not scale with `std`."""
+    need_floats("trunc_normal_", tensor)
+    if not (a <= b and 0 < std < math.inf and math.isfinite(mean)):
+        raise ArgumentError(f"trunc_normal_ needs a <= b and std > 0, but got {a=}, {b=}, {mean=}, {std=}.")
+    bell, peak = NormalDist(mean, std), max(a, min(mean, b))
+    is_wide = bell.cdf(b) - bell.cdf(a) > 0.3
+    if not is_wide:  # cut off an endless tail where the bell is e⁻⁵⁰ of its peak, or less
+        a, b = (peak - 10 * std if a == -math.inf else a), (peak + 10 * std if b == math.inf else b)
+
+    def attempt(cells: Tensor) -> Tensor:
+        """Fill the cells, and say which of them must be drawn again."""
+        if is_wide:
+            cells.normal_(mean, std, generator=generator)
+            return (cells < a) | (cells > b)
+        # Few would land in so small a range. Draw evenly in it, and keep each by the bell's height there.
+        cells.uniform_(a, b, generator=generator)
+        log_height = (((peak - mean) / std) ** 2 - ((widen(cells) - mean) / std) ** 2) / 2
+        return cells.clone().uniform_(generator=generator).log() > log_height
+
+    values, fresh = tensor.detach(), tensor.detach().clone()
+    refused = attempt(values)
+    for _ in range(100_000):
+        if not refused.any():
+            return tensor
+        again = attempt(fresh)
+        values.copy_(where(refused, fresh, values))
+        refused &= again
+    raise ArgumentError(f"Hardly any numbers with {mean=} and {std=} lie from {a=} to {b=}.")
+
+
+def eye_(tensor: Tensor) -> Tensor:
+    """Ones on the diagonal: a layer that starts by passing its input on."""
+    if tensor.ndim != 2:
+        raise ShapeError(f"eye_ needs a matrix, not shape {tensor.shape}.")
+    tensor.detach().copy_(eye(*tensor.shape, device=tensor.device))
+    return tensor
+
+
+@checked
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
+    """Perpendicular rows, or columns if those are fewer, of length `gain`. Later axes count as one.
+
+    Such a matrix turns vectors without stretching them, so a long chain of them loses no gradient.
+    """
+    need_floats("orthogonal_", tensor)
+    if tensor.ndim < 2:
+        raise ShapeError(f"orthogonal_ needs two axes or more, not shape {tensor.shape}.")
+    rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
+    noise = tensor.new_zeros(rows, columns).normal_(generator=generator).cpu().double().numpy()
+    q, r = np.linalg.qr(noise.T if rows < columns else noise)
+    q = q * np.where(np.diag(r) < 0, -gain, gain)  # QR favours some signs. Now every rotation is as likely
+    tensor.detach().copy_(from_numpy(q.T if rows < columns else q).reshape(tensor.shape))
+    return tensor
+
+
+@checked
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """The factor that makes up for how much an activation shrinks its input. `param` is a leaky slope."""
     slope = 0.01 if param is None else param
     gains = {"tanh": 5 / 3, "relu": math.sqrt(2), "leaky_relu": math.sqrt(2 / (1 + slope**2)), "selu": 0.75}
-    gains |= dict.fromkeys(("linear", "conv1d", "conv2d", "conv_transpose2d", "sigmoid"), 1.0)
+    convolutions = [f"conv{kind}{axes}d" for kind in ("", "_transpose") for axes in (1, 2, 3)]
+    gains |= dict.fromkeys(("linear", "sigmoid", *convolutions), 1.0)
     if nonlinearity not in gains:
         raise ArgumentError(f"There is no gain for {nonlinearity!r}. Choose from {', '.join(gains)}.")
     return gains[nonlinearity]

@@ -87,6 +87,11 @@ def draw(method: str, cells: Cells, device: DeviceLike, generator: Generator | N
     return apply(Draw(functools.partial(stream_of, generator), method, cells, device, *arguments))
 
 
+def draw_seed(generator: Generator | None = None) -> int:
+    """A seed for another generator."""
+    return int(stream_of(generator).natural(Cells((), np.dtype("int64"))))
+
+
 def require(condition: Any, message: str) -> None:
     if not (condition.all() if hasattr(condition, "all") else condition):
         raise ArgumentError(message)
