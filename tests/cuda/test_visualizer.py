@@ -66,11 +66,12 @@ def test_the_routes_add_up_to_the_gradient(viz, tmp_path, name):
 
 
 def test_the_training_lab_measures_gradients(viz):
-    monitoring = pytest.importorskip("tinygrad_lab.viz.labs._monitor", reason="needs the notebook packages")
+    pytest.importorskip("ipywidgets", reason="the labs need the notebook packages")
     layer = tl.nn.Linear(2, 3, bias=False).cuda()
-    layer(tl.tensor([3.0, 4], device="cuda"))[0].backward()
-    monitor = monitoring.Monitor(layer)
-    for _ in range(monitoring.DEAD_STEPS):
-        monitor.measure()
-    (reading,) = monitor.readings()
-    assert (reading.norm, reading.dead) == (5, 2)
+    lab = viz.labs.training(layer)
+    for _ in range(60):
+        layer.zero_grad()
+        loss = layer(tl.tensor([3.0, 4], device="cuda"))[0]
+        loss.backward()
+        lab.log(loss)
+    assert (list(lab.norms.values()), list(lab.dead.values())) == ([5], [2])
