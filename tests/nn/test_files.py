@@ -160,9 +160,9 @@ def test_nothing_is_ever_unpickled(torch, tmp_path):
     marks = Marks(tmp_path / "ran")
     (tmp_path / "plain.pt").write_bytes(pickle.dumps(marks))
     torch.save(marks, tmp_path / "zip.pt")
-    torch.save({"w": torch.ones(2)}, tmp_path / "old.pt", _use_new_zipfile_serialization=False)
-    for name in ("plain.pt", "zip.pt", "old.pt"):
-        refuses(NotImplementedError, ["pickle", "safetensors"], lambda name=name: tl.load(tmp_path / name))
+    torch.save(marks, tmp_path / "old.pt", _use_new_zipfile_serialization=False)
+    for name, word in (("plain.pt", "safetensors"), ("zip.pt", "mkdir"), ("old.pt", "mkdir")):
+        refuses(NotImplementedError, ["pickle", word], lambda name=name: tl.load(tmp_path / name))
     np.savez(tmp_path / "objects.npz", x=np.array([marks]))
     refuses(ValueError, ["objects.npz", "numbers"], lambda: tl.load(tmp_path / "objects.npz"))
     refuses(TypeError, ["weights_only"], lambda: tl.load(tmp_path / "zip.pt", weights_only=False))

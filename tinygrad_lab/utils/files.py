@@ -1,4 +1,4 @@
-"""`save` and `load`. A file holds named arrays and a JSON note on how they nest, so loading runs no code."""
+"""`save` and `load`. Our files hold named arrays and a JSON note on how they nest. Loading runs no code."""
 
 import functools
 import io
@@ -8,30 +8,30 @@ import re
 import zipfile
 import zlib
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._writing import write_whole
-from ..arrays.devices import CPU, DeviceLike, library_for, to_device
+from ..arrays.devices import CPU, DeviceLike, to_device
 from ..arrays.dtypes import as_dtype
+from ..cuda import is_available as has_gpu
 from ..errors import ArgumentError, UnsupportedError
 from ..nn import Parameter
 from ..tensors.arguments import checked
 from ..tensors.data import tensor
 from ..tensors.tensor import Tensor
+from ._recipes import Builder, Place
+from ._torch_files import is_torch_file, read_torch_file, unknown_dtype
 
 FORMAT_VERSION = 1
 _NOTE = "__tinygrad_lab__"
 _STORED = ("BOOL", "U8", "I8", "I16", "I32", "I64", "F16", "F32", "F64")  # safetensors' names for our dtypes
-_PICKLE = (
-    "This file is a pickle, such as torch.save writes. Opening one can run any code, so load never does. "
-    "In PyTorch, write the state_dict with safetensors.torch.save_file instead."
-)
 
 Arrays = dict[str, np.ndarray]
+MapLocation = DeviceLike | Mapping[str, DeviceLike] | Callable[[Any, str], Any]
 
 
 def _describe(value: Any, path: tuple[Any, ...], arrays: Arrays) -> Any:
@@ -65,23 +65,19 @@ def _describe(value: Any, path: tuple[Any, ...], arrays: Arrays) -> Any:
     )
 
 
-def _rebuild(tree: Any, arrays: Arrays, device: DeviceLike) -> Any:
+def _rebuild(tree: Any, arrays: Arrays, place: Place) -> Any:
     if not isinstance(tree, dict):
         return tree
     kind = tree["type"]
     if kind in ("dict", "ordered_dict"):
-        pairs = [[_rebuild(x, arrays, device) for x in pair] for pair in tree["items"]]
+        pairs = [[_rebuild(x, arrays, place) for x in pair] for pair in tree["items"]]
         return (dict if kind == "dict" else OrderedDict)(pairs)
     if kind in ("list", "tuple"):
-        return (list if kind == "list" else tuple)(_rebuild(item, arrays, device) for item in tree["items"])
+        return (list if kind == "list" else tuple)(_rebuild(item, arrays, place) for item in tree["items"])
     if kind == "array":
         return arrays[tree["name"]].copy()
-    if device is None and tree["device"] != "cpu":
-        try:
-            library_for(tree["device"])
-        except RuntimeError as error:
-            raise RuntimeError("This was saved from a GPU. Load it with map_location='cpu'.") from error
-    made = tensor(arrays[tree["name"]], device=device or tree["device"], requires_grad=tree["requires_grad"])
+    location = "cuda:0" if tree["device"] == "cuda" else tree["device"]
+    made = place(tensor(arrays[tree["name"]], device=CPU), location).requires_grad_(tree["requires_grad"])
     return Parameter(made, made.requires_grad) if kind == "parameter" else made
 
 
@@ -109,8 +105,6 @@ def _encode(arrays: Arrays, note: str, as_npz: bool) -> bytes:
 def _read_npz(data: bytes) -> tuple[Arrays, str | None]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         names = archive.namelist()
-        if any(name.endswith("/data.pkl") for name in names):
-            raise UnsupportedError(_PICKLE)
         read = functools.partial(np.lib.format.read_array, allow_pickle=False)
         arrays = {name.removesuffix(".npy"): read(archive.open(name)) for name in names}
     if odd := {str(array.dtype) for array in arrays.values() if array.dtype.kind not in "biuf"}:
@@ -128,14 +122,17 @@ def _read_safetensors(data: bytes) -> tuple[Arrays, str | None]:
     metadata = header.pop("__metadata__", None) or {}
     note = metadata[_NOTE] if metadata.get("writer") == "tinygrad_lab" else metadata.get(_NOTE)
     if note is None and (odd := {entry["dtype"] for entry in header.values()}.difference(_STORED)):
-        raise UnsupportedError(f"This file holds {', '.join(odd)} tensors. In PyTorch, call .float() first.")
+        raise unknown_dtype(", ".join(odd))
     return dict(sorted(safetensors.numpy.load(data).items())), note
 
 
 def _decode(data: bytes) -> tuple[Arrays, str | None]:
     """The arrays in a file of either kind, and its note if `save` wrote it. The first bytes tell the kind."""
     if re.match(rb"\x80[\x02-\x05].{6}[^{]", data, re.DOTALL):
-        raise UnsupportedError(_PICKLE)
+        raise UnsupportedError(
+            "This file is a pickle, but not a whole one from torch.save, or is damaged. Opening a pickle "
+            "can run any code, so load never does. Write it with torch.save, or as safetensors."
+        )
     return _read_npz(data) if data.startswith((b"PK\x03\x04", b"PK\x05\x06")) else _read_safetensors(data)
 
 
@@ -156,35 +153,68 @@ def save(obj: Any, f: Any) -> None:
         write_whole(Path(f), data)
 
 
+class _DeviceError(ArgumentError):
+    """The file is sound, but its tensors cannot go where they are meant to."""
+
+
+class _NewerError(ArgumentError):
+    """A later release wrote the file."""
+
+
+def _place(map_location: MapLocation, loaded: Tensor, location: str) -> Tensor:
+    """Move a CPU tensor to the device that stands for the one that it was saved from."""
+    target: Any = map_location.get(location) if isinstance(map_location, Mapping) else map_location
+    try:
+        if callable(target):  # PyTorch's form, as in `lambda storage, location: storage`
+            target = getattr(target(loaded, location), "device", None)
+        if target is not None:
+            return loaded.to(device=target)
+    except Exception as error:
+        raise _DeviceError(f"map_location={map_location!r} does not work here: {error}") from error
+    if location.startswith("cpu"):
+        return loaded
+    if location.startswith("cuda") and has_gpu():
+        return loaded.cuda()
+    raise _DeviceError(f"This was saved from a GPU ({location:.40}). Load it with map_location='cpu'.")
+
+
+def _read(data: bytes, place: Place) -> Any:
+    if is_torch_file(data):
+        return Builder(place, len(data)).build(read_torch_file(data))
+    arrays, text = _decode(data)
+    if text is None:
+        return {key: place(tensor(array, device=CPU), "cpu") for key, array in arrays.items()}
+    note = json.loads(text)
+    if note["version"] > FORMAT_VERSION:
+        raise _NewerError(
+            f"This file has format version {note['version']}, and this tinygrad_lab reads up to "
+            f"{FORMAT_VERSION}. Upgrade tinygrad_lab to open it."
+        )
+    if note["crc32"] != _checksum(note["tree"], arrays):
+        raise ValueError("its contents do not match its checksum")
+    return _rebuild(note["tree"], arrays, place)
+
+
 @checked
-def load(f: Any, map_location: DeviceLike = None, *, weights_only: bool | None = True) -> Any:
-    """Read what `save` wrote, or any safetensors or npz file as a dict of tensors. It never unpickles.
+def load(
+    f: Any, map_location: MapLocation = None, *, weights_only: bool | None = True, mmap: bool | None = None
+) -> Any:
+    """Read what `save` or `torch.save` wrote, or any safetensors or npz file as a dict of tensors.
 
     Tensors return to the device that they were saved from, unless `map_location` names another.
+    No code from the file ever runs, so `weights_only` changes nothing. Nor does `mmap`.
     """
-    if weights_only is False:
-        raise UnsupportedError("weights_only=False asks to unpickle, which load never does. Leave it out.")
+    if isinstance(f, io.TextIOBase):
+        raise TypeError("load needs a binary file, but this one is open as text. Open it with mode 'rb'.")
     data, name = (
         (f.read(), getattr(f, "name", "This file")) if hasattr(f, "read") else (Path(f).read_bytes(), f)
     )
     try:
-        arrays, text = _decode(data)
-        note = None if text is None else json.loads(text)
-        newer = note is not None and note["version"] > FORMAT_VERSION
-        if note is not None and not newer and note["crc32"] != _checksum(note["tree"], arrays):
-            raise ValueError("its contents do not match its checksum")
-    except UnsupportedError:
+        return _read(data, functools.partial(_place, map_location))
+    except (UnsupportedError, _DeviceError, _NewerError, MemoryError):
         raise
-    except Exception as error:  # each of the three parsers has its own errors for bytes that make no sense
+    except Exception as error:  # each parser has its own errors for bytes that make no sense
         raise ArgumentError(
-            f"{name} ({len(data):,} bytes) is damaged, or is not a safetensors or npz file of "
+            f"{name} ({len(data):,} bytes) is damaged, or is not a safetensors, npz or torch.save file of "
             f"numbers: {error}. If it was copied or downloaded, fetch it again."
         ) from error
-    if note is None:
-        return {key: tensor(array, device=map_location) for key, array in arrays.items()}
-    if newer:
-        raise ArgumentError(
-            f"{name} has format version {note['version']}, and this tinygrad_lab reads up to "
-            f"{FORMAT_VERSION}. Upgrade tinygrad_lab to open it."
-        )
-    return _rebuild(note["tree"], arrays, map_location)
