@@ -27,7 +27,7 @@ INTERNAL = ("array", "remember", "tensor_class", "trace_key", "version")  # the 
 MODULES = [
     tl, tl.linalg, tl.cuda, tl.autograd, tl.autograd.functional, tl.autograd.forward_ad, tl.nn,
     tl.nn.functional, tl.nn.init, tl.nn.utils, tl.nn.utils.rnn, tl.optim, tl.optim.lr_scheduler,
-    tl.utils.data, tl.utils.checkpoint, tl.ops,
+    tl.utils.data, tl.utils.checkpoint, tl.distributions, tl.ops,
 ]  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from typing import Any as _Any
 # isort: off
 # fmt: off
 from . import _moved  # noqa: F401
-from . import autograd, cuda, linalg, nn, ops, optim, utils
+from . import autograd, cuda, distributions, linalg, nn, ops, optim, utils
 from .autograd import check_op
 from .arrays.devices import device
 from .ops.conventions import convention
@@ -129,6 +129,7 @@ __all__ = [
     "device",
     "diag",
     "diagonal",
+    "distributions",
     "div",
     "dot",
     "double",

@@ -136,3 +136,17 @@ def test_a_copied_generator_goes_on_alike():
 def test_a_wrong_state_is_refused(state):
     with pytest.raises(ValueError, match="not a state"):
         tl.set_rng_state(state)
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (2,), (5, 4)])
+@pytest.mark.parametrize("batch", [(), (3,), (6, 3)])
+def test_distributions(torch, batch, shape):
+    def program(t):
+        d, x = t.distributions, t.rand(*batch, 4).requires_grad_()
+        for kind in (d.Normal(x, 2.0), d.Normal(0, 1), d.Uniform(x.transpose(0, -1), 3), d.Uniform(-1, 1)):
+            yield from (kind.sample(shape), kind.rsample(shape))
+        for kind in (d.Bernoulli, d.Categorical):
+            yield from (kind(x).sample(shape), kind(logits=x.transpose(0, -1)).sample(shape))
+        yield d.Bernoulli(0.3).sample(shape)
+
+    same_from_a_seed(torch, lambda t: list(program(t)))

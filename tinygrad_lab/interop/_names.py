@@ -9,7 +9,7 @@ from ._workers import DataLoader, get_worker_info
 PARTS = {
     "torch": "random serialization functional",
     "torch.autograd": "function variable grad_mode anomaly_mode",
-    "torch.distributions": "bernoulli categorical distribution kl normal uniform",
+    "torch.distributions": "bernoulli categorical distribution independent kl normal uniform",
     "torch.nn": "modules parameter",
     "torch.nn.modules": (
         "activation batchnorm container conv dropout flatten linear loss module normalization padding "
