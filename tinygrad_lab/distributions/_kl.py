@@ -60,7 +60,7 @@ def _bernoullis(p: Bernoulli, q: Bernoulli) -> Tensor:
 @register_kl(Normal, Normal)
 def _normals(p: Normal, q: Normal) -> Tensor:
     ratio, distance = (p.scale / q.scale) ** 2, ((p.loc - q.loc) / q.scale) ** 2
-    return (ratio + distance - 1 - ratio.log()) / 2
+    return 0.5 * (ratio + distance - 1 - ratio.log())
 
 
 @register_kl(Uniform, Uniform)

@@ -5,6 +5,7 @@ import sys
 from ..core.state import state
 from ..tensors.generators import GENERATORS, Generator
 from ._modules import Importer, StandIn
+from ._printing import print_as_pytorch
 from ._stream import PyTorchStream
 
 
@@ -27,3 +28,4 @@ def as_torch() -> None:
     Generator.stream_class = PyTorchStream
     for generator in GENERATORS:
         generator.manual_seed(generator.initial_seed())
+    print_as_pytorch()

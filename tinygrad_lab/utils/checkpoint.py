@@ -94,7 +94,7 @@ class _Refill(Listener):
         node = next(self.nodes, lambda: None)() if twin is not None and twin.residuals else None
         if node is None or node.recompute is None:  # it is gone, or backward is done with it
             return
-        if (node.name(), _shapes_kept(node)) != (op.name, _shapes_kept(twin)):
+        if (node.op.name, _shapes_kept(node)) != (op.name, _shapes_kept(twin)):
             raise RuntimeError(
                 _DIFFERENT.format(f"{op.name} of shape {result.shape} in place of {node.name()}")
             )

@@ -1,0 +1,254 @@
+"""What PyTorch calls the `grad_fn` of a result, as in `grad_fn=<AddmmBackward0>`.
+
+Most are the op's name and "Backward0". But PyTorch names a node after the call that made it, and its
+graph is cut into other ops than ours, so the calls below label their own results.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from ..core.graph import Node
+from ..nn import LSTM
+from ..tensors.tensor import Tensor
+
+# "Mm" is short for MmBackward0, and "Sum1" for SumBackward1. A tuple has a name for each result.
+Name = str | tuple[Any, ...] | None
+
+
+def _dim_given(without: str, given: str) -> Callable[..., Name]:
+    def rule(x: Any, dim: Any = None, *args: Any, **options: Any) -> Name:
+        return without if dim is None and options.get("axis") is None else given
+
+    return rule
+
+
+def _tensor_given(without: str, given: str) -> Callable[..., Name]:
+    def rule(x: Any, *args: Any, **options: Any) -> Name:
+        return given if any(isinstance(other, Tensor) for other in (*args, *options.values())) else without
+
+    return rule
+
+
+def _extreme(name: str) -> Callable[..., Name]:
+    """`max` has three meanings: of all the cells, along an axis, and of two tensors."""
+    of_more = _tensor_given(name, f"{name}imum")
+    return lambda x, *args, **options: of_more(x, *args, **options) if args or options else f"{name}1"
+
+
+def _pow(base: Any, exponent: Any) -> Name:
+    return "Pow" if not isinstance(exponent, Tensor) else "Pow1" if isinstance(base, Tensor) else "Pow2"
+
+
+def _reshape(x: Any, *args: Any, **options: Any) -> Name:
+    return "View" if x.is_contiguous() else "UnsafeView"
+
+
+def _matmul(self: Any, other: Any) -> Name:
+    if self.ndim == 2 and other.ndim > 2 and self.requires_grad:
+        return "Clone"
+    names = {(1, 1): "Dot", (2, 1): "Mv", (1, 2): "Squeeze4", (2, 2): "Mm"}
+    return names.get((self.ndim, other.ndim), "UnsafeView")
+
+
+def _linear(input: Any, weight: Any, bias: Any = None) -> Name:
+    if bias is None:
+        return {1: "Squeeze4", 2: "Mm"}.get(input.ndim, "UnsafeView")
+    return "Addmm" if input.ndim == 2 else "View" if input.is_contiguous() else "Add"
+
+
+def _is_fancy(part: Any) -> bool:
+    return isinstance(part, list | range | bool) or getattr(part, "ndim", 0) > 0
+
+
+def _getitem(x: Any, key: Any) -> Name:
+    """PyTorch takes the parts of a key one by one, so the last that does anything gives the name."""
+    parts = key if isinstance(key, tuple) else (key,)
+    if any(map(_is_fancy, parts)):
+        return "Index"
+    for part in reversed(parts):
+        if not isinstance(part, slice) and part is not ...:
+            return "Unsqueeze" if part is None else "Select"
+        if isinstance(part, slice) and (len(parts) == 1 or part != slice(None)):
+            return "Slice"
+    return "Alias"
+
+
+def _setitem(x: Any, key: Any, value: Any) -> Name:
+    return "IndexPut" if _getitem(x, key) == "Index" else "CopySlices."
+
+
+def _batched(name: str, axes: int) -> Callable[..., Name]:
+    return lambda input, *args, **options: name if input.ndim == axes + 2 else "Squeeze1"
+
+
+def _nll_loss(input: Any, *args: Any, **options: Any) -> Name:
+    return "NllLoss" if input.ndim <= 2 else "NllLoss2D"
+
+
+def _cross_entropy(input: Any, target: Any, *args: Any, **options: Any) -> Name:
+    if target.is_floating_point():
+        return "Div1" if options.get("reduction", "mean") == "mean" else "Neg"
+    return "Add" if options.get("label_smoothing") else _nll_loss(input)
+
+
+def _pad(input: Any, pad: Any, mode: str = "constant", value: Any = None) -> Name:
+    kind = {"reflect": "Reflection", "replicate": "Replication"}.get(mode)
+    return f"{kind}Pad{len(pad) // 2}D" if kind else "ConstantPadNd" if mode == "constant" else "CopySlices."
+
+
+def _interpolate(
+    input: Any, size: Any = None, scale_factor: Any = None, mode: str = "nearest", *args: Any, **options: Any
+) -> Name:
+    return f"Upsample{mode.title()}{input.ndim - 2}D"
+
+
+def _adaptive(input: Any, output_size: Any) -> Name:
+    return "Mean1" if output_size in (1, (1, 1)) else "AdaptiveAvgPool2D"
+
+
+def _attention(
+    query: Any, key: Any, value: Any, attn_mask: Any = None, dropout_p: float = 0, *_: Any, **__: Any
+) -> Name:
+    return "ScaledDotProductFlashAttentionForCpu" if query.ndim == 4 and not dropout_p else "UnsafeView"
+
+
+def _recurrent(layer: Any, input: Any, *args: Any, **options: Any) -> Name:
+    is_lstm = isinstance(layer, LSTM)
+    if not isinstance(input, Tensor):  # a packed sequence
+        return None
+    if input.ndim == 2:
+        return "Squeeze1"
+    if layer.batch_first:
+        return "Transpose" if is_lstm else "Transpose1", "Stack"
+    return "Cat" if layer.bidirectional else "MkldnnRnnLayer" if is_lstm else "Stack", "Stack"
+
+
+def _multihead(layer: Any, query: Any, *args: Any, **options: Any) -> Name:
+    return "Squeeze1" if query.ndim == 2 else ("Transpose" if layer.batch_first else "View", "Mean1")
+
+
+def _plain(names: str) -> dict[str, str]:
+    return {name: _camel(name) for name in names.split()}
+
+
+def _camel(name: str) -> str:
+    return name.title().replace("_", "")
+
+
+# fmt: off
+METHODS: dict[str, Any] = {  # of Tensor, with the functions of the same names
+    **_plain(
+        "bmm flip index_add index_select logsumexp masked_fill masked_fill_ nan_to_num reciprocal repeat "
+        "roll scatter_add sort std t topk trace transpose tril triu unbind unsqueeze var"
+    ),
+    "__rsub__": "Rsub1", "__rtruediv__": "Mul", "__rpow__": "Pow2", "chunk": "Split",
+    "copy_": "CopyBackwards.", "einsum": "View", "norm": "LinalgVectorNorm", "repeat_interleave": "View",
+    "stack": "Stack", "tile": "Repeat", "to": "ToCopy", "type_as": "ToCopy", "mT": "Transpose",
+    "__getitem__": _getitem, "__setitem__": _setitem, "__matmul__": _matmul, "matmul": _matmul, "mm": "Mm",
+    "dot": "Dot", "max": _extreme("Max"), "min": _extreme("Min"),
+    "sum": _dim_given("Sum", "Sum1"), "mean": _dim_given("Mean", "Mean1"),
+    "prod": _dim_given("Prod", "Prod1"), "squeeze": _dim_given("Squeeze", "Squeeze1"),
+    **dict.fromkeys(("clamp", "clip"), _tensor_given("Clamp1", "Clamp")),
+    **dict.fromkeys(("pow", "__pow__"), _pow),
+    **dict.fromkeys(("remainder", "__mod__"), _tensor_given("Remainder", "Remainder1")),
+    **dict.fromkeys(("reshape", "flatten"), _reshape),
+    "diag": lambda x, *_, **__: "DiagEmbed" if x.ndim == 1 else "DiagonalBackward0_copy.",
+    "scatter": lambda x, dim, index, src=None, **_: "Scatter" if isinstance(src, Tensor) else "Scatter1",
+    "split": lambda x, sizes=0, *_, **__: "Split" if isinstance(sizes, int) else "SplitWithSizes",
+}
+FUNCTIONAL: dict[str, Any] = {
+    **_plain(
+        "binary_cross_entropy binary_cross_entropy_with_logits elu embedding gelu glu huber_loss leaky_relu "
+        "mse_loss silu smooth_l1_loss softplus"
+    ),
+    "batch_norm": "NativeBatchNorm", "group_norm": "NativeGroupNorm", "layer_norm": "NativeLayerNorm",
+    "prelu": "PreluKernel", "unfold": "Im2Col", "fold": "Col2Im", "avg_pool2d": "AvgPool2D",
+    "max_pool2d": "MaxPool2DWithIndices", "avg_pool1d": "Squeeze1", "max_pool1d": "Squeeze1",
+    "conv1d": _batched("Convolution", 1), "conv2d": _batched("Convolution", 2),
+    "conv_transpose2d": _batched("Convolution", 2), "cross_entropy": _cross_entropy, "nll_loss": _nll_loss,
+    "linear": _linear, "pad": _pad, "interpolate": _interpolate, "scaled_dot_product_attention": _attention,
+    "adaptive_avg_pool2d": _adaptive,
+}
+LINALG = {"norm": "LinalgVectorNorm", "solve": "LinalgSolveEx"}
+LAYERS: dict[str, Any] = {  # those that do not look their function up at each call
+    **dict.fromkeys(("RNN", "GRU", "LSTM"), _recurrent), "MultiheadAttention": _multihead,
+    "BCELoss": "BinaryCrossEntropy", "BCEWithLogitsLoss": "BinaryCrossEntropyWithLogits",
+    "HuberLoss": "HuberLoss", "SmoothL1Loss": "SmoothL1Loss", "MSELoss": "MseLoss",
+    "MaxPool1d": "Squeeze1", "AvgPool1d": "Squeeze1",
+    "MaxPool2d": "MaxPool2DWithIndices", "AvgPool2d": "AvgPool2D", "Unfold": "Im2Col", "Fold": "Col2Im",
+    "NLLLoss": lambda layer, *args, **options: _nll_loss(*args, **options),
+    "CrossEntropyLoss": lambda layer, input, target: _cross_entropy(input, target, **vars(layer)),
+    "Upsample": lambda layer, input: _interpolate(input, mode=layer.mode),
+    "AdaptiveAvgPool2d": lambda layer, input: _adaptive(input, layer.output_size),
+}
+_OPS = {
+    "broadcast": "Expand", "copy": "Clone", "det": "LinalgDet", "floor_divide": "Div2", "inv": "LinalgInvEx",
+    "leaf": "AccumulateGrad.", "narrow": "Slice", "overwrite": "CopySlices.", "reshape": "View",
+    "slice": "Select",
+}
+# fmt: on
+
+
+@functools.cache
+def _kind(name: str) -> type[Node]:
+    """A class of nodes with this name, as PyTorch has. A name that ends in a full stop is complete."""
+    if name.endswith("."):
+        name = name[:-1]
+    elif name[-1].isdigit() and not name.startswith(("Log", "Expm")):
+        name = f"{name[:-1]}Backward{name[-1]}"
+    else:
+        name += "Backward0"
+    methods = {"name": lambda node: name, "__repr__": lambda node: f"<{name} object at {id(node):#x}>"}
+    return type(name, (Node,), {"__slots__": (), "__module__": "builtins", **methods})
+
+
+def named(node: Any) -> Any:
+    """The node, named after its op unless a call has named it."""
+    if type(node) is Node:
+        name = node.name()
+        is_function = hasattr(node.op, "ctx")
+        node.__class__ = _kind(f"{name}Backward." if is_function else _OPS.get(name) or _camel(name))
+    return node
+
+
+def _label(result: Any, name: Name, old: Node | None) -> None:
+    if isinstance(result, tuple):
+        for part, each in zip(result, name if isinstance(name, tuple) else [name] * len(result)):
+            _label(part, each, old)
+    elif isinstance(name, str) and (node := getattr(result, "node", None)) not in (None, old) and node.op:
+        node.__class__ = _kind(name)
+
+
+def unbinding(rows: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """For `__iter__`, which makes each row only when it is asked for."""
+
+    def call(x: Any) -> Any:
+        return map(labelled, rows(x))
+
+    def labelled(row: Any) -> Any:
+        _label(row, "Unbind", None)
+        return row
+
+    return functools.wraps(rows)(call)
+
+
+def labelling(function: Callable[..., Any], rule: Any) -> Callable[..., Any]:
+    """The function, now naming its result's node. `rule` is the name, or gives it from the arguments."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **options: Any) -> Any:
+        old = (
+            args[0].node if args and isinstance(args[0], Tensor) else None
+        )  # some calls give their input back
+        result = function(*args, **options)
+        made = args[0] if result is None else result
+        if isinstance(made, tuple) or getattr(made, "node", None) is not None:
+            try:
+                name = rule(*args, **options) if callable(rule) else rule
+            except (TypeError, AttributeError):  # a spelling that the rule does not know: the op's name stays
+                name = None
+            _label(made, name, old)
+        return result
+
+    return call

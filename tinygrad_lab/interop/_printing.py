@@ -1,0 +1,119 @@
+"""Make what a program prints read as it does on PyTorch."""
+
+import copyreg
+import functools
+import importlib
+import itertools
+import pkgutil
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+from .. import linalg, nn
+from ..arrays.dtypes import dtype
+from ..tensors.base import Size
+from ..tensors.tensor import Tensor
+from . import _grad_fns
+from ._cells import tensor_text
+
+
+def _module_list_text(modules: Any) -> str:
+    """A run of modules that print alike is printed once."""
+    lines, start = [], 0
+    for text, run in itertools.groupby(map(repr, modules)):
+        count = len(list(run))
+        lines.append(
+            f"({start}): {text}" if count == 1 else f"({start}-{start + count - 1}): {count} x {text}"
+        )
+        start += count
+    body = textwrap.indent("\n".join(lines), "  ")
+    return f"{type(modules).__name__}(\n{body}\n)" if lines else f"{type(modules).__name__}()"
+
+
+def _pair_text(pair: Any) -> str:
+    fields = ",\n".join(f"{name}={value!r}" for name, value in pair._asdict().items())
+    return f"torch.return_types.{type(pair).__name__}(\n{fields})"
+
+
+def _in_named_pair(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """The values and indices of `max` and its kind print under the name of the call."""
+
+    @functools.cache
+    def kind(ours: Any) -> Any:
+        methods = {"__repr__": _pair_text, "__reduce__": lambda pair: (ours, tuple(pair))}
+        return type(name, (ours,), {"__slots__": (), "__module__": "torch.return_types", **methods})
+
+    @functools.wraps(function)
+    def call(*args: Any, **options: Any) -> Any:
+        result = function(*args, **options)
+        return kind(type(result))(*result) if isinstance(result, tuple) else result
+
+    return call
+
+
+def _wrap(owner: Any, name: str, wrapper: Callable[..., Any], *arguments: Any) -> None:
+    """Replace a public function, and also where it was defined, which is where pickle looks for it."""
+    old = getattr(owner, name)
+    if isinstance(old, property):
+        setattr(owner, name, property(wrapper(old.fget, *arguments)))
+        return
+    new, home = wrapper(old, *arguments), f"{old.__module__}:{old.__qualname__.rpartition('.')[0]}"
+    setattr(owner, name, new)
+    if old.__name__ == name and "<" not in home:
+        setattr(pkgutil.resolve_name(home), name, new)
+    if getattr(package := importlib.import_module("tinygrad_lab"), name, None) is old:
+        setattr(package, name, new)
+
+
+class _ByName:
+    """Pickles as the class of this name."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (self.path,)
+
+
+def _move(kind: type, module: str) -> None:
+    """Make `type(x)` print as PyTorch's class. Pickles keep our name, so they open without `as_torch`."""
+    ours = _ByName(f"{kind.__module__}:{kind.__name__}")
+
+    def reduce(value: Any) -> Any:
+        restore, arguments, *rest = value.__reduce__()
+        return restore, tuple(ours if x is kind else x for x in arguments), *rest
+
+    kind.__module__ = module
+    copyreg.pickle(kind, reduce)
+
+
+def _name_nodes() -> None:
+    package = importlib.import_module("tinygrad_lab")
+    for name, rule in _grad_fns.METHODS.items():
+        _wrap(Tensor if hasattr(Tensor, name) else package, name, _grad_fns.labelling, rule)
+    for module, rules in ((nn.functional, _grad_fns.FUNCTIONAL), (linalg, _grad_fns.LINALG)):
+        for name, rule in rules.items():
+            _wrap(module, name, _grad_fns.labelling, rule)
+    for name, rule in _grad_fns.LAYERS.items():
+        layer = getattr(nn, name)
+        layer.forward = _grad_fns.labelling(layer.forward, rule)
+    _wrap(Tensor, "__iter__", _grad_fns.unbinding)
+    _wrap(Tensor, "grad_fn", lambda get: lambda tensor: _grad_fns.named(get(tensor)))
+
+
+def print_as_pytorch() -> None:
+    texts: dict[Any, Callable[[Any], str]] = {
+        Tensor: tensor_text,
+        Size: lambda size: f"torch.Size({list(size)})",
+        dtype: lambda kind: f"torch.{kind.name}",
+        nn.ModuleList: _module_list_text,
+    }
+    for kind, text in texts.items():
+        kind.__repr__ = text
+    del Tensor._repr_html_  # a notebook shows the text, as the book does
+    for kind in (Tensor, Size, dtype):
+        _move(kind, "torch")
+    _move(nn.Parameter, "torch.nn.parameter")
+    _name_nodes()
+    for name in ("max", "min", "sort", "topk", "slogdet"):
+        _wrap(Tensor, name, _in_named_pair, name)
