@@ -2,7 +2,6 @@
 
 import copyreg
 import functools
-import importlib
 import itertools
 import pkgutil
 import textwrap
@@ -15,6 +14,7 @@ from ..tensors.base import Size
 from ..tensors.tensor import Tensor
 from . import _grad_fns
 from ._cells import tensor_text
+from ._wrapping import package, wrap
 
 
 def _module_list_text(modules: Any) -> str:
@@ -51,20 +51,6 @@ def _in_named_pair(function: Callable[..., Any], name: str) -> Callable[..., Any
     return call
 
 
-def _wrap(owner: Any, name: str, wrapper: Callable[..., Any], *arguments: Any) -> None:
-    """Replace a public function, and also where it was defined, which is where pickle looks for it."""
-    old = getattr(owner, name)
-    if isinstance(old, property):
-        setattr(owner, name, property(wrapper(old.fget, *arguments)))
-        return
-    new, home = wrapper(old, *arguments), f"{old.__module__}:{old.__qualname__.rpartition('.')[0]}"
-    setattr(owner, name, new)
-    if old.__name__ == name and "<" not in home:
-        setattr(pkgutil.resolve_name(home), name, new)
-    if getattr(package := importlib.import_module("tinygrad_lab"), name, None) is old:
-        setattr(package, name, new)
-
-
 class _ByName:
     """Pickles as the class of this name."""
 
@@ -88,17 +74,16 @@ def _move(kind: type, module: str) -> None:
 
 
 def _name_nodes() -> None:
-    package = importlib.import_module("tinygrad_lab")
     for name, rule in _grad_fns.METHODS.items():
-        _wrap(Tensor if hasattr(Tensor, name) else package, name, _grad_fns.labelling, rule)
+        wrap(Tensor if hasattr(Tensor, name) else package(), name, _grad_fns.labelling, rule)
     for module, rules in ((nn.functional, _grad_fns.FUNCTIONAL), (linalg, _grad_fns.LINALG)):
         for name, rule in rules.items():
-            _wrap(module, name, _grad_fns.labelling, rule)
+            wrap(module, name, _grad_fns.labelling, rule)
     for name, rule in _grad_fns.LAYERS.items():
         layer = getattr(nn, name)
         layer.forward = _grad_fns.labelling(layer.forward, rule)
-    _wrap(Tensor, "__iter__", _grad_fns.unbinding)
-    _wrap(Tensor, "grad_fn", lambda get: lambda tensor: _grad_fns.named(get(tensor)))
+    wrap(Tensor, "__iter__", _grad_fns.unbinding)
+    wrap(Tensor, "grad_fn", lambda get: lambda tensor: _grad_fns.named(get(tensor)))
 
 
 def print_as_pytorch() -> None:
@@ -116,4 +101,4 @@ def print_as_pytorch() -> None:
     _move(nn.Parameter, "torch.nn.parameter")
     _name_nodes()
     for name in ("max", "min", "sort", "topk", "slogdet"):
-        _wrap(Tensor, name, _in_named_pair, name)
+        wrap(Tensor, name, _in_named_pair, name)

@@ -4,6 +4,7 @@ import sys
 
 from ..core.state import state
 from ..tensors.generators import GENERATORS, Generator
+from ._layouts import lay_out_as_pytorch
 from ._modules import Importer, StandIn
 from ._printing import print_as_pytorch
 from ._stream import PyTorchStream
@@ -28,4 +29,5 @@ def as_torch() -> None:
     Generator.stream_class = PyTorchStream
     for generator in GENERATORS:
         generator.manual_seed(generator.initial_seed())
+    lay_out_as_pytorch()
     print_as_pytorch()
