@@ -64,6 +64,7 @@ def with_workers(t):
     return _workers if t is tl else t.utils.data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"persistent_workers": True, "prefetch_factor": 1}])
 @pytest.mark.filterwarnings("ignore:.*(fork|pin_memory|worker processes)")
 def test_each_worker_draws_its_own_numbers(torch, options):

@@ -71,6 +71,7 @@ def test_every_form_of_import_works_with_no_pytorch(tmp_path):
     assert python(tmp_path, "-c", opening).stdout == "[tensor([1.], requires_grad=True), (1,)] False\n"
 
 
+@pytest.mark.slow
 def test_a_script_runs_as_python_would_run_it(tmp_path):
     (tmp_path / "book").mkdir()
     (tmp_path / "book" / "beside.py").write_text("import torch\nONE = torch.ones(1)\n")

@@ -147,6 +147,7 @@ def test_distributions(torch, batch, shape):
             yield from (kind.sample(shape), kind.rsample(shape))
         for kind in (d.Bernoulli, d.Categorical):
             yield from (kind(x).sample(shape), kind(logits=x.transpose(0, -1)).sample(shape))
+        yield from (d.Multinomial(9, x).sample(shape), d.MultivariateNormal(x, t.eye(4) + 0.5).sample(shape))
         yield d.Bernoulli(0.3).sample(shape)
 
     same_from_a_seed(torch, lambda t: list(program(t)))

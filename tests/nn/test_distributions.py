@@ -20,6 +20,9 @@ KINDS = {  # how to make one from two tensors, of shapes (2, 3) and (3,), and so
     "categorical": (lambda d, a, b: d.Categorical((a + b).exp()), LABELS),
     "categorical of logits": (lambda d, a, b: d.Categorical(logits=a * b), LABELS),
     "independent": (lambda d, a, b: d.Independent(d.Normal(a, b.exp()), 1), REALS),
+    "covariance": (lambda d, a, b: d.MultivariateNormal(a, a.T @ a + b.exp().diag()), REALS),
+    "precision": (lambda d, a, b: d.MultivariateNormal(a, None, a.T @ a + b.exp().diag()), REALS),
+    "triangles": (lambda d, a, b: d.MultivariateNormal(b, scale_tril=(a[..., None] * b).exp().tril()), REALS),
     "expanded": (lambda d, a, b: d.Categorical(logits=a * b).expand((4, 2)), LABELS),
 }
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -64,6 +67,18 @@ def test_kl_divergence(torch, first, second):
         return d.kl_divergence(KINDS[first][0](d, a, b), KINDS[second][0](d, a / 2 + 0.5, b + 0.3))
 
     agree(torch, call, noise(2, 3), noise(3), order=1)
+
+
+def test_multinomial(torch):
+    def call(lib, a):
+        counts = tensor_of(lib, np.array([[[1.0, 4.0, 0.0]], [[2.0, 2.0, 1.0]]]))
+        kinds = (
+            lib.distributions.Multinomial(5, a.exp()),
+            lib.distributions.Multinomial(5, logits=a).expand((2, 2)),
+        )
+        return [x for kind in kinds for x in (kind.log_prob(counts), kind.mean, kind.variance)]
+
+    agree(torch, call, noise(2, 3), order=2)
 
 
 def test_outcomes_that_never_come(torch):

@@ -9,8 +9,9 @@ from ._continuous import Normal, Uniform
 from ._discrete import Bernoulli, Categorical
 from ._distribution import Distribution, Independent
 from ._kl import kl_divergence, register_kl
+from ._vectors import Multinomial, MultivariateNormal
 
 __all__ = [
-    "Bernoulli", "Categorical", "Distribution", "Independent", "Normal", "Uniform", "kl_divergence",
-    "register_kl",
+    "Bernoulli", "Categorical", "Distribution", "Independent", "Multinomial", "MultivariateNormal", "Normal",
+    "Uniform", "kl_divergence", "register_kl",
 ]  # fmt: skip

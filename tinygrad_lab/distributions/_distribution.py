@@ -69,6 +69,8 @@ class Distribution:
         if self._validate_args and not isinstance(value, Tensor):
             raise ArgumentError(f"The value must be a Tensor, not {value!r}. Wrap it in tensor(...).")
         if self._validate_args:
+            if value.shape[value.ndim - len(self.event_shape) :] != self.event_shape:
+                raise ShapeError(f"A value must end in shape {self.event_shape}, but got {value.shape}.")
             joint_shape(value.shape, self._extended_shape())
             self._require("values", rule, value, test)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import UnsupportedError
+from ..linalg import inv
 from ..modes import composite
 from ..nn.functional import softplus
 from ..tensors.creation import full_like
@@ -12,6 +13,7 @@ from ..tensors.tensor import Tensor
 from ._continuous import LOG_ROOT_2PI, Normal, Uniform
 from ._discrete import Bernoulli, Categorical
 from ._distribution import Distribution, Independent, sum_last
+from ._vectors import MultivariateNormal
 
 Formula = Callable[[Any, Any], Tensor]
 _FORMULAS: dict[tuple[type, type], Formula] = {}
@@ -61,6 +63,13 @@ def _bernoullis(p: Bernoulli, q: Bernoulli) -> Tensor:
 def _normals(p: Normal, q: Normal) -> Tensor:
     ratio, distance = (p.scale / q.scale) ** 2, ((p.loc - q.loc) / q.scale) ** 2
     return 0.5 * (ratio + distance - 1 - ratio.log())
+
+
+@register_kl(MultivariateNormal, MultivariateNormal)
+def _multivariate_normals(p: MultivariateNormal, q: MultivariateNormal) -> Tensor:
+    """The mean of −log q over p is its value at p's mean, and half of p's spread as q measures it."""
+    spread = ((inv(q.scale_tril.tril()) @ p.scale_tril) ** 2).sum((-2, -1))
+    return spread / 2 - q.log_prob(p.loc) - p.entropy()
 
 
 @register_kl(Uniform, Uniform)

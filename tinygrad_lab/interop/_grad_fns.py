@@ -44,6 +44,10 @@ def _reshape(x: Any, *args: Any, **options: Any) -> Name:
     return "View" if x.is_contiguous() else "UnsafeView"
 
 
+def _normal(mean: Any = 0, std: Any = 1, **options: Any) -> Name:
+    return "Normal1" if not isinstance(std, Tensor) else "Normal3" if isinstance(mean, Tensor) else "Normal2"
+
+
 def _matmul(self: Any, other: Any) -> Name:
     if self.ndim == 2 and other.ndim > 2 and self.requires_grad:
         return "Clone"
@@ -139,14 +143,14 @@ def _camel(name: str) -> str:
 # fmt: off
 METHODS: dict[str, Any] = {  # of Tensor, with the functions of the same names
     **_plain(
-        "bmm flip index_add index_select logsumexp masked_fill masked_fill_ nan_to_num reciprocal repeat "
-        "roll scatter_add sort std t topk trace transpose tril triu unbind unsqueeze var"
+        "bernoulli bmm flip index_add index_select logsumexp masked_fill masked_fill_ nan_to_num "
+        "reciprocal repeat roll scatter_add sort std t topk trace transpose tril triu unbind unsqueeze var"
     ),
     "__rsub__": "Rsub1", "__rtruediv__": "Mul", "__rpow__": "Pow2", "chunk": "Split",
     "copy_": "CopyBackwards.", "einsum": "View", "norm": "LinalgVectorNorm", "repeat_interleave": "View",
     "stack": "Stack", "tile": "Repeat", "to": "ToCopy", "type_as": "ToCopy", "mT": "Transpose",
     "__getitem__": _getitem, "__setitem__": _setitem, "__matmul__": _matmul, "matmul": _matmul, "mm": "Mm",
-    "dot": "Dot", "max": _extreme("Max"), "min": _extreme("Min"),
+    "dot": "Dot", "normal": _normal, "max": _extreme("Max"), "min": _extreme("Min"),
     "sum": _dim_given("Sum", "Sum1"), "mean": _dim_given("Mean", "Mean1"),
     "prod": _dim_given("Prod", "Prod1"), "squeeze": _dim_given("Squeeze", "Squeeze1"),
     **dict.fromkeys(("clamp", "clip"), _tensor_given("Clamp1", "Clamp")),
@@ -190,6 +194,20 @@ _OPS = {
 # fmt: on
 
 
+class _Named(Node):
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return f"<{self.name()} object at {id(self):#x}>"
+
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def next_functions(self) -> tuple[tuple[Any, int], ...]:
+        return tuple((named(node), k) for node, k in vars(Node)["next_functions"].fget(self))
+
+
 @functools.cache
 def _kind(name: str) -> type[Node]:
     """A class of nodes with this name, as PyTorch has. A name that ends in a full stop is complete."""
@@ -199,8 +217,7 @@ def _kind(name: str) -> type[Node]:
         name = f"{name[:-1]}Backward{name[-1]}"
     else:
         name += "Backward0"
-    methods = {"name": lambda node: name, "__repr__": lambda node: f"<{name} object at {id(node):#x}>"}
-    return type(name, (Node,), {"__slots__": (), "__module__": "builtins", **methods})
+    return type(name, (_Named,), {"__slots__": (), "__module__": "builtins"})
 
 
 def named(node: Any) -> Any:

@@ -2,21 +2,26 @@
 
 from typing import Any
 
+from ..nn import init
+from ..optim.lr_scheduler import LRScheduler
 from ..tensors.tensor import Tensor
+from ._draws import fork_rng
 from ._workers import DataLoader, get_worker_info
 
 # PyTorch spreads a package's names over inner modules, and programs import from those too.
 PARTS = {
-    "torch": "random serialization functional",
+    "torch": "functional random serialization version",
     "torch.autograd": "function variable grad_mode anomaly_mode",
-    "torch.distributions": "bernoulli categorical distribution independent kl normal uniform",
+    "torch.distributions": (
+        "bernoulli categorical distribution independent kl multinomial multivariate_normal normal uniform"
+    ),
     "torch.nn": "modules parameter",
     "torch.nn.modules": (
-        "activation batchnorm container conv dropout flatten linear loss module normalization padding "
-        "pooling rnn sparse transformer upsampling"
+        "activation batchnorm container conv distance dropout flatten fold instancenorm lazy linear loss "
+        "module normalization padding pixelshuffle pooling rnn sparse transformer upsampling"
     ),
     "torch.nn.utils": "clip_grad",
-    "torch.optim": "adadelta adagrad adam adamw lbfgs optimizer rmsprop sgd",
+    "torch.optim": "adadelta adagrad adam adamax adamw lbfgs nadam optimizer radam rmsprop sgd",
     "torch.utils.data": "dataloader dataset sampler",
 }
 
@@ -41,6 +46,13 @@ def _seed_gpu(seed: int) -> None:
 
 EXTRAS: dict[str, dict[str, Any]] = {
     "torch": {"__version__": "2.13.0+tinygrad.lab"},  # the release whose numbers these are
+    "torch.version": {"cuda": None},
+    "torch.random": {"fork_rng": fork_rng},
+    "torch.nn.init": {  # the names from before the underscore, and one that copied layers use
+        **{name.removesuffix("_"): getattr(init, name) for name in init.__all__},
+        "_calculate_fan_in_and_fan_out": init.fans,
+    },
+    "torch.optim.lr_scheduler": {"_LRScheduler": LRScheduler},
     "torch.cuda": {"manual_seed": _seed_gpu, "manual_seed_all": _seed_gpu},
     "torch.autograd": {"Variable": Variable},
     "torch.utils.data": {"DataLoader": DataLoader, "get_worker_info": get_worker_info},

@@ -8,13 +8,19 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from .. import linalg, nn
+from .. import linalg, nn, optim
 from ..arrays.dtypes import dtype
 from ..tensors.base import Size
 from ..tensors.tensor import Tensor
 from . import _grad_fns
 from ._cells import tensor_text
 from ._wrapping import package, wrap
+
+_METHOD_OPTIONS: dict[str, dict[str, Any]] = {
+    **{name: {"capturable": False, "fused": None} for name in ("Adam", "AdamW")},
+    **{name: {"capturable": False} for name in ("Adadelta", "Adamax", "NAdam", "RAdam", "RMSprop")},
+    **{name: {"fused": None} for name in ("Adagrad", "SGD")},
+}
 
 
 def _module_list_text(modules: Any) -> str:
@@ -28,6 +34,20 @@ def _module_list_text(modules: Any) -> str:
         start += count
     body = textwrap.indent("\n".join(lines), "  ")
     return f"{type(modules).__name__}(\n{body}\n)" if lines else f"{type(modules).__name__}()"
+
+
+def _optimizer_text(optimizer: Any) -> str:
+    """PyTorch's own optimizers also list the options that only choose how it computes."""
+    unused: dict[str, Any] = {}
+    for kind in type(optimizer).__mro__:
+        if kind.__name__ in optim.__all__ and kind.__name__ in _METHOD_OPTIONS:
+            unused = {"foreach": None, "differentiable": False, **_METHOD_OPTIONS[kind.__name__]}
+    lines = [f"{type(optimizer).__name__} ("]
+    for k, group in enumerate(optimizer.param_groups):
+        settings = sorted((unused | group).items())
+        lines += [""] * (k > 0) + [f"Parameter Group {k}"]
+        lines += [f"    {name}: {value}" for name, value in settings if name != "params"]
+    return "\n".join([*lines, ")"])
 
 
 def _pair_text(pair: Any) -> str:
@@ -91,6 +111,7 @@ def print_as_pytorch() -> None:
         Tensor: tensor_text,
         Size: lambda size: f"torch.Size({list(size)})",
         dtype: lambda kind: f"torch.{kind.name}",
+        optim.Optimizer: _optimizer_text,
         nn.ModuleList: _module_list_text,
     }
     for kind, text in texts.items():

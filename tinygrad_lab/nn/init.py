@@ -125,7 +125,7 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     return gains[nonlinearity]
 
 
-def _fans(tensor: Tensor) -> tuple[int, int]:
+def fans(tensor: Tensor) -> tuple[int, int]:
     """How many inputs feed one output, and how many outputs one input feeds."""
     if tensor.ndim < 2:
         raise ShapeError(f"Shape {tensor.shape} has no fan in and fan out. For a bias, use zeros_.")
@@ -136,19 +136,20 @@ def _fans(tensor: Tensor) -> tuple[int, int]:
 @checked
 def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Variance 2 / (fan in + fan out): between steady activations and steady gradients."""
-    return normal_(tensor, 0, gain * math.sqrt(2 / sum(_fans(tensor))), generator)
+    return normal_(tensor, 0, gain * math.sqrt(2 / sum(fans(tensor))), generator)
 
 
 @checked
 def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     """The same variance as xavier_normal_, since uniform numbers within ±b have variance b² / 3."""
-    bound = gain * math.sqrt(6 / sum(_fans(tensor)))
+    bound = gain * math.sqrt(6 / sum(fans(tensor)))
     return uniform_(tensor, -bound, bound, generator)
 
 
 def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> float:
+    mode = mode.lower()
     need_choice("mode", mode, "fan_in", "fan_out")
-    return calculate_gain(nonlinearity, a) / math.sqrt(_fans(tensor)[mode == "fan_out"])
+    return calculate_gain(nonlinearity, a) / math.sqrt(fans(tensor)[mode == "fan_out"])
 
 
 @checked

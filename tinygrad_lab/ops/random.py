@@ -24,7 +24,7 @@ class Draw(Op):
         self, stream: Callable[[], Stream], method: str, cells: Cells, device: DeviceLike, *arguments: Any
     ) -> None:
         self.stream, self.method, self.arguments = stream, method, arguments
-        self.cells, self.shape, self.device = cells, cells.shape, device
+        self.cells, self.shape, self.device = cells, tuple(cells.shape), device
 
     def infer_shape(self) -> Shape:
         return self.shape

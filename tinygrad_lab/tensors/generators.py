@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import weakref
 from typing import Any, ClassVar, Self
@@ -46,6 +47,10 @@ class Generator:
     def initial_seed(self) -> int:
         return self.stream.seed
 
+    def clone_state(self) -> Self:
+        """Another generator, which goes on from where this one stands."""
+        return copy.deepcopy(self)
+
     def get_state(self) -> Any:
         """Where the stream stands, as a tensor of bytes that `save` can store."""
         return wrap(np.array(bytearray(self.stream.get_state())))
@@ -69,7 +74,7 @@ initial_seed, seed = default_generator.initial_seed, default_generator.seed
 
 def manual_seed(seed: int) -> Generator:
     """Make every later draw repeatable, on both devices."""
-    return default_generator.manual_seed(seed)
+    return default_generator.manual_seed(int(seed) if isinstance(seed, float) else seed)
 
 
 def stream_of(generator: Generator | None = None) -> Stream:

@@ -112,10 +112,16 @@ def randint_like(
 
 @checked
 def randperm(
-    n: int, *, generator: Generator | None = None, dtype: DtypeLike = None, device: DeviceLike = None
+    n: int,
+    *,
+    generator: Generator | None = None,
+    dtype: DtypeLike = None,
+    device: DeviceLike = None,
+    requires_grad: bool = False,
 ) -> Any:
     """The numbers 0 to n - 1 in random order."""
-    return draw("permutation", Cells(shape_of([n]), numpy_dtype(dtype, "int64")), device, generator)
+    cells = Cells(shape_of([n]), numpy_dtype(dtype, "int64"))
+    return _leaf(draw("permutation", cells, device, generator), requires_grad)
 
 
 @checked

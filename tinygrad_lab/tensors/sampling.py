@@ -84,8 +84,10 @@ class Sampling(TensorBase):
         require(
             weights.isfinite() & (weights >= 0), "multinomial's weights hold inf, NaN or a negative number."
         )
-        needed = 1 if replacement else num_samples
-        require(num_samples > 0, f"multinomial cannot draw {num_samples} samples.")
+        num_samples = whole(num_samples, "num_samples")
+        most = math.inf if replacement else self.shape[-1]
+        require(0 < num_samples <= most, f"multinomial cannot draw {num_samples} of {self.shape[-1]} cells.")
+        needed = 1 if replacement or stream.in_pytorchs_order else num_samples  # PyTorch goes on to the zeros
         require((weights > 0).sum(-1) >= needed, f"multinomial needs {needed} nonzero weights in each row.")
         if not replacement or (num_samples == 1 and stream.in_pytorchs_order):
             # A race: each runner's time is exponential, at a rate of its weight.

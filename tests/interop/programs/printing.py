@@ -65,5 +65,12 @@ print(pickle.loads(pickle.dumps([x, nn.Parameter(x), x.shape, x.dtype])), copy.d
 print(
     torch.distributions.Normal(0, 1), torch.distributions.Categorical(x), torch.distributions.Bernoulli(0.3)
 )
+print(torch.optim.SGD([{"params": x}, {"params": [torch.ones(1)], "lr": 1}], 0.1), torch.optim.AdamW([x]))
+print(
+    nn.ModuleList([nn.ReLU(), *(nn.Sequential(nn.Linear(2, 2)) for _ in range(3)), nn.ReLU()]),
+    nn.ModuleList(),
+)
+with torch.random.fork_rng():
+    print(torch.manual_seed(1.0).clone_state().initial_seed(), nn.init.xavier_uniform(torch.empty(2, 2)))
 torch.set_default_dtype(torch.float64)
 print(torch.ones(2), torch.ones(2).float())
