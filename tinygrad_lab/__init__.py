@@ -7,296 +7,119 @@ from typing import Any as _Any
 # isort: off
 # fmt: off
 from . import _moved  # noqa: F401
-from . import autograd, cuda, distributions, linalg, nn, ops, optim, utils
+from . import accelerator, autograd, backends, cuda, distributions, linalg, nn, ops, optim, testing, utils
+from .arrays.devices import device, get_default_device, set_default_device
+from .arrays.dtypes import bool_ as bool
+from .arrays.dtypes import dtype, float16, float32, float64, int8, int16, int32, int64, uint8
+from .arrays.dtypes import get_default_dtype, set_default_dtype
+from .arrays.limits import finfo, iinfo
 from .autograd import check_op
-from .arrays.devices import device
-from .ops.conventions import convention
-from .arrays.dtypes import dtype
-from .arrays.dtypes import float16
-from .arrays.dtypes import float32
-from .arrays.dtypes import float64
-from .arrays.dtypes import get_default_dtype
-from .arrays.dtypes import int16
-from .arrays.dtypes import int32
-from .arrays.dtypes import int64
-from .arrays.dtypes import int8
-from .arrays.dtypes import set_default_dtype
-from .arrays.dtypes import uint8
-from .modes import composite
-from .modes import enable_grad
-from .modes import inference_mode
-from .modes import is_grad_enabled
-from .modes import no_grad
-from .modes import set_grad_enabled
+from .backends import apple_gpus as mps, intel_gpus as xpu
+from .backends import (
+    are_deterministic_algorithms_enabled, get_float32_matmul_precision, get_num_threads,
+    set_float32_matmul_precision, set_num_threads, use_deterministic_algorithms,
+)
 from .core.op import OUTPUT, Op
 from .interop import as_torch
 from .kernels.registry import use_kernels
+from .linalg import older_svd as svd, pinv as pinverse
+from .modes import composite, enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from .ops.conventions import convention
 from .tensors.base import Size
-from .tensors.creation import arange
-from .tensors.data import as_tensor
-from .tensors.creation import empty
-from .tensors.creation import empty_like
-from .tensors.creation import eye
-from .tensors.data import from_numpy
-from .tensors.creation import full
-from .tensors.creation import full_like
-from .tensors.creation import linspace
-from .tensors.creation import ones
-from .tensors.creation import ones_like
-from .tensors.creation import scalar_tensor
-from .tensors.data import tensor
-from .tensors.creation import zeros
-from .tensors.creation import zeros_like
+from .tensors.creation import (
+    arange, empty, empty_like, eye, full, full_like, linspace, logspace, ones, ones_like, scalar_tensor,
+    tril_indices, triu_indices, zeros, zeros_like,
+)
+from .tensors.data import as_tensor, from_numpy, tensor
 from .tensors.functions import (
-    abs, acos, acosh, add, all, allclose, amax, amin, any, argmax, argmin, argsort, asin, asinh, atan,
-    atanh, bernoulli, bmm, broadcast_to, cat, ceil, chunk, clamp, clip, clone, cos, cosh, cumprod, cumsum,
-    detach, diag, diagonal, div, dot, eq, equal, erf, exp, expm1, flatten, flip, floor, floor_divide,
-    gather, ge, gt, index_add, index_select, is_floating_point, is_tensor, isclose, isfinite, isinf, isnan,
-    le, log, log10, log1p, log2, log_softmax, logical_and, logical_not, logical_or, logical_xor, logsumexp,
-    lt, masked_fill, matmul, max, maximum, mean, meshgrid, min, minimum, mm, movedim, mul, multinomial,
-    nan_to_num, narrow, ne, neg, nonzero, norm, numel, outer, pad, permute, pow, prod, reciprocal, relu,
-    remainder, repeat_interleave, reshape, roll, round, rsqrt, scatter, scatter_add, sigmoid, sign, sin,
-    sinh, softmax, sort, split, sqrt, square, squeeze, stack, std, sub, sum, t, tan, tanh, tile, topk,
-    trace, transpose, tril, triu, trunc, unbind, unflatten, unsqueeze, var, where,
-    FloatTensor, LongTensor, det, inverse, slogdet,
+    BoolTensor, ByteTensor, CharTensor, DoubleTensor, FloatTensor, HalfTensor, IntTensor, LongTensor,
+    ShortTensor, abs, abs_, absolute, acos, acos_, acosh, add, addcdiv, addcmul, addmm, addmv, all, allclose,
+    amax, amin, aminmax, any, arccos, arccosh, arcsin, arcsinh, arctan, arctan2, arctanh, argmax, argmin,
+    argsort, argwhere, asin, asin_, asinh, atan, atan2, atan_, atanh, baddbmm, bernoulli, bincount,
+    bitwise_and, bitwise_left_shift, bitwise_not, bitwise_or, bitwise_right_shift, bitwise_xor, bmm,
+    broadcast_to, bucketize, cat, cdist, ceil, ceil_, chunk, clamp, clamp_, clamp_max, clamp_min, clip, clip_,
+    clone, concat, concatenate, corrcoef, cos, cos_, cosh, cosh_, count_nonzero, cov, cross, cummax, cummin,
+    cumprod, cumsum, deg2rad, det, detach, diag, diag_embed, diagonal, diff, dist, div, divide, dot, eq,
+    equal, erf, erf_, erfinv, exp, exp2, exp_, expm1, expm1_, fill_, fix, flatten, flip, fliplr, flipud,
+    floor, floor_, floor_divide, fmod, frac, frac_, gather, ge, ger, greater, greater_equal, gt, histc,
+    histogram, hypot, index_add, index_copy, index_fill, index_put, index_select, inner, inverse, is_complex,
+    is_floating_point, is_tensor, isclose, isfinite, isin, isinf, isnan, isneginf, isposinf, kron, kthvalue,
+    le, lerp, less, less_equal, log, log10, log10_, log1p, log1p_, log2, log2_, log_, log_softmax, logaddexp,
+    logdet, logical_and, logical_not, logical_or, logical_xor, logit, logsumexp, lt, masked_fill,
+    masked_scatter, masked_select, matmul, matrix_power, max, maximum, mean, median, meshgrid, min, minimum,
+    mm, mode, moveaxis, movedim, mul, multinomial, multiply, mv, nan_to_num, nan_to_num_, nanmean, nansum,
+    narrow, ne, neg, neg_, negative, nonzero, norm, not_equal, numel, outer, pad, permute, pow, prod,
+    quantile, rad2deg, ravel, reciprocal, reciprocal_, relu, relu_, remainder, repeat_interleave, reshape,
+    roll, rot90, round, round_, rsqrt, rsqrt_, scatter, scatter_add, searchsorted, select, sgn, sigmoid,
+    sigmoid_, sign, sin, sin_, sinh, sinh_, slogdet, softmax, sort, split, sqrt, sqrt_, square, square_,
+    squeeze, stack, std, std_mean, sub, subtract, sum, swapaxes, swapdims, t, take, take_along_dim, tan, tan_,
+    tanh, tanh_, tensor_split, tile, topk, trace, transpose, tril, triu, true_divide, trunc, trunc_, unbind,
+    unflatten, unique, unique_consecutive, unsqueeze, var, var_mean, where, xlogy, zero_,
+)
+from .tensors.generators import (
+    Generator, default_generator, get_rng_state, initial_seed, manual_seed, seed, set_rng_state,
+)
+from .tensors.joining import (
+    atleast_1d, atleast_2d, atleast_3d, block_diag, broadcast_shapes, broadcast_tensors, cartesian_prod,
+    column_stack, dstack, hstack, vstack,
 )
 from .tensors.print_options import set_printoptions
 from .tensors.products import einsum, tensordot
-from .tensors.generators import Generator
-from .tensors.generators import default_generator, get_rng_state, initial_seed, seed
-from .tensors.generators import manual_seed
-from .tensors.random import normal
-from .tensors.random import rand
-from .tensors.random import rand_like
-from .tensors.random import randint, randint_like
-from .tensors.random import randn
-from .tensors.random import randn_like
-from .tensors.random import randperm
-from .tensors.generators import set_rng_state
+from .tensors.random import normal, rand, rand_like, randint, randint_like, randn, randn_like, randperm
 from .tensors.tensor import Tensor
 from .utils.files import load, save
-from .arrays.dtypes import bool_ as bool
 
 __all__ = [
-    "OUTPUT",
-    "FloatTensor",
-    "Generator",
-    "LongTensor",
-    "Op",
-    "Size",
-    "Tensor",
-    "abs",
-    "acos",
-    "acosh",
-    "add",
-    "all",
-    "allclose",
-    "amax",
-    "amin",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "argsort",
-    "as_tensor",
-    "as_torch",
-    "asin",
-    "asinh",
-    "atan",
-    "atanh",
-    "autograd",
-    "bernoulli",
-    "bmm",
-    "bool",
-    "broadcast_to",
-    "cat",
-    "ceil",
-    "check_op",
-    "chunk",
-    "clamp",
-    "clip",
-    "clone",
-    "composite",
-    "convention",
-    "cos",
-    "cosh",
-    "cuda",
-    "cumprod",
-    "cumsum",
-    "default_generator",
-    "det",
-    "detach",
-    "device",
-    "diag",
-    "diagonal",
-    "distributions",
-    "div",
-    "dot",
-    "double",
-    "dtype",
-    "e",
-    "einsum",
-    "empty",
-    "empty_like",
-    "enable_grad",
-    "eq",
-    "equal",
-    "erf",
-    "exp",
-    "expm1",
-    "eye",
-    "flatten",
-    "flip",
-    "float",
-    "float16",
-    "float32",
-    "float64",
-    "floor",
-    "floor_divide",
-    "from_numpy",
-    "full",
-    "full_like",
-    "gather",
-    "ge",
-    "get_default_dtype",
-    "get_rng_state",
-    "gt",
-    "half",
-    "index_add",
-    "index_select",
-    "inf",
-    "inference_mode",
-    "initial_seed",
-    "int",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "inverse",
-    "is_floating_point",
-    "is_grad_enabled",
-    "is_tensor",
-    "isclose",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "le",
-    "linalg",
-    "linspace",
-    "load",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "log_softmax",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "logsumexp",
-    "long",
-    "lt",
-    "manual_seed",
-    "masked_fill",
-    "matmul",
-    "max",
-    "maximum",
-    "mean",
-    "meshgrid",
-    "min",
-    "minimum",
-    "mm",
-    "movedim",
-    "mul",
-    "multinomial",
-    "nan",
-    "nan_to_num",
-    "narrow",
-    "ne",
-    "neg",
-    "nn",
-    "no_grad",
-    "nonzero",
-    "norm",
-    "normal",
-    "numel",
-    "ones",
-    "ones_like",
-    "ops",
-    "optim",
-    "outer",
-    "pad",
-    "permute",
-    "pi",
-    "pow",
-    "prod",
-    "rand",
-    "rand_like",
-    "randint",
-    "randint_like",
-    "randn",
-    "randn_like",
-    "randperm",
-    "reciprocal",
-    "relu",
-    "remainder",
-    "repeat_interleave",
-    "reshape",
-    "roll",
-    "round",
-    "rsqrt",
-    "save",
-    "scalar_tensor",
-    "scatter",
-    "scatter_add",
-    "seed",
-    "set_default_dtype",
-    "set_grad_enabled",
-    "set_printoptions",
-    "set_rng_state",
-    "sigmoid",
-    "sign",
-    "sin",
-    "sinh",
-    "slogdet",
-    "softmax",
-    "sort",
-    "split",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "std",
-    "sub",
-    "sum",
-    "t",
-    "tan",
-    "tanh",
-    "tensor",
-    "tensordot",
-    "tile",
-    "topk",
-    "trace",
-    "transpose",
-    "tril",
-    "triu",
-    "trunc",
-    "uint8",
-    "unbind",
-    "unflatten",
-    "unsqueeze",
-    "use_kernels",
-    "utils",
-    "var",
-    "where",
-    "zeros",
-    "zeros_like",
+    "OUTPUT", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "Generator",
+    "HalfTensor", "IntTensor", "LongTensor", "Op", "ShortTensor", "Size", "Tensor", "abs", "abs_", "absolute",
+    "accelerator", "acos", "acos_", "acosh", "add", "addcdiv", "addcmul", "addmm", "addmv", "all", "allclose",
+    "amax", "amin", "aminmax", "any", "arange", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2",
+    "arctanh", "are_deterministic_algorithms_enabled", "argmax", "argmin", "argsort", "argwhere", "as_tensor",
+    "as_torch", "asin", "asin_", "asinh", "atan", "atan2", "atan_", "atanh", "atleast_1d", "atleast_2d",
+    "atleast_3d", "autograd", "backends", "baddbmm", "bernoulli", "bincount", "bitwise_and",
+    "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "block_diag",
+    "bmm", "bool", "broadcast_shapes", "broadcast_tensors", "broadcast_to", "bucketize", "cartesian_prod",
+    "cat", "cdist", "ceil", "ceil_", "check_op", "chunk", "clamp", "clamp_", "clamp_max", "clamp_min", "clip",
+    "clip_", "clone", "column_stack", "composite", "concat", "concatenate", "convention", "corrcoef", "cos",
+    "cos_", "cosh", "cosh_", "count_nonzero", "cov", "cross", "cuda", "cummax", "cummin", "cumprod", "cumsum",
+    "default_generator", "deg2rad", "det", "detach", "device", "diag", "diag_embed", "diagonal", "diff",
+    "dist", "distributions", "div", "divide", "dot", "double", "dstack", "dtype", "e", "einsum", "empty",
+    "empty_like", "enable_grad", "eq", "equal", "erf", "erf_", "erfinv", "exp", "exp2", "exp_", "expm1",
+    "expm1_", "eye", "fill_", "finfo", "fix", "flatten", "flip", "fliplr", "flipud", "float", "float16",
+    "float32", "float64", "floor", "floor_", "floor_divide", "fmod", "frac", "frac_", "from_numpy", "full",
+    "full_like", "gather", "ge", "ger", "get_default_device", "get_default_dtype",
+    "get_float32_matmul_precision", "get_num_threads", "get_rng_state", "greater", "greater_equal", "gt",
+    "half", "histc", "histogram", "hstack", "hypot", "iinfo", "index_add", "index_copy", "index_fill",
+    "index_put", "index_select", "inf", "inference_mode", "initial_seed", "inner", "int", "int8", "int16",
+    "int32", "int64", "inverse", "is_complex", "is_floating_point", "is_grad_enabled", "is_tensor", "isclose",
+    "isfinite", "isin", "isinf", "isnan", "isneginf", "isposinf", "kron", "kthvalue", "le", "lerp", "less",
+    "less_equal", "linalg", "linspace", "load", "log", "log1p", "log1p_", "log2", "log2_", "log10", "log10_",
+    "log_", "log_softmax", "logaddexp", "logdet", "logical_and", "logical_not", "logical_or", "logical_xor",
+    "logit", "logspace", "logsumexp", "long", "lt", "manual_seed", "masked_fill", "masked_scatter",
+    "masked_select", "matmul", "matrix_power", "max", "maximum", "mean", "median", "meshgrid", "min",
+    "minimum", "mm", "mode", "moveaxis", "movedim", "mps", "mul", "multinomial", "multiply", "mv", "nan",
+    "nan_to_num", "nan_to_num_", "nanmean", "nansum", "narrow", "ne", "neg", "neg_", "negative", "newaxis",
+    "nn", "no_grad", "nonzero", "norm", "normal", "not_equal", "numel", "ones", "ones_like", "ops", "optim",
+    "outer", "pad", "permute", "pi", "pinverse", "pow", "prod", "quantile", "rad2deg", "rand", "rand_like",
+    "randint", "randint_like", "randn", "randn_like", "randperm", "ravel", "reciprocal", "reciprocal_",
+    "relu", "relu_", "remainder", "repeat_interleave", "reshape", "roll", "rot90", "round", "round_", "rsqrt",
+    "rsqrt_", "save", "scalar_tensor", "scatter", "scatter_add", "searchsorted", "seed", "select",
+    "set_default_device", "set_default_dtype", "set_float32_matmul_precision", "set_grad_enabled",
+    "set_num_threads", "set_printoptions", "set_rng_state", "sgn", "short", "sigmoid", "sigmoid_", "sign",
+    "sin", "sin_", "sinh", "sinh_", "slogdet", "softmax", "sort", "split", "sqrt", "sqrt_", "square",
+    "square_", "squeeze", "stack", "std", "std_mean", "sub", "subtract", "sum", "svd", "swapaxes", "swapdims",
+    "t", "take", "take_along_dim", "tan", "tan_", "tanh", "tanh_", "tensor", "tensor_split", "tensordot",
+    "testing", "tile", "topk", "trace", "transpose", "tril", "tril_indices", "triu", "triu_indices",
+    "true_divide", "trunc", "trunc_", "uint8", "unbind", "unflatten", "unique", "unique_consecutive",
+    "unsqueeze", "use_deterministic_algorithms", "use_kernels", "utils", "var", "var_mean", "vstack", "where",
+    "xlogy", "xpu", "zero_", "zeros", "zeros_like",
 ]
 # fmt: on
 
 __version__ = "0.1.0"
 
-half, float, double, int, long = float16, float32, float64, int32, int64
+half, float, double, short, int, long = float16, float32, float64, int16, int32, int64
+newaxis = None
 
 
 def __getattr__(name: str) -> _Any:

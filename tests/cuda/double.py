@@ -4,6 +4,7 @@ Each function has CuPy's parameter names, and no more of them than the engine ne
 """
 
 import contextlib
+import gc
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
@@ -135,6 +136,10 @@ def erf(x):
     return kernel(scipy.special.erf, host(x), dtype="float32" if x.dtype.char == "f" else "float64")
 
 
+def erfinv(x):
+    return kernel(scipy.special.erfinv, host(x), dtype="float32" if x.dtype.char == "f" else "float64")
+
+
 _errors = {"linalg": "ignore"}
 
 
@@ -190,6 +195,46 @@ def slogdet(a):
         return tuple(map(fresh, np.linalg.slogdet(_matrix(a))))
 
 
+def _factors(name, a, **options):
+    sync()
+    return tuple(map(fresh, getattr(np.linalg, name)(_matrix(a), **options)))
+
+
+def eigh(a):
+    return _factors("eigh", a)
+
+
+def svd(a, full_matrices=True):
+    return _factors("svd", a, full_matrices=full_matrices)
+
+
+def qr(a):
+    return _factors("qr", a)
+
+
+def getDeviceProperties(device):
+    return {"name": b"Double", "major": 9, "minor": 0}
+
+
+class MemoryPool:
+    """It keeps one freed block."""
+
+    _spare = 512
+
+    def used_bytes(self):
+        return sum(x.nbytes for x in gc.get_objects() if type(x) is ndarray and x.base is None)
+
+    def total_bytes(self):
+        return self.used_bytes() + MemoryPool._spare
+
+    def free_all_blocks(self):
+        MemoryPool._spare = 0
+
+
+def get_default_memory_pool():
+    return MemoryPool()
+
+
 def is_available():
     return True
 
@@ -214,9 +259,13 @@ cupy = _module(
     **_named(ndarray, is_available, asarray, array, ascontiguousarray, may_share_memory, matmul, where, clip),
     **_named(full, zeros, ones, empty, zeros_like, ones_like, empty_like, arange, linspace, eye, tri),
     **_named(round, concatenate, stack, flip, broadcast_to, argsort, argwhere, searchsorted, vdot, einsum),
-    **_named(np.promote_types, np.finfo),
+    **_named(np.promote_types, np.finfo, get_default_memory_pool),
     lib=SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided)),
-    linalg=SimpleNamespace(**_named(inv, cholesky, solve, det, slogdet)),
-    cuda=SimpleNamespace(runtime=SimpleNamespace(deviceSynchronize=deviceSynchronize)),
+    linalg=SimpleNamespace(**_named(inv, cholesky, solve, det, slogdet, eigh, svd, qr)),
+    cuda=SimpleNamespace(
+        runtime=SimpleNamespace(**_named(deviceSynchronize, getDeviceProperties)), MemoryPool=MemoryPool
+    ),
 )
-MODULES = _named(cupy, _module("cupyx", errstate=errstate), _module("cupyx.scipy.special", erf=erf))
+MODULES = _named(
+    cupy, _module("cupyx", errstate=errstate), _module("cupyx.scipy.special", erf=erf, erfinv=erfinv)
+)

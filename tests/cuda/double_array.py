@@ -88,7 +88,7 @@ _AS_NUMPY = """
     add subtract multiply divide power negative absolute fmod maximum minimum fmin sqrt exp expm1 log log1p
     log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh floor ceil trunc rint
     equal not_equal less less_equal greater greater_equal isnan isinf isfinite logical_and logical_or
-    logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert
+    logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert left_shift right_shift hypot arctan2
 """
 UFUNCS = {name: ufunc(name) for name in _AS_NUMPY.split()}
 UFUNCS |= {"floor_divide": ufunc("floor_divide", _floor_divide), "remainder": ufunc("remainder", _remainder)}
@@ -128,6 +128,10 @@ class ndarray:
         """There is no `writeable`."""
         flags = self._host.flags
         return SimpleNamespace(c_contiguous=flags.c_contiguous, f_contiguous=flags.f_contiguous)
+
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self._host.ctypes.data)
 
     def __len__(self):
         return len(self._host)

@@ -42,7 +42,7 @@ def pairs(ours, theirs, path):
         member, real = getattr(ours, name), getattr(theirs, name)
         if not name.startswith("_"):
             yield f"{path}.{name}", member, real
-        if isinstance(member, SimpleNamespace) or member is double.ndarray:
+        if isinstance(member, SimpleNamespace) or member in (double.ndarray, double.MemoryPool):
             yield from pairs(member, real, f"{path}.{name}")
 
 

@@ -35,7 +35,8 @@ def raw(value: Any) -> Array:
 class device:
     """Where a tensor's values live: "cpu" (NumPy) or "cuda" (CuPy, on the first visible GPU)."""
 
-    def __init__(self, type: str | device, index: int | None = None) -> None:
+    def __init__(self, type: str | int | device, index: int | None = None) -> None:
+        type, index = ("cuda", type) if isinstance(type, int) else (type, index)  # a GPU's number
         name = str(type) if index is None else f"{type}:{index}"
         if name not in ("cpu", "cpu:0", "cuda", "cuda:0"):
             raise ArgumentError(
@@ -59,7 +60,22 @@ class device:
 
 
 CPU, CUDA = device("cpu"), device("cuda")
-DeviceLike = device | str | None
+DeviceLike = device | str | int | None
+
+_default = CPU
+
+
+def get_default_device() -> device:
+    """Where a new tensor goes if no device is named: the CPU, unless it was changed."""
+    return _default
+
+
+def set_default_device(where: DeviceLike) -> None:
+    """Choose where `tensor`, `zeros`, `randn` and layers put new tensors. None means the CPU."""
+    global _default
+    chosen = CPU if where is None else device(where)
+    library_for(chosen)  # fails now if there is no GPU
+    _default = CPU if chosen == CPU else CUDA
 
 
 def is_gpu_array(value: object) -> bool:
@@ -79,8 +95,8 @@ def device_of(array: Array) -> device:
 
 
 def library_for(where: DeviceLike) -> Any:
-    """The array library for a device; None means the CPU."""
-    if where is None or device(where) == CPU:
+    """The array library for a device; None means the default device."""
+    if (_default is CPU) if where is None else device(where) == CPU:
         return np
     try:
         cupy = importlib.import_module("cupy")

@@ -24,9 +24,14 @@ def divide_whole(a: Array, b: Array) -> tuple[Array, Array]:
     return quotient, arrays.where(flipped, rest + b, rest)
 
 
+def special(name: str, x: Array) -> Array:
+    """Call a function of `scipy.special`."""
+    functions = importlib.import_module("scipy.special" if xp(x) is np else "cupyx.scipy.special")
+    return getattr(functions, name)(x).astype(x.dtype, copy=False)
+
+
 def erf(x: Array) -> Array:
-    special = importlib.import_module("scipy.special" if xp(x) is np else "cupyx.scipy.special")
-    return special.erf(x).astype(x.dtype, copy=False)
+    return special("erf", x)
 
 
 def strided(x: Array, shape: Shape, strides: Shape) -> Array:
@@ -37,7 +42,7 @@ def strided(x: Array, shape: Shape, strides: Shape) -> Array:
     return xp(x).lib.stride_tricks.as_strided(x, shape, strides).view()
 
 
-def linalg(name: str, *matrices: Array) -> Any:
+def linalg(name: str, *matrices: Array, **options: Any) -> Any:
     """Call a routine of `linalg`. Left alone, CuPy would return garbage for a singular matrix."""
     x = matrices[0]
     if x.dtype.name not in ("float32", "float64"):
@@ -45,8 +50,10 @@ def linalg(name: str, *matrices: Array) -> Any:
     strict = xp(x) is not np and name not in ("det", "slogdet")  # a determinant may be 0
     try:
         with importlib.import_module("cupyx").errstate(linalg="raise") if strict else nullcontext():
-            return getattr(xp(x).linalg, name)(*matrices)
+            return getattr(xp(x).linalg, name)(*matrices, **options)
     except np.linalg.LinAlgError:
+        if name in ("eigh", "svd"):
+            raise LinAlgError(f"{name} failed on shape {x.shape}. Check it for NaN and inf.") from None
         fault = "not positive definite" if name == "cholesky" else "singular"
         raise LinAlgError(
             f"{name} failed: a matrix in shape {x.shape} is {fault}. Adding a small multiple of "

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..arrays.devices import Array, Shape, raw, xp
@@ -73,6 +74,29 @@ class Function:
         if any(version.count != count for version, count in watched.items()):
             ctx.mark_dirty()
         return returned
+
+
+def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a `backward` whose steps cannot be recorded, so that a second derivative through it raises."""
+
+    @functools.wraps(backward)
+    def call(ctx: FunctionCtx, *grads: Any) -> Any:
+        if not state.grad_enabled:
+            return backward(ctx, *grads)
+        sources = [x for x in (*grads, *ctx.saved_tensors) if isinstance(x, Tensor)]
+        return _Once.apply(lambda: backward(ctx, *grads), *sources)
+
+    return call
+
+
+class _Once(Function):
+    @staticmethod
+    def forward(ctx: Any, compute: Callable[[], Any], *sources: Tensor) -> Any:
+        return compute()
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        raise RuntimeError("A backward that is marked @once_differentiable cannot be differentiated in turn.")
 
 
 def _position(tensor: Tensor, among: Sequence[Any]) -> int | None:

@@ -3,6 +3,8 @@
 import sys
 
 from ..core.state import state
+from ..tensors.generators import GENERATORS, Generator
+from ..tensors.ufuncs import Ufuncs
 from ._draws import draw_as_pytorch
 from ._layouts import lay_out_as_pytorch
 from ._modules import Importer, StandIn
@@ -26,6 +28,10 @@ def as_torch() -> None:
     sys.modules.pop("torch", None)  # a None there forbids the import
     sys.meta_path.insert(0, Importer())
     type(state).convention = state.convention = "pytorch"  # for every thread, and for this one
+    Ufuncs.lenient = True
+    Generator.stream_class = PyTorchStream
+    for generator in GENERATORS:
+        generator.manual_seed(generator.initial_seed())
     lay_out_as_pytorch()
     order_as_pytorch()
     draw_as_pytorch()

@@ -6,7 +6,19 @@ here are the ones that a rule of your own is likely to need; `registered` lists 
 
 from ..arrays.devices import raw
 from ..core.op import OUTPUT, Elementwise, Op
-from . import attention, convolution, entropy, fused, powers, products, random, updates, writes  # noqa: F401
+from . import (  # noqa: F401
+    attention,
+    convolution,
+    entropy,
+    factors,
+    fused,
+    plane,
+    powers,
+    products,
+    random,
+    updates,
+    writes,
+)  # fmt: skip
 from .arithmetic import Add, Div, Mul, Neg, Sub
 from .elementary import Cos, Exp, Log, Sigmoid, Sin, Sqrt, Tanh
 from .kinks import Gate, Where

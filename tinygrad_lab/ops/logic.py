@@ -68,14 +68,20 @@ class Nonzero(Op):
 
 
 class Bucket(Op):
-    """For each value, how many edges in the same row lie at or below it. Each row of edges is sorted."""
+    """For each value, how many edges in the same row lie below it, or on the "right" side at it too.
+
+    Each row of edges is sorted.
+    """
 
     reads = (None, None)
     formula = "the bucket of each of {b}, between the edges {a}"
     sentence = "The answer is a list of positions, which has no slope."
 
+    def __init__(self, side: str = "right") -> None:
+        self.side = side
+
     def infer_shape(self, edges: Shape, values: Shape) -> Shape:
         return values
 
     def forward(self, edges: Array, values: Array) -> Array:
-        return xp(edges).stack([xp(edges).searchsorted(*rows, side="right") for rows in zip(edges, values)])
+        return xp(edges).stack([xp(edges).searchsorted(*rows, self.side) for rows in zip(edges, values)])

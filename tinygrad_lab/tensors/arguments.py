@@ -6,19 +6,27 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from ..arrays.devices import Shape
-from ..core.record import Traced
-from ..errors import ArgumentError, RangeError, UnsupportedError
+from ..arrays.dtypes import Number, can_cast, dtype_of_number
+from ..core.record import Traced, wrap
+from ..core.state import state
+from ..errors import ArgumentError, DtypeError, RangeError, UnsupportedError
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
 Dims = int | Sequence[int] | None
 
 _ALIASES = {"axis": "dim", "keepdims": "keepdim", "input": "self", "split_size": "split_size_or_sections"}
+_FROM_NUMPY = (
+    "If NumPy made this call, write x.{}() yourself to keep the gradient, or give NumPy the bare values: "
+    "x.detach().cpu().numpy()."
+)
 
 
 def checked(function: F) -> F:
-    """Accept NumPy's `axis=` and `keepdims=`, and explain a keyword that is not supported."""
+    """Accept `out=` and NumPy's `axis=` and `keepdims=`, and explain a keyword that is not supported."""
     parameters = inspect.signature(function).parameters.values()
     if any(p.kind is p.VAR_KEYWORD for p in parameters):
         return function
@@ -29,11 +37,16 @@ def checked(function: F) -> F:
     def call(*args: Any, **options: Any) -> Any:
         if not options and (not is_method or (args and isinstance(args[0], Traced))):
             return function(*args)
+        if options.get("out") is not None and "out" not in known:
+            out = options.pop("out")
+            return _deliver(function.__name__, call(*args, **options), out)
         if not known.issuperset(options):
             called = type(args[0]) if function.__name__ == "__init__" else function
             options = _renamed(called.__name__, accepted, options)
+        if is_method and not args and "self" in options:
+            args = (options.pop("self"),)
         if is_method and args and not isinstance(args[0], Traced):
-            _check_number_first(function.__name__, accepted, args)
+            args = (_number_first(function.__name__, accepted, args, options), *args[1:])
         return function(*args, **options)
 
     return cast(F, call)
@@ -48,12 +61,12 @@ def checked_methods(cls: C) -> C:
 
 
 def _renamed(name: str, accepted: list[str], options: dict[str, Any]) -> dict[str, Any]:
-    result = {}
+    result, from_numpy = {}, "out" in options and "axis" in options  # as np.mean(x) calls x.mean
     for key, value in options.items():
         spelling = key if key in accepted else _ALIASES.get(key, "axis" if key == "dim" else key)
         if spelling not in accepted:
             others = ", ".join(other for other in accepted if other != "self") or "no keywords"
-            advice = "Assign the result instead." if key == "out" else "Leave it out, or check its spelling."
+            advice = _FROM_NUMPY.format(name) if from_numpy else "Leave it out, or check its spelling."
             raise UnsupportedError(
                 f"{name}() does not support the argument {key!r}. It takes {others}. {advice}"
             )
@@ -63,13 +76,34 @@ def _renamed(name: str, accepted: list[str], options: dict[str, Any]) -> dict[st
     return result
 
 
-def _check_number_first(name: str, accepted: list[str], args: Sequence[Any]) -> None:
-    """tl.pow(2, x) is fine, but tl.exp(2) has no tensor to work on."""
-    binary = accepted[1:2] in (["other"], ["exponent"])
-    if not (binary and len(args) > 1 and isinstance(args[1], Traced)):
-        raise TypeError(
-            f"{name}() needs a Tensor, but got {type(args[0]).__name__}. Wrap it in tl.tensor(...)."
+def _number_first(name: str, accepted: list[str], args: Sequence[Any], options: dict[str, Any]) -> Any:
+    """The first operand, if it is no tensor. tl.pow(2, x) and tl.mul(2, 3) are fine, but tl.exp(2) is not."""
+    if accepted[1:2] in (["other"], ["exponent"]):
+        first, second = args[0], args[1] if len(args) > 1 else options.get(accepted[1])
+        if isinstance(second, Traced):
+            return first
+        if isinstance(first, Number | np.number) and isinstance(second, Number | np.number):
+            first = first.item() if isinstance(first, np.number) else first
+            return wrap(np.array(first, dtype_of_number(first)))
+    raise TypeError(f"{name}() needs a Tensor, but got {type(args[0]).__name__}. Wrap it in tl.tensor(...).")
+
+
+def _deliver(name: str, result: Any, out: Any) -> Any:
+    """Copy a result into the tensor that was given as `out=`, or each result into its own."""
+    if isinstance(result, tuple) and isinstance(out, tuple | list) and len(result) == len(out):
+        parts = [_deliver(name, *pair) for pair in zip(result, out)]
+        return type(result)(*parts) if hasattr(result, "_fields") else tuple(parts)
+    target: Any = out
+    if not isinstance(result, Traced) or not isinstance(out, Traced):
+        raise UnsupportedError(f"{name}() cannot write to out={out!r:.80}. Assign the result instead.")
+    if result.node is not None or (out.node is not None and state.grad_enabled):
+        raise UnsupportedError(
+            f"{name}() does not support the argument 'out' where a gradient is needed, because out= records "
+            "no history. Assign the result instead."
         )
+    if not can_cast(result.array.dtype, target.dtype):
+        raise DtypeError(f"{name}() gives {result.array.dtype}, which cannot be stored in {target.dtype}.")
+    return target.resize_(result.array.shape).copy_(result)
 
 
 def whole(value: Any, what: str) -> int:

@@ -14,6 +14,7 @@ from ..ops.powers import FloorDivide, Pow, Power, Remainder
 from .arguments import checked_methods
 from .base import TensorBase
 from .checks import check_signed, kind_of, plain_number
+from .nodes import number_came_first
 from .writes import update
 
 _ADD, _MUL = Add(), Mul()  # they have no settings, so one of each serves every call
@@ -30,6 +31,11 @@ def _scale(op: Op, a: Value, b: Value) -> Any:
     if x is None or x.array.dtype.char != "e":  # NumPy's letter for float16
         return apply(op, a, b)
     return apply(op, *(x.float() if value is x else value for value in (a, b))).half()
+
+
+def _reflected(method: Any, left: Value, right: Value) -> Any:
+    result = method(left, right)
+    return result if getattr(left, "shape", ()) else number_came_first(result)
 
 
 @checked_methods
@@ -102,25 +108,25 @@ class Arithmetic(TensorBase):
         return self
 
     def __radd__(self, other: Value) -> Self:
-        return Arithmetic.add(other, self)
+        return _reflected(Arithmetic.add, other, self)
 
     def __rsub__(self, other: Value) -> Self:
-        return Arithmetic.sub(other, self)
+        return _reflected(Arithmetic.sub, other, self)
 
     def __rmul__(self, other: Value) -> Self:
-        return Arithmetic.mul(other, self)
+        return _reflected(Arithmetic.mul, other, self)
 
     def __rtruediv__(self, other: Value) -> Self:
-        return Arithmetic.div(other, self)
+        return _reflected(Arithmetic.div, other, self)
 
     def __rfloordiv__(self, other: Value) -> Self:
-        return Arithmetic.floor_divide(other, self)
+        return _reflected(Arithmetic.floor_divide, other, self)
 
     def __rmod__(self, other: Value) -> Self:
-        return Arithmetic.remainder(other, self)
+        return _reflected(Arithmetic.remainder, other, self)
 
     def __rpow__(self, other: Value) -> Self:
-        return Arithmetic.pow(other, self)
+        return _reflected(Arithmetic.pow, other, self)
 
     def add_(self, other: Value, *, alpha: Number = 1) -> Self:
         return update(self, Arithmetic.add, other, alpha=alpha)

@@ -47,6 +47,7 @@ class TensorBase(Pictured):
 
     node: Node | None = NodeOfView()  # type: ignore[assignment]
     _link: Link | None = None  # if it is a view
+    _undo: tuple[Op, ...] = ()  # leads back through the shapes that `t_` and its kind have left behind
     _leaf: Node | None = None  # kept while requires_grad is off, with its hooks
     _grad: Any = None
 

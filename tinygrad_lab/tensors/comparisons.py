@@ -20,7 +20,7 @@ from .writes import update
 
 def _bitwise(name: str, *values: Value) -> Any:
     if kind_of(*values).kind == "f":
-        raise DtypeError("& | ^ and ~ need bool or integer tensors. Bracket comparisons: (x > 0) & (x < 1).")
+        raise DtypeError("& | ^ ~ << and >> need bools or integers. Bracket comparisons: (x > 0) & (x < 1).")
     return apply(Predicate(name, len(values)), *values)
 
 
@@ -69,6 +69,30 @@ class Comparisons(TensorBase):
     def isfinite(self) -> Self:
         return apply(Predicate("isfinite", 1), self)
 
+    def isposinf(self) -> Self:
+        return self.isinf() & self.gt(0)
+
+    def isneginf(self) -> Self:
+        return self.isinf() & self.lt(0)
+
+    def bitwise_and(self, other: Value) -> Self:
+        return _bitwise("bitwise_and", self, other)
+
+    def bitwise_or(self, other: Value) -> Self:
+        return _bitwise("bitwise_or", self, other)
+
+    def bitwise_xor(self, other: Value) -> Self:
+        return _bitwise("bitwise_xor", self, other)
+
+    def bitwise_not(self) -> Self:
+        return _bitwise("invert", self)
+
+    def bitwise_left_shift(self, other: Value) -> Self:
+        return _bitwise("left_shift", self, other)
+
+    def bitwise_right_shift(self, other: Value) -> Self:
+        return _bitwise("right_shift", self, other)
+
     def isclose(self, other: Value, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Self:
         a, b = self.detach().to(dtype="float64"), other.detach().to(dtype="float64")
         near = a.eq(b).logical_or(a.sub(b).abs().le(b.abs().mul(rtol).add(atol)).logical_and(b.isfinite()))
@@ -102,7 +126,19 @@ class Comparisons(TensorBase):
     def __xor__(self, other: Value) -> Self:
         return _bitwise("bitwise_xor", self, other)
 
+    def __lshift__(self, other: Value) -> Self:
+        return _bitwise("left_shift", self, other)
+
+    def __rshift__(self, other: Value) -> Self:
+        return _bitwise("right_shift", self, other)
+
     __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
+
+    def __rlshift__(self, other: Value) -> Self:
+        return _bitwise("left_shift", other, self)
+
+    def __rrshift__(self, other: Value) -> Self:
+        return _bitwise("right_shift", other, self)
 
     def __invert__(self) -> Self:
         return _bitwise("invert", self)
@@ -115,3 +151,9 @@ class Comparisons(TensorBase):
 
     def __ixor__(self, other: Value) -> Self:
         return update(self, Comparisons.__xor__, other)
+
+    def __ilshift__(self, other: Value) -> Self:
+        return update(self, Comparisons.__lshift__, other)
+
+    def __irshift__(self, other: Value) -> Self:
+        return update(self, Comparisons.__rshift__, other)

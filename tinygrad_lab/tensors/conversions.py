@@ -16,6 +16,7 @@ from ..ops.shapes import Copy, Detach, Transfer
 from .arguments import axis_of, checked_methods
 from .base import TensorBase, layout_of
 from .pictures import expose, let_go, share
+from .ufuncs import call_ufunc
 from .views import view
 
 _STATE = ("node", "trace_key")
@@ -23,8 +24,6 @@ _STATE = ("node", "trace_key")
 
 @checked_methods
 class Conversions(TensorBase):
-    __array_ufunc__ = None  # makes `array * tensor` call Tensor.__rmul__, which keeps the graph
-
     def size(self, dim: int | None = None) -> Any:
         """The shape, or the size of one axis."""
         return self.shape if dim is None else self.array.shape[axis_of(dim, self.array.shape)]
@@ -40,6 +39,31 @@ class Conversions(TensorBase):
     def element_size(self) -> int:
         return self.dtype.itemsize
 
+    itemsize = property(element_size)
+
+    @property
+    def nbytes(self) -> int:
+        return self.numel() * self.dtype.itemsize
+
+    def stride(self, dim: int | None = None) -> Any:
+        """How many cells apart in memory two neighbours are: along each axis, or along one."""
+        steps = tuple(step // self.array.itemsize for step in self.array.strides)
+        return steps if dim is None else steps[axis_of(dim, self.array.shape)]
+
+    def data_ptr(self) -> int:
+        """The address of the first cell. A view that starts at the same cell has the same."""
+        return int(self.array.data.ptr if self.is_cuda else self.array.ctypes.data)
+
+    def storage_offset(self) -> int:
+        """How many cells into its block of memory this tensor starts."""
+        block = self.array
+        while hasattr(block.base, "strides") and hasattr(block.base, "base"):
+            block = block.base
+        return (self.data_ptr() - wrap(block).data_ptr()) // self.array.itemsize
+
+    def is_complex(self) -> bool:
+        return False
+
     def is_floating_point(self) -> bool:
         return self.dtype.is_floating_point
 
@@ -50,6 +74,13 @@ class Conversions(TensorBase):
     @property
     def is_cuda(self) -> bool:
         return self.device == CUDA
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.device == CPU
+
+    def get_device(self) -> int:
+        return 0 if self.is_cuda else -1
 
     def item(self) -> Any:
         """The only cell, as a Python number."""
@@ -131,7 +162,7 @@ class Conversions(TensorBase):
         for target in targets:
             if isinstance(target, TensorBase):
                 device, dtype = target.device, target.dtype
-            elif isinstance(target, str | devices.device):
+            elif isinstance(target, str | devices.device) or type(target) is int:
                 device = target
             elif target is not None:
                 dtype = target
@@ -152,8 +183,15 @@ class Conversions(TensorBase):
     def cpu(self) -> Self:
         return self.to(CPU)
 
-    def cuda(self) -> Self:
-        return self.to(CUDA)
+    def cuda(self, device: DeviceLike = None, non_blocking: bool = False) -> Self:
+        return self.to(device=device or CUDA)
+
+    def pin_memory(self) -> Self:
+        """In PyTorch this readies CPU memory for a quicker trip to the GPU. Here it changes nothing."""
+        return self
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        return call_ufunc(self, ufunc, method, operands, options)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.numpy(), dtype=dtype, copy=copy)

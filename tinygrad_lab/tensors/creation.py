@@ -143,3 +143,35 @@ def eye(
 ) -> Any:
     shape = shape_of([n, n if m is None else m])
     return leaf(library_for(device).eye(*shape, dtype=numpy_dtype(dtype)), requires_grad, name)
+
+
+@checked
+def logspace(
+    start: Any,
+    end: Any,
+    steps: int,
+    base: float = 10.0,
+    *,
+    dtype: DtypeLike = None,
+    device: DeviceLike = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`base` to each power of `linspace(start, end, steps)`."""
+    powers = base ** linspace(start, end, steps, dtype="float64", device=device)
+    return leaf(powers.to(dtype=numpy_dtype(dtype)).array, requires_grad, name)
+
+
+@checked
+def tril_indices(
+    row: int, col: int, offset: int = 0, *, dtype: DtypeLike = "int64", device: DeviceLike = None
+) -> Any:
+    """The rows, and under them the columns, of the cells that `tril` keeps."""
+    return ones(row, col, dtype="bool", device=device).tril(offset).nonzero().T.contiguous().to(dtype=dtype)
+
+
+@checked
+def triu_indices(
+    row: int, col: int, offset: int = 0, *, dtype: DtypeLike = "int64", device: DeviceLike = None
+) -> Any:
+    return ones(row, col, dtype="bool", device=device).triu(offset).nonzero().T.contiguous().to(dtype=dtype)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays.devices import CPU, Array, DeviceLike, Shape, is_gpu_array, to_device, xp
+from ..arrays.devices import CPU, Array, DeviceLike, Shape, get_default_device, is_gpu_array, to_device, xp
 from ..arrays.dtypes import DtypeLike, Number, as_dtype, dtype_of_number, get_default_dtype, result_type
 from ..arrays.quiet import quiet
 from ..core.op import Value
 from ..core.record import wrap
 from ..errors import ArgumentError, ShapeError
 from .arguments import checked, sizes_of
-from .base import Size, TensorBase
+from .base import TensorBase
 from .checks import as_cell
 from .pictures import expose
 
@@ -77,14 +77,15 @@ def tensor(
     """A new tensor with a copy of `data`. Python floats become float32; an array keeps its dtype."""
     array, natural = _as_array(data)
     array = quiet().run(array.astype, numpy_dtype(dtype, natural), order="C" if 0 in array.strides else "K")
-    return leaf(array if device is None else to_device(array, device), requires_grad, name)
+    stays = device is None and (isinstance(data, TensorBase) or is_gpu_array(data))
+    return leaf(array if stays else to_device(array, device), requires_grad, name)
 
 
 @checked
 def as_tensor(data: Any, dtype: DtypeLike = None, device: DeviceLike = None) -> Any:
     """Like `tensor`, but it avoids the copy when it can, and a tensor keeps its history."""
     if type(data) is np.ndarray and data.dtype.isnative and dtype in (None, data.dtype):
-        data = from_numpy(data)
+        data, device = from_numpy(data), get_default_device() if device is None else device
     if isinstance(data, TensorBase):
         return data.to(dtype=dtype, device=device)
     return tensor(data, dtype, device)
@@ -107,8 +108,3 @@ def to_write(like: Any, value: Value) -> Any:
         cell = quiet().run(np.array(as_cell(like, value)).astype, like.dtype).item()
         return wrap(xp(like).full((), cell, like.array.dtype))
     return as_tensor(value, like.dtype, like.device)
-
-
-def are_sizes(arguments: Sequence[Any]) -> bool:
-    """`Tensor(2, 3)` and `Tensor(x.shape)` give a shape, and `Tensor((2, 3))` gives data."""
-    return all(isinstance(size, int | Size) for size in arguments)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Self
+import math
+from typing import Any, Self
 
 from ..core.op import Value
 from ..errors import ArgumentError
 from .arguments import checked_methods
 from .base import TensorBase
-from .data import to_write
-from .writes import check_fits, write
+from .data import shape_of, to_write
+from .writes import check_fits, rearrange, write
 
 
 @checked_methods
@@ -28,3 +29,19 @@ class Filling(TensorBase):
 
     def zero_(self) -> Self:
         return self.copy_(0)
+
+    def resize_(self, *sizes: Any) -> Self:
+        """Take another shape, and keep the first cells. Any new ones are 0."""
+        shape = shape_of(sizes)
+        if shape == self.shape:
+            return self
+        if self.requires_grad:
+            raise RuntimeError("A tensor that requires grad cannot be resized. Write x = x.reshape(...).")
+        if math.prod(shape) == self.numel() and self.is_contiguous():
+            return rearrange(self, lambda x: x.view(shape))
+        kept = self.flatten()[: math.prod(shape)]
+        self.data = kept.pad(0, 0, math.prod(shape)).reshape(shape)
+        return self
+
+    def resize_as_(self, other: TensorBase) -> Self:
+        return self.resize_(other.shape)

@@ -229,6 +229,10 @@ class Gradients(TensorBase):
         """Fill this tensor's `.grad` too, although it is not a leaf."""
         _node(self, "A tensor that retains its gradient").owner = weakref.ref(self)
 
+    @property
+    def retains_grad(self) -> bool:
+        return self.grad_fn is not None and self.grad_fn.owner is not None
+
     def register_hook(self, hook: Callable[[Any], Any]) -> RemovableHandle:
         """Call `hook(grad)` when this tensor's gradient is complete. A result other than None replaces it."""
 

@@ -57,7 +57,9 @@ def _index_tensor(part: Any, x: Any) -> Any:
         raise IndexError(
             f"{part!r} is not an index. Use integers, slices, None, ..., index tensors or masks."
         )
-    index: Any = tensor(part, name=getattr(part, "name", None)) if not isinstance(part, TensorBase) else part
+    index: Any = part
+    if not isinstance(part, TensorBase):
+        index = tensor(part, device=None if is_gpu_array(part) else "cpu")
     if isinstance(part, Sequence) and not index.array.size:
         index = index.to(dtype="int64")
     if index.array.dtype.kind == "f":

@@ -19,8 +19,9 @@ PICTURE_CELLS = 256
 class Remembered(Saved):
     """A value as the graph remembers it. The op that made it and the ops that use it may share one."""
 
-    __slots__ = ("array_type", "name", "picture", "source", "trace_key")
+    __slots__ = ("array_type", "is_number", "name", "picture", "source", "trace_key")
     array_type: type  # which tells its device
+    is_number: bool  # set only for a number on the left of an operator
     name: str | None
     picture: Array  # None for a large value
     source: weakref.ref[Any]  # the tensor

@@ -11,7 +11,7 @@ from ..core.op import Value
 from ..core.record import apply
 from ..errors import ArgumentError
 from ..modes import composite
-from ..ops import elementary, kinks
+from ..ops import elementary, kinks, plane
 from ..ops.ties import Maximum, Minimum
 from .arguments import checked_methods
 from .base import TensorBase
@@ -84,6 +84,15 @@ class Pointwise(TensorBase):
     def erf(self) -> Self:
         return apply(elementary.Erf(), self)
 
+    def erfinv(self) -> Self:
+        return apply(elementary.Erfinv(), self)
+
+    def atan2(self, other: Value) -> Self:
+        return apply(plane.Atan2(), self, other)
+
+    def hypot(self, other: Value) -> Self:
+        return apply(plane.Hypot(), self, other)
+
     def sigmoid(self) -> Self:
         return apply(elementary.Sigmoid(), self)
 
@@ -129,8 +138,6 @@ class Pointwise(TensorBase):
             raise ArgumentError("clamp needs a bound: give min=, max= or both.")
         floored = self if min is None else apply(kinks.Clamp(upper=False), self, min)
         return floored if max is None else apply(kinks.Clamp(upper=True), floored, max)
-
-    clip = clamp
 
     def where(self, condition: Value, other: Value) -> Self:
         """This tensor's cells where `condition` holds, and `other`'s elsewhere."""

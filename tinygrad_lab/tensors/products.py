@@ -27,6 +27,13 @@ def _need_axes(name: str, count: int, *tensors: Any) -> None:
         raise ShapeError(f"{name} needs {count}-d tensors, but got {shapes}. matmul and einsum take any.")
 
 
+def _added(x: Any, product: Any, beta: float, alpha: float) -> Any:
+    x = x.expand(product.shape)
+    if beta == 0:  # x is then ignored, even where it is NaN
+        return x.masked_fill(x.new_ones((), dtype="bool"), 0).add(product, alpha=alpha)
+    return (x if beta == 1 else x * beta).add(product, alpha=alpha)
+
+
 @checked_methods
 class Products(TensorBase):
     def matmul(self, other: Value) -> Self:
@@ -65,6 +72,66 @@ class Products(TensorBase):
     def trace(self) -> Self:
         _need_axes("trace", 2, self)
         return self.diagonal().sum()
+
+    def mv(self, vec: Value) -> Self:
+        if (self.ndim, vec.ndim) != (2, 1):
+            raise ShapeError(f"mv needs a matrix and a vector, but got {self.shape} and {vec.shape}.")
+        return self @ vec
+
+    @composite
+    def addmm(self, mat1: Value, mat2: Value, *, beta: float = 1, alpha: float = 1) -> Self:
+        """beta · self + alpha · mat1 @ mat2"""
+        return _added(self, mat1.mm(mat2), beta, alpha)
+
+    @composite
+    def addmv(self, mat: Value, vec: Value, *, beta: float = 1, alpha: float = 1) -> Self:
+        return _added(self, mat.mv(vec), beta, alpha)
+
+    @composite
+    def baddbmm(self, batch1: Value, batch2: Value, *, beta: float = 1, alpha: float = 1) -> Self:
+        return _added(self, batch1.bmm(batch2), beta, alpha)
+
+    @composite
+    def inner(self, other: Value) -> Self:
+        """The dot product of every row of one with every row of the other."""
+        if self.shape and other.shape and self.shape[-1] != other.shape[-1]:
+            raise ShapeError(f"inner needs rows of one length, but got {self.shape} and {other.shape}.")
+        return tensordot(self, other, ([-1], [-1])) if self.shape and other.shape else self * other
+
+    @composite
+    def kron(self, other: Value) -> Self:
+        """A block for each cell of this tensor: `other`, times that cell."""
+        ndim = max(self.ndim, other.ndim)
+        ours, theirs = ((1,) * (ndim - x.ndim) + x.shape for x in (self, other))
+        blocks = self.reshape([n for size in ours for n in (size, 1)])
+        blocks = blocks * other.reshape([n for size in theirs for n in (1, size)])
+        return blocks.reshape([a * b for a, b in zip(ours, theirs)])
+
+    @composite
+    def cross(self, other: Value, dim: int | None = None) -> Self:
+        """The cross product of vectors in space: along `dim`, or else the first axis of size 3."""
+        dim = (self.shape.index(3) if 3 in self.shape else -1) if dim is None else dim
+        if self.ndim != other.ndim or not self.size(dim) == other.size(dim) == 3:
+            raise ShapeError(f"cross needs 3 cells along axis {dim} of both {self.shape} and {other.shape}.")
+        return self.roll(-1, dim) * other.roll(1, dim) - self.roll(1, dim) * other.roll(-1, dim)
+
+    @composite
+    def matrix_power(self, n: int) -> Self:
+        """The matrix times itself, n times, by repeated squaring. A negative n is a power of the inverse."""
+        Inv().infer_shape(self.shape)
+        if n == 0:  # the identity, which the matrix cannot change
+            return self.masked_fill(self.new_ones((), dtype="bool"), 0) + self.new_ones(self.shape[-1]).diag()
+        if n < 0:
+            return self.inverse().matrix_power(-n)
+        if n == 1:
+            return self.clone()
+        half = self.matrix_power(n // 2)
+        return half @ half @ self if n % 2 else half @ half
+
+    @composite
+    def logdet(self) -> Self:
+        sign, size = self.slogdet()
+        return size + sign.log()  # NaN for a negative determinant
 
     def inverse(self) -> Self:
         return apply(Inv(), self)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from ..arrays.dtypes import DtypeLike
 from ..core.op import Op, Value
@@ -19,11 +19,7 @@ from ..ops.ties import Amax, Amin
 from .arguments import Dims, axes_of, axis_of, checked_methods
 from .base import TensorBase
 from .checks import as_floats, widen
-
-
-class ValuesAndIndices(NamedTuple):
-    values: Any
-    indices: Any
+from .results import ValuesAndIndices
 
 
 def _root(total: Any, p: float) -> Any:

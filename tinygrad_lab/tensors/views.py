@@ -25,12 +25,20 @@ _LONGEST_PATH = 8
 class Link:
     """How a view was made: which tensor owns the memory, and which ops lead from there."""
 
-    __slots__ = ("base", "frozen", "node", "path", "seen")
+    __slots__ = ("base", "frozen", "node", "path", "seen", "undone")
     base: Any
     path: tuple[Op, ...]
     node: Node | None
     seen: int  # the version's count when `node` was last right
     frozen: bool  # was it made under no_grad, from a tensor that needs gradients?
+    undone: int  # how many steps of the base's `_undo` the path allows for
+
+    def route(self) -> tuple[Op, ...]:
+        """The path, from the shape that the base has now."""
+        undo = self.base._undo
+        if len(undo) != self.undone:
+            self.path, self.undone = (*undo[: len(undo) - self.undone], *self.path), len(undo)
+        return self.path
 
 
 class NodeOfView:
@@ -58,7 +66,8 @@ def linked(result: Any, op: Op, x: Any) -> Any:
     """Make `result` remember that it is the view that `op` took of x."""
     if op.reads[0] is not None:  # detach() shares the memory, but not the history
         outer, link = x._link, Link()
-        link.base, link.path = (x, (op,)) if outer is None else (outer.base, (*outer.path, op))
+        link.base, link.path = (x, (op,)) if outer is None else (outer.base, (*outer.route(), op))
+        link.undone = len(link.base._undo)
         link.frozen = bool(outer and outer.frozen) or (not state.grad_enabled and x.node is not None)
         link.node, link.seen = result.node, result.version.count
         if len(link.path) > _LONGEST_PATH and link.base.version is result.version:
@@ -85,7 +94,7 @@ def _catch_up(tensor: Any) -> None:
     if again.version is tensor.version:  # unless `base.data = ...` has moved the base elsewhere
         old = link.node if again._leaf else None  # it must outlast a spell of requires_grad=False
         with Setting("grad_enabled", not link.frozen):
-            for op in link.path:
+            for op in link.route():
                 again = op(again)
         adopt(tensor, again, otherwise=old)
     link.seen = tensor.version.count

@@ -24,7 +24,7 @@ from ..kernels.windows import windowed_rule
 from ..modes import no_grad
 from ..ops.indexing import Gather
 from ..ops.reductions import Broadcast
-from ..ops.shapes import Copy
+from ..ops.shapes import Copy, Permute, Reshape
 from ..ops.updates import Update
 from ..ops.writes import AddInto, Overwrite, Write
 from .base import TensorBase
@@ -66,7 +66,7 @@ def write(
         key = gather.key(*[index.array for index in indices]) if gather else ...
         quiet().run(add_at if add else operator.setitem, mutable(target), key, value.array)
         return
-    path = () if target is base else target._link.path  # type: ignore[union-attr]
+    path = () if target is base else target._link.route()  # type: ignore[union-attr]
     op = (AddInto if add else Overwrite)(path, target.array.shape, gather)
     operands = [value.to(dtype=base.dtype), *[index.clone().to(base.device) for index in indices]]
     rule = windowed_rule(op, base.array) if KERNELS and base.dtype.is_floating_point else op
@@ -109,6 +109,30 @@ def update(target: TensorBase, method: Any, *args: Any, **options: Any) -> Any:
         _commit(target, target, value if value.dtype == target.dtype else apply(Copy(target.dtype), value))
     else:
         write(target, value)
+    return target
+
+
+def rearrange(target: Any, method: Any, *args: Any, **options: Any) -> Any:
+    """target = method(target, ...), where that is a view of all its cells: this is `t_` and the like."""
+    _recorded(target)  # refuses a leaf that is being recorded
+    old, is_base = target.array.shape, target._link is None
+    new = method(target, *args, **options)
+    if new._link is None:  # it has no cells, and so no memory to share
+        target.data = new
+        return target
+    if target.requires_grad and not state.grad_enabled:
+        if not (is_base and target.is_leaf):
+            raise RuntimeError("Under no_grad, a result's shape cannot change in place. Write x = x.t().")
+        target.data = new  # it stays a leaf
+    else:
+        adopt(target, new)
+        target.array = new.array
+    if is_base:  # its older views must find their way from the new shape
+        (step,) = new._link.path
+        back = step if isinstance(step, Permute) else Reshape(old)  # swapping twice swaps back
+        target._undo = (back, *target._undo)
+    else:
+        target._link.path, target._link.undone = new._link.path, new._link.undone
     return target
 
 
