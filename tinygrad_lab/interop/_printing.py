@@ -10,12 +10,14 @@ from typing import Any
 
 from .. import linalg, nn, optim
 from ..arrays.dtypes import dtype
+from ..core.graph import Node
 from ..tensors.base import Size
 from ..tensors.tensor import Tensor
 from . import _grad_fns
 from ._cells import tensor_text
 from ._wrapping import package, wrap
 
+_PAIRS = "aminmax cummax cummin histogram kthvalue max median min mode slogdet sort topk"
 _METHOD_OPTIONS: dict[str, dict[str, Any]] = {
     **{name: {"capturable": False, "fused": None} for name in ("Adam", "AdamW")},
     **{name: {"capturable": False} for name in ("Adadelta", "Adamax", "NAdam", "RAdam", "RMSprop")},
@@ -104,6 +106,9 @@ def _name_nodes() -> None:
         layer.forward = _grad_fns.labelling(layer.forward, rule)
     wrap(Tensor, "__iter__", _grad_fns.unbinding)
     wrap(Tensor, "grad_fn", lambda get: lambda tensor: _grad_fns.named(get(tensor)))
+    wrap(
+        Node, "next_functions", lambda get: lambda node: tuple((_grad_fns.named(n), k) for n, k in get(node))
+    )
 
 
 def print_as_pytorch() -> None:
@@ -121,5 +126,8 @@ def print_as_pytorch() -> None:
         _move(kind, "torch")
     _move(nn.Parameter, "torch.nn.parameter")
     _name_nodes()
-    for name in ("max", "min", "sort", "topk", "slogdet"):
+    for name in _PAIRS.split():
         wrap(Tensor, name, _in_named_pair, name)
+    wrap(package(), "svd", _in_named_pair, "svd")
+    for name in ("eigh", "lstsq", "qr", "svd"):
+        wrap(linalg, name, _in_named_pair, f"linalg_{name}")

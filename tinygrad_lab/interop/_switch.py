@@ -3,7 +3,6 @@
 import sys
 
 from ..core.state import state
-from ..tensors.generators import GENERATORS, Generator
 from ..tensors.ufuncs import Ufuncs
 from ._draws import draw_as_pytorch
 from ._layouts import lay_out_as_pytorch
@@ -29,9 +28,6 @@ def as_torch() -> None:
     sys.meta_path.insert(0, Importer())
     type(state).convention = state.convention = "pytorch"  # for every thread, and for this one
     Ufuncs.lenient = True
-    Generator.stream_class = PyTorchStream
-    for generator in GENERATORS:
-        generator.manual_seed(generator.initial_seed())
     lay_out_as_pytorch()
     order_as_pytorch()
     draw_as_pytorch()
