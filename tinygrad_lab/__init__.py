@@ -20,7 +20,6 @@ from .backends import (
     set_float32_matmul_precision, set_num_threads, use_deterministic_algorithms,
 )
 from .core.op import OUTPUT, Op
-from .interop import as_torch
 from .kernels.registry import use_kernels
 from .linalg import older_svd as svd, pinv as pinverse
 from .modes import composite, enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
@@ -123,7 +122,9 @@ newaxis = None
 
 
 def __getattr__(name: str) -> _Any:
-    """The visualizer and the grader need large libraries, so they load on first use."""
+    """The visualizer, the grader and `as_torch` need large libraries, so they load on first use."""
+    if name == "as_torch":
+        return _importlib.import_module(f"{__name__}.interop").as_torch
     if name in ("viz", "grading"):
         return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(
