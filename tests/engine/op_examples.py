@@ -30,7 +30,8 @@ from tinygrad_lab.ops import (
 
 SETTINGS = {
     "maximize": True, "weight_decay": 0.1, "momentum": 0.9, "dampening": 0.2, "nesterov": False, "eps": 1e-8,
-    "betas": (0.9, 0.99), "decoupled_weight_decay": False, "alpha": 0.9, "centered": True,
+    "betas": (0.9, 0.99), "decoupled_weight_decay": False, "alpha": 0.9, "centered": True, "rho": 0.9,
+    "lr_decay": 0.1,
 }  # fmt: skip
 
 
@@ -131,6 +132,8 @@ def examples():
         (updates.Count(), (np.array(2.0),)),
         (updates.SgdStep(SETTINGS, 1), (x, -x, x * x, lr)),
         (updates.AdamStep(SETTINGS, 3, 2), (x, -x, x * x, abs(x), x + 1, lr, np.array(3.0))),
+        (updates.AdagradStep(SETTINGS, 1, 2), (x, x * x, -x, lr, np.array(3.0))),
+        (updates.AdadeltaStep(SETTINGS, 2), (x, x * x, abs(x), x + 1, lr)),
         (updates.RmspropStep(SETTINGS, 3), (x, x * x + 1, -x, abs(x), x + 1, lr)),
         (fused.Moments((0, 2)), (cube,)),
         (logic.Bucket(), (np.sort(x), signed(2, 4, phase=1.0))),

@@ -18,6 +18,9 @@ OPTIMIZERS = [
     ("AdamW", {"weight_decay": 0.3, "amsgrad": True}),
     ("RMSprop", {}),
     ("RMSprop", {"alpha": 0.7, "eps": 1e-2, "momentum": 0.5, "centered": True, "weight_decay": 0.1}),
+    ("Adadelta", {}),
+    ("Adadelta", {"rho": 0.5, "eps": 1e-2, "weight_decay": 0.1, "maximize": True}),
+    ("Adagrad", {"lr_decay": 0.2, "weight_decay": 0.1, "initial_accumulator_value": 0.5, "maximize": True}),
 ]
 
 
@@ -187,3 +190,51 @@ def test_clip_grad_norm(torch, max_norm, norm_type):
         found.append([total, params[0].grad, params[1].grad, lib.nn.utils.clip_grad_norm_(params[2], 1)])
     for a, b in zip(*found):
         close(a, b)
+
+
+LATER_SCHEDULES = {
+    "milestones": lambda s, o: s.MultiStepLR(o, [0, 3, 7, 7], 0.5),
+    "exponential": lambda s, o: s.ExponentialLR(o, 0.8),
+    "linear": lambda s, o: s.LinearLR(o, 0.1, 0.7, 6),
+    "restarts": lambda s, o: s.CosineAnnealingWarmRestarts(o, 2, 2, 1e-4),
+    "one cycle": lambda s, o: s.OneCycleLR(o, [0.5, 0.2], epochs=2, steps_per_epoch=7),
+    "three phases": lambda s, o: s.OneCycleLR(o, 0.5, 14, anneal_strategy="linear", three_phase=True),
+    "warm-up": lambda s, o: s.SequentialLR(
+        o, [s.LinearLR(o, 0.1, 1, 3), s.CosineAnnealingLR(o, 6), s.StepLR(o, 2)], [3, 8]
+    ),
+    "plateau": lambda s, o: s.ReduceLROnPlateau(o, "min", 0.5, 1, 0.1, cooldown=1, min_lr=[0, 0.008]),
+    "summit": lambda s, o: s.ReduceLROnPlateau(o, "max", patience=2, threshold=0.3, threshold_mode="abs"),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*lr_scheduler.step")
+@pytest.mark.parametrize("kind", ["SGD", "Adam"])
+@pytest.mark.parametrize("name", LATER_SCHEDULES)
+def test_more_schedules_follow_pytorch_across_a_save(torch, name, kind):
+    def run(lib, save_at):
+        found, saved = [], []
+        for steps in (range(save_at), range(save_at, 14)):
+            _, optimizer = setup(lib, kind, {})
+            scheduler = LATER_SCHEDULES[name](lib.optim.lr_scheduler, optimizer)
+            for target, state in zip((optimizer, scheduler), saved):
+                target.load_state_dict(state)
+            for k in steps:
+                scheduler.step(*[2 + math.sin(k)] * (name in ("plateau", "summit")))
+                momentum = [
+                    g["betas"][0] if kind == "Adam" else g["momentum"] for g in optimizer.param_groups
+                ]
+                found.append(
+                    [*scheduler.get_last_lr(), *(g["lr"] for g in optimizer.param_groups), *momentum]
+                )
+            saved = [optimizer.state_dict(), scheduler.state_dict()]
+        return found
+
+    np.testing.assert_allclose(run(tl, 5), run(torch, 14), rtol=1e-9, atol=1e-18)
+
+
+def test_warm_restarts_take_a_fractional_epoch(torch):
+    def run(lib):
+        scheduler = lib.optim.lr_scheduler.CosineAnnealingWarmRestarts(setup(lib, "SGD", {})[1], 2, 3)
+        return [scheduler.step(epoch) or scheduler.get_last_lr() for epoch in (0.5, 2, 7.25, 9, None, 1)]
+
+    np.testing.assert_allclose(run(tl), run(torch))

@@ -108,3 +108,29 @@ class RmspropStep(Descent):
         if self.settings["momentum"]:
             step = others[-1] = self.settings["momentum"] * others[-1] + step
         return [p - lr * step, square, *others]
+
+
+class AdagradStep(Descent):
+    """p −= lr · g / √Σ g², summed over all the steps so far: a cell that is seldom pushed moves further."""
+
+    reads: Reads = (None,) * 5
+    formula = "{a} − lr · gradient / √Σ gradient²"
+
+    def update(self, p: Array, total: Array, grad: Array, lr: Array, count: Array) -> list[Array]:
+        grad = self.slope(grad, p, self.settings["weight_decay"])
+        total, lr = total + grad * grad, lr / (1 + (count.astype("float64") - 1) * self.settings["lr_decay"])
+        return [p - lr * grad / (xp(p).sqrt(total) + self.settings["eps"]), total]
+
+
+class AdadeltaStep(Descent):
+    """RMSprop's step, times the size of the recent steps. That gives it the units of p, so lr can stay 1."""
+
+    reads: Reads = (None,) * 5
+    formula = "{a} − lr · gradient · √mean(step²) / √mean(gradient²)"
+
+    def update(self, p: Array, square: Array, moved: Array, grad: Array, lr: Array) -> list[Array]:
+        rho, eps = self.settings["rho"], self.settings["eps"]
+        grad = self.slope(grad, p, self.settings["weight_decay"])
+        square = rho * square + (1 - rho) * (grad * grad)
+        step = xp(p).sqrt(moved + eps) / xp(p).sqrt(square + eps) * grad
+        return [p - lr * step, square, rho * moved + (1 - rho) * (step * step)]

@@ -103,9 +103,24 @@ class Optimizer:
                 f"This state is not from {type(self).__name__}: it has no {', '.join(missing)}."
             )
         numbers, saved = [k for group in groups for k in group["params"]], state_dict["state"]
-        state = {p: _restored(saved[k], p) for k, p in zip(numbers, self._parameters()) if k in saved}
+        state = {p: self._restored(saved[k], p) for k, p in zip(numbers, self._parameters()) if k in saved}
         self.state = defaultdict(dict, state)
         self.param_groups = [new | {"params": old["params"]} for new, old in zip(groups, self.param_groups)]
+
+    def _restored(self, saved: State, p: Tensor) -> State:
+        """A copy of a parameter's state, on its device. The count of steps stays on the CPU."""
+        state = {}
+        for key, value in saved.items():
+            if key == "step":
+                value = tensor(float(value))
+            elif hasattr(value, "shape"):
+                value = tensor(value, p.dtype, p.device)
+                if value.shape not in (p.shape, ()):
+                    raise ArgumentError(
+                        f"The saved {key} has shape {value.shape}, but its parameter {p.shape}."
+                    )
+            state[key] = value if isinstance(value, Tensor) else copy.deepcopy(value)
+        return state
 
     def __repr__(self) -> str:
         lines = [f"{type(self).__name__} ("]
@@ -123,25 +138,19 @@ def _ordered(params: Any) -> list[Any]:
     return [params] if isinstance(params, Tensor) else list(params)
 
 
-def _restored(saved: State, p: Tensor) -> State:
-    """A copy of a parameter's state, on its device. The count of steps stays on the CPU."""
-    state = {}
-    for key, value in saved.items():
-        if key == "step":
-            value = tensor(float(value))
-        elif hasattr(value, "shape"):
-            value = tensor(value, p.dtype, p.device)
-            if value.shape not in (p.shape, ()):
-                raise ArgumentError(f"The saved {key} has shape {value.shape}, but its parameter {p.shape}.")
-        state[key] = value if isinstance(value, Tensor) else copy.deepcopy(value)
-    return state
-
-
 class UpdateRule(Optimizer):
     """An optimizer that treats each parameter alone. Its formula is an op, in ops/updates.py."""
 
     def _check(self, group: Group) -> None:
-        for name in ("lr", "eps", "weight_decay", "momentum", "alpha"):
+        for name in (
+            "lr",
+            "eps",
+            "weight_decay",
+            "momentum",
+            "alpha",
+            "lr_decay",
+            "initial_accumulator_value",
+        ):
             if name in self.defaults and not group[name] >= 0:
                 raise ArgumentError(
                     f"{type(self).__name__} needs {name} to be at least 0, not {group[name]}."

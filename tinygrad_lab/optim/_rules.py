@@ -1,10 +1,10 @@
-"""SGD, Adam, AdamW and RMSprop: their settings and state. Their formulas are in ops/updates.py."""
+"""SGD, Adam and their kind: their settings and state. Their formulas are in ops/updates.py."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from ..errors import ArgumentError
-from ..ops.updates import AdamStep, RmspropStep, SgdStep
+from ..ops.updates import AdadeltaStep, AdagradStep, AdamStep, RmspropStep, SgdStep
 from ..tensors.arguments import checked
 from ..tensors.tensor import Tensor
 from ..tensors.writes import run_update
@@ -118,3 +118,58 @@ class RMSprop(UpdateRule):
         used = {"square_avg": True, "grad_avg": settings["centered"], "momentum_buffer": settings["momentum"]}
         means = [remembered(state, key, p) for key in used if used[key]]
         run_update(RmspropStep(settings, len(means)), p, *means, grad, lr)
+
+
+class Adagrad(UpdateRule):
+    """p −= lr · g / √Σ g², summed over all the steps so far: a cell that is seldom pushed moves further."""
+
+    @checked
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        *,
+        maximize: bool = False,
+    ) -> None:
+        defaults = {"lr": lr, "lr_decay": lr_decay, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(
+            params, defaults | {"initial_accumulator_value": initial_accumulator_value, "maximize": maximize}
+        )
+
+    def _update(self, p: Tensor, grad: Tensor, lr: Tensor, state: State, settings: Group) -> None:
+        steps = count_step(state)
+        if "sum" not in state:
+            state["sum"] = p.new_full(p.shape, self.defaults["initial_accumulator_value"])
+        run_update(AdagradStep(settings, 1, numbers=2), p, remembered(state, "sum", p), grad, lr, steps)
+
+
+class Adadelta(UpdateRule):
+    """RMSprop's step, times the size of the recent steps. That gives it the units of p, so lr can stay 1."""
+
+    @checked
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        *,
+        maximize: bool = False,
+    ) -> None:
+        defaults = {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay, "maximize": maximize}
+        super().__init__(params, defaults)
+
+    def _check(self, group: Group) -> None:
+        super()._check(group)
+        if not 0 <= group["rho"] <= 1:
+            raise ArgumentError(f"rho is the share of a running mean that is kept, so not {group['rho']}.")
+
+    def _update(self, p: Tensor, grad: Tensor, lr: Tensor, state: State, settings: Group) -> None:
+        count_step(state)
+        means = remembered(state, "square_avg", p), remembered(state, "acc_delta", p)
+        run_update(AdadeltaStep(settings, 2), p, *means, grad, lr)
