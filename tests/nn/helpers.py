@@ -28,14 +28,29 @@ def placed(module):
     return module.to(devices.current) if isinstance(module, tl.nn.Module) else module
 
 
-def twins(torch, build):
+def twins(torch, build, *first_inputs):
     """build(lib) on both libraries, in float64, with ours loaded from PyTorch's state_dict."""
     ours, theirs = placed(build(tl)).double(), build(torch).double()
+    if first_inputs:  # for a lazy layer
+        theirs(*(make(x, torch) for x in first_inputs))
     with torch.no_grad():
         for k, p in enumerate(theirs.parameters()):
             p.copy_(make(noise(*p.shape, seed=k) / 3, torch))
     assert not any(ours.load_state_dict(theirs.state_dict()))
     return ours, theirs
+
+
+def flat(result):
+    return [y for x in result for y in flat(x)] if isinstance(result, tuple | list) else [result]
+
+
+def same_program(torch, program):
+    """program(lib) gives the same tensors, and the same other values, on both libraries."""
+    for k, (a, b) in enumerate(zip(flat(program(tl)), flat(program(torch)), strict=True)):
+        if torch.is_tensor(b):
+            close(a, b, f"result {k}")
+        else:
+            assert not tl.is_tensor(a) and a == b, f"result {k}"
 
 
 def same_state(ours, theirs, tolerance=None):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import tinygrad_lab as tl
 import tinygrad_lab.nn.functional as F
 from tests.engine.parity import arrays, broadcastable, close, shapes
-from tests.nn.helpers import identical, make, noise, same_function
+from tests.nn.helpers import identical, make, noise, same_function, same_program
 
 REDUCTION = st.sampled_from(["mean", "sum", "none"])
 pytestmark = pytest.mark.filterwarnings("ignore:.*(likely wrong|batchmean)")
@@ -142,3 +142,19 @@ def test_labels_of_any_integer_type(dtype):
         narrow, wide = loss(x, make(labels.astype(dtype))), loss(x, make(labels))
         identical(narrow, wide)
         identical(*(tl.autograd.grad(y, x)[0] for y in (narrow, wide)))
+
+
+@pytest.mark.parametrize("old", [{"size_average": False}, {"size_average": True}, {"reduce": False}])
+def test_the_old_ways_to_choose_a_reduction(torch, old):
+    def program(lib):
+        inputs = make(noise(2, 3), lib), make([0, 2], lib)
+        with pytest.warns(UserWarning, match="reduction="):
+            return lib.nn.CrossEntropyLoss(**old)(*inputs), lib.nn.functional.nll_loss(*inputs, **old)
+
+    same_program(torch, program)
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+@pytest.mark.parametrize("name", ["mse_loss", "l1_loss", "huber_loss"])
+def test_a_weight_for_each_cell(torch, name, reduction):
+    same_function(torch, name, noise(4), noise(4, seed=1), weight=abs(noise(4, seed=2)), reduction=reduction)

@@ -1,5 +1,6 @@
 """Each layer loads PyTorch's state_dict, and then gives its outputs, gradients and new state."""
 
+import inspect
 import math
 import re
 from pathlib import Path
@@ -9,84 +10,13 @@ import pytest
 
 import tinygrad_lab as tl
 from tests.nn.helpers import close, make, noise, numpy, ones, placed, same_call, same_state, twins
+from tests.nn.layers import IMAGE, LABELS, LAYERS, X, builder
 from tinygrad_lab import nn
 from tinygrad_lab.utils.checkpoint import checkpoint
 
-X, IMAGE, LABELS = noise(3, 4), noise(2, 4, 5, 6), np.array([2, 0, 2])
-P, CLASS_WEIGHT = 1 / (1 + np.exp(-X)), np.array([0.5, 1, 2, 3])
-
-# name, arguments, options, inputs
-LAYERS = [
-    *[(name, (), {}, [X]) for name in ("ReLU", "SiLU", "Sigmoid", "Tanh", "Identity", "PReLU")],
-    ("LeakyReLU", (0.2,), {}, [X]),
-    ("PReLU", (4, 0.1), {}, [IMAGE]),
-    ("ELU", (0.5,), {}, [X]),
-    ("GELU", ("tanh",), {}, [X]),
-    ("GLU", (1,), {}, [IMAGE]),
-    ("Softplus", (2.0, 1.0), {}, [X]),
-    ("Softmax", (0,), {}, [X]),
-    ("LogSoftmax", (-1,), {}, [X]),
-    ("Flatten", (), {}, [IMAGE]),
-    ("Flatten", (0, 2), {}, [IMAGE]),
-    ("Dropout", (0.0,), {}, [X]),
-    ("Linear", (4, 2), {}, [X]),
-    ("Linear", (6, 2, False), {}, [IMAGE]),
-    ("Embedding", (5, 2, -3), {}, [LABELS]),
-    ("BatchNorm1d", (4,), {}, [X]),
-    ("BatchNorm1d", (4, 1e-2, None), {}, [IMAGE[0].reshape(5, 4, 6)]),
-    ("BatchNorm2d", (4,), {"affine": False, "momentum": 0.7}, [IMAGE]),
-    ("BatchNorm2d", (4,), {"track_running_stats": False}, [IMAGE]),
-    ("GroupNorm", (2, 4, 1e-2), {}, [IMAGE]),
-    ("LayerNorm", (4,), {}, [X]),
-    ("LayerNorm", ([5, 6], 1e-2), {"bias": False}, [IMAGE]),
-    ("LayerNorm", (4,), {"elementwise_affine": False}, [X]),
-    ("RMSNorm", (4, 1e-2), {}, [X]),
-    ("Conv1d", (5, 2, 3, 2, 1), {}, [IMAGE[0]]),
-    ("Conv2d", (4, 6, (3, 2), (2, 1), (0, 1), (1, 2), 2, False), {}, [IMAGE]),
-    ("Conv2d", (4, 2, (2, 3)), {"padding": "same", "padding_mode": "reflect"}, [IMAGE]),
-    ("Conv2d", (4, 2, 3), {"padding": (1, 2), "padding_mode": "circular"}, [IMAGE]),
-    ("ConvTranspose2d", (4, 6, 3, 2, 1, (1, 0), 2, True, (1, 2)), {}, [IMAGE]),
-    ("MaxPool1d", (2,), {}, [X]),
-    ("MaxPool2d", (3, 2, 1, (1, 2)), {"ceil_mode": True}, [IMAGE]),
-    ("AvgPool1d", (2,), {}, [X]),
-    ("AvgPool2d", (3, 2, 1, True, False), {}, [IMAGE]),
-    ("AdaptiveAvgPool2d", ((2, None),), {}, [IMAGE]),
-    ("Unfold", (2, (1, 2), 1, 3), {}, [IMAGE]),
-    ("Fold", ((3, 4), 2, 1, 0, (1, 2)), {}, [noise(2, 8, 4)]),
-    ("Upsample", (None, 2), {}, [IMAGE]),
-    ("Upsample", ((3, 7), None, "bilinear", True), {}, [IMAGE]),
-    ("ConstantPad2d", (1, 2.5), {}, [IMAGE]),
-    *[
-        (f"{kind}Pad2d", ((1, 2, 0, 3),), {}, [IMAGE])
-        for kind in ("Zero", "Reflection", "Replication", "Circular")
-    ],
-    ("MSELoss", (), {}, [X, P]),
-    ("L1Loss", (), {"reduction": "sum"}, [X, P]),
-    ("HuberLoss", ("none", 0.5), {}, [X, P]),
-    ("SmoothL1Loss", (), {"beta": 0.5}, [X, P]),
-    ("NLLLoss", (CLASS_WEIGHT,), {"ignore_index": 0}, [X, LABELS]),
-    ("CrossEntropyLoss", (), {}, [X, LABELS]),
-    ("CrossEntropyLoss", (CLASS_WEIGHT,), {"label_smoothing": 0.1}, [X, LABELS]),
-    ("BCELoss", (CLASS_WEIGHT,), {}, [P, P[::-1]]),
-    ("BCEWithLogitsLoss", (), {"pos_weight": CLASS_WEIGHT}, [X, P]),
-    ("KLDivLoss", (), {"reduction": "batchmean", "log_target": True}, [X, P]),
-    ("MultiheadAttention", (4, 2), {}, [X, P, P * 2]),
-    ("TransformerEncoderLayer", (4, 2, 5, 0.0), {"activation": "gelu", "bias": False}, [X]),
-    ("TransformerDecoderLayer", (4, 1, 5, 0.0), {"layer_norm_eps": 0.1}, [X, P[:2]]),
-]
 EACH_LAYER = pytest.mark.parametrize(
     ("name", "args", "options", "inputs"), LAYERS, ids=[row[0] for row in LAYERS]
 )
-
-
-def builder(name, args, options):
-    def build(lib):
-        def given(x):
-            return make(x, lib) if isinstance(x, np.ndarray) else x
-
-        return getattr(lib.nn, name)(*map(given, args), **{key: given(x) for key, x in options.items()})
-
-    return build
 
 
 def test_every_layer_is_in_the_table():
@@ -98,7 +28,7 @@ def test_every_layer_is_in_the_table():
 
 @EACH_LAYER
 def test_layer_matches_pytorch_in_training_and_then_in_eval(torch, name, args, options, inputs):
-    ours, theirs = twins(torch, builder(name, args, options))
+    ours, theirs = twins(torch, builder(name, args, options), *inputs * name.startswith("Lazy"))
     assert [key for key, _ in ours.named_parameters()] == [key for key, _ in theirs.named_parameters()]
     for training, scale in [(True, 1), (True, 0.5), (False, 1)]:
         scaled = [x * scale if x.dtype.kind == "f" else x for x in inputs]
@@ -262,5 +192,57 @@ def test_printing_a_model(torch):
 
 
 @EACH_LAYER
-def test_every_layer_prints(name, args, options, inputs):
-    assert repr(builder(name, args, options)(tl)).startswith(f"{name}(")
+def test_every_layer_prints_as_pytorchs_does(torch, name, args, options, inputs):
+    ours, theirs = (repr(builder(name, args, options)(lib)) for lib in (tl, torch))
+    assert ours == theirs.replace("NonDynamicallyQuantizableLinear", "Linear")
+
+
+# What PyTorch takes and we refuse, apart from the two that losses take by keyword alone.
+LEFT_OUT = {
+    "Embedding": {"_freeze"},
+    "EmbeddingBag": {"scale_grad_by_freq"},
+    "embedding_bag": {"scale_grad_by_freq"},
+    "Hardtanh": {"min_value", "max_value"},
+    "UninitializedBuffer": {"persistent"},
+    "normalize": {"out"},
+    "gumbel_softmax": {"eps"},
+    **{name: {"_stacklevel"} for name in ("softmax", "log_softmax", "softmin")},
+}
+
+
+def arguments(function):
+    """Names and defaults, or None if the function does not tell them."""
+    try:
+        found = inspect.signature(function).parameters.values()
+    except ValueError:
+        return None
+    return None if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in found) else list(found)
+
+
+def test_arguments_have_pytorchs_names_order_and_defaults(torch):
+    pairs = [(name, getattr(nn, name), getattr(torch.nn, name, None)) for name in nn.__all__]
+    pairs += [
+        (name, getattr(nn.functional, name), getattr(torch.nn.functional, name))
+        for name in nn.functional.__all__
+    ]
+    pairs = [
+        pair
+        for pair in pairs
+        if callable(pair[2]) and pair[0] not in ("sigmoid", "tanh", "RNNBase", "RNNCellBase")
+    ]
+    pairs += [
+        (name, a.forward, b.forward) for name, a, b in pairs if hasattr(a, "forward") and a is not nn.RMSNorm
+    ]
+    compared = 0
+    for name, *functions in pairs:
+        ours, theirs = map(arguments, functions)
+        if ours is None or theirs is None:
+            continue
+        compared += 1
+        by_position = [p.name for p in ours if p.kind is p.POSITIONAL_OR_KEYWORD]
+        assert by_position == [p.name for p in theirs][: len(by_position)], name
+        own = {p.name: p.default for p in ours}
+        for p in theirs:
+            if p.name not in {"size_average", "reduce", *LEFT_OUT.get(name, ())}:
+                assert p.name in own and (callable(p.default) or own[p.name] == p.default), (name, p.name)
+    assert compared > 250

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tinygrad_lab as tl
-from tests.nn.helpers import agree, close, make, noise, ones, placed, pull, refuses, same_state, twins
+from tests.nn.helpers import agree, close, flat, make, noise, ones, placed, pull, refuses, same_state, twins
 from tinygrad_lab import nn
 from tinygrad_lab.nn.utils import rnn
 
@@ -19,10 +19,6 @@ LAYERS = [
     ("LSTM", {"num_layers": 3, "bidirectional": True, "proj_size": 2, "dropout": 1.0}),
     ("LSTM", {"bidirectional": True, "proj_size": 3, "bias": False}),
 ]
-
-
-def flat(result):
-    return [y for x in result for y in flat(x)] if isinstance(result, tuple) else [result]
 
 
 def compare(torch, models, program, *inputs):

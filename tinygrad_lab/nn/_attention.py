@@ -1,33 +1,42 @@
-"""Multi-head attention, and the transformer layers that are built on it."""
+"""Multi-head attention."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
 from ..arrays.devices import DeviceLike
 from ..arrays.dtypes import DtypeLike
 from ..errors import ArgumentError, ShapeError
 from ..tensors.arguments import checked
-from ..tensors.creation import empty, zeros_like
+from ..tensors.creation import zeros, zeros_like
+from ..tensors.functions import cat
+from ..tensors.generators import stream_of
 from ..tensors.tensor import Tensor
 from . import functional as F
 from . import init
-from ._layers import Dropout, LayerNorm, Linear
+from ._layers import Linear
 from ._module import Module, Parameter
 from .functional import attention_weights
-from .functional.checks import need_choice, need_mask, need_tensors
+from .functional.checks import need_mask, need_tensors
 
 Mask = Tensor | None
+
+
+class _Mismatch(ShapeError, AssertionError):
+    """PyTorch asserts some of these shapes, and raises for others."""
 
 
 def _penalty(name: str, mask: Tensor, dtype: DtypeLike, *shapes: tuple[int, ...]) -> Tensor:
     """A mask as numbers to add to the scores. Here True means "may not look", and becomes −inf."""
     need_mask(name, mask)
     if mask.shape not in shapes:
-        raise ShapeError(f"{name} must have shape {' or '.join(map(str, shapes))}, not {mask.shape}.")
+        raise _Mismatch(f"{name} must have shape {' or '.join(map(str, shapes))}, not {mask.shape}.")
     if mask.dtype.is_floating_point:
         return mask
     return zeros_like(mask, dtype=dtype).masked_fill(mask, -math.inf)
+
+
+class NonDynamicallyQuantizableLinear(Linear):
+    """PyTorch's class for `out_proj`. A program that resets each `type(m) == nn.Linear` passes it by."""
 
 
 class MultiheadAttention(Module):
@@ -36,6 +45,8 @@ class MultiheadAttention(Module):
     Inputs are (length, batch, features), or (batch, length, features) with `batch_first`.
     """
 
+    add_zero_attn = False  # for an older pickle
+
     @checked
     def __init__(
         self,
@@ -43,40 +54,78 @@ class MultiheadAttention(Module):
         num_heads: int,
         dropout: float = 0.0,
         bias: bool = True,
-        *,
+        add_bias_kv: bool = False,
+        add_zero_attn: bool = False,
+        kdim: int | None = None,
+        vdim: int | None = None,
         batch_first: bool = False,
         device: DeviceLike = None,
         dtype: DtypeLike = None,
     ) -> None:
         super().__init__()
-        if num_heads < 1 or embed_dim % num_heads:
-            raise ShapeError(f"embed_dim {embed_dim} must be divisible by num_heads {num_heads}.")
+        if min(embed_dim, num_heads) < 1 or embed_dim % num_heads:
+            raise _Mismatch(f"embed_dim {embed_dim} must be divisible by num_heads {num_heads}.")
         self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
-        self.dropout, self.batch_first = dropout, batch_first
-        stacked = empty(3 * embed_dim, embed_dim, device=device, dtype=dtype)  # for query, key and value
-        self.in_proj_weight = Parameter(init.xavier_uniform_(stacked))
-        self.register_parameter("in_proj_bias", Parameter(stacked.new_zeros(3 * embed_dim)) if bias else None)
-        self.out_proj = Linear(embed_dim, embed_dim, bias, device, dtype)
+        self.kdim, self.vdim = (embed_dim if size is None else size for size in (kdim, vdim))
+        self.dropout, self.batch_first, self.add_zero_attn = dropout, batch_first, add_zero_attn
+
+        def add(name: str, is_used: bool, *shape: int) -> None:
+            made = Parameter(zeros(shape, device=device, dtype=dtype)) if is_used else None
+            self.register_parameter(name, made)
+
+        stacked = self.kdim == self.vdim == embed_dim  # then one weight serves query, key and value
+        add("in_proj_weight", stacked, 3 * embed_dim, embed_dim)
+        for name, size in zip("qkv", (embed_dim, self.kdim, self.vdim)):
+            add(f"{name}_proj_weight", not stacked, embed_dim, size)
+        add("in_proj_bias", bias, 3 * embed_dim)
+        add("bias_k", add_bias_kv, 1, 1, embed_dim)
+        add("bias_v", add_bias_kv, 1, 1, embed_dim)
+        if stream_of(None).in_pytorchs_order:
+            self.out_proj: Linear = NonDynamicallyQuantizableLinear(embed_dim, embed_dim, bias, device, dtype)
+            self._draw_weights()
+        else:
+            self._draw_weights()
+            self.out_proj = Linear(embed_dim, embed_dim, bias, device, dtype)
         if bias:
             init.zeros_(self.out_proj.bias)
 
+    def _draw_weights(self) -> None:
+        for weight in self.parameters(recurse=False):
+            if weight.ndim > 1:
+                (init.xavier_uniform_ if weight.ndim == 2 else init.xavier_normal_)(weight)
+
+    def _check(self, inputs: tuple[Tensor, ...], weights: Sequence[Tensor]) -> None:
+        need_tensors("MultiheadAttention", *inputs)
+        (query, key, value), widths = inputs, [weight.shape[1] for weight in weights]
+        batches = {(x.ndim, x.shape[0 if self.batch_first else 1] if x.ndim == 3 else 1) for x in inputs}
+        fits = len(batches) == 1 and query.ndim in (2, 3) and key.shape[:-1] == value.shape[:-1]
+        if not fits or [x.shape[-1] for x in inputs] != widths:
+            layout = "batch, length" if self.batch_first else "length, batch"
+            raise _Mismatch(
+                f"With batch_first={self.batch_first}, the query, key and value must be ({layout}, "
+                f"features), with {widths} features and the last two of one length, but got "
+                f"{[x.shape for x in inputs]}."
+            )
+
     def _heads(self, inputs: tuple[Tensor, ...]) -> list[Tensor]:
         """Project the query, key and value, and lay each out as (batch, heads, length, head_dim)."""
-        need_tensors("MultiheadAttention", *inputs)
-        batch_axis = 0 if self.batch_first else 1
-        sizes = {(x.ndim, x.shape[-1:], x.shape[batch_axis] if x.ndim == 3 else 1) for x in inputs}
-        if len(sizes) > 1 or inputs[0].ndim not in (2, 3) or inputs[1].shape != inputs[2].shape:
-            layout = "batch, length" if self.batch_first else "length, batch"
-            raise ShapeError(
-                f"With batch_first={self.batch_first}, the query, key and value must be ({layout}, "
-                f"{self.embed_dim}), the last two of one length, but got {[x.shape for x in inputs]}."
-            )
+        if self.in_proj_weight is None:
+            weights = self.q_proj_weight, self.k_proj_weight, self.v_proj_weight
+        else:
+            weights = self.in_proj_weight.chunk(3)
+        self._check(inputs, weights)
         biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
-        projected = map(F.linear, inputs, self.in_proj_weight.chunk(3), biases)
+        projected = map(F.linear, inputs, weights, biases)
         split = (x.unflatten(-1, (self.num_heads, self.head_dim)) for x in projected)
         return [
             x.transpose(-3, -2) if x.ndim == 3 or self.batch_first else x.permute(1, 2, 0, 3) for x in split
         ]
+
+    def _lengthened(self, x: Tensor, name: str) -> Tensor:
+        """Keys or values, with a learned one and one of zeros after them if those were asked for."""
+        if (learned := getattr(self, name, None)) is not None:
+            x = cat([x, learned.reshape(self.num_heads, 1, -1).expand(*x.shape[:-2], 1, -1)], -2)
+        return F.pad(x, (0, 0, 0, 1)) if self.add_zero_attn else x
 
     def forward(
         self,
@@ -101,101 +150,21 @@ class MultiheadAttention(Module):
             padding = _penalty("key_padding_mask", key_padding_mask, q.dtype, (*batch, pairs[1]))
             padding = padding.reshape(*batch, 1, 1, pairs[1])
             mask = padding if mask is None else mask + padding
+        k, v = self._lengthened(k, "bias_k"), self._lengthened(v, "bias_v")
+        if mask is not None and k.shape[-2] > pairs[1]:
+            mask = F.pad(mask, (0, k.shape[-2] - pairs[1]))
         dropout, weights = self.dropout if self.training else 0.0, None
         if need_weights:
             weights = F.dropout(attention_weights(q, k, mask), dropout)
             mixed, weights = weights @ v, weights.mean(-3) if average_attn_weights else weights
         else:
             mixed = F.scaled_dot_product_attention(q, k, v, mask, dropout)
-        mixed = mixed.permute(2, 0, 1, 3) if batch and not self.batch_first else mixed.transpose(-3, -2)
-        return self.out_proj(mixed.flatten(-2)), weights
+        return self._merged(mixed), weights
 
-
-class _TransformerLayer(Module):
-    """Attention blocks, then a small MLP. Each adds to its input, so gradients have a direct road back."""
-
-    _attentions: tuple[str, ...]
-
-    @checked
-    def __init__(
-        self,
-        d_model: int,
-        nhead: int,
-        dim_feedforward: int = 2048,
-        dropout: float = 0.1,
-        activation: str | Callable[[Tensor], Tensor] = "relu",
-        layer_norm_eps: float = 1e-5,
-        batch_first: bool = False,
-        norm_first: bool = False,
-        bias: bool = True,
-        device: DeviceLike = None,
-        dtype: DtypeLike = None,
-    ) -> None:
-        super().__init__()
-        shared: dict[str, Any] = {"bias": bias, "device": device, "dtype": dtype}
-        for name in self._attentions:
-            self.add_module(
-                name, MultiheadAttention(d_model, nhead, dropout, batch_first=batch_first, **shared)
-            )
-        self.linear1 = Linear(d_model, dim_feedforward, **shared)
-        self.dropout = Dropout(dropout)
-        self.linear2 = Linear(dim_feedforward, d_model, **shared)
-        for block in range(1, len(self._attentions) + 2):
-            self.add_module(f"norm{block}", LayerNorm(d_model, layer_norm_eps, **shared))
-            self.add_module(f"dropout{block}", Dropout(dropout))
-        if isinstance(activation, str):
-            need_choice("activation", activation, "relu", "gelu")
-        self.activation = getattr(F, activation) if isinstance(activation, str) else activation
-        self.norm_first = norm_first
-
-    def _residual(
-        self, x: Tensor, block: Callable[[Tensor], Tensor], norm: Module, dropout: Module
-    ) -> Tensor:
-        return x + dropout(block(norm(x))) if self.norm_first else norm(x + dropout(block(x)))
-
-    def _mlp(self, x: Tensor) -> Tensor:
-        return self.linear2(self.dropout(self.activation(self.linear1(x))))
-
-
-class TransformerEncoderLayer(_TransformerLayer):
-    """Self-attention, then an MLP."""
-
-    _attentions = ("self_attn",)
-
-    def forward(
-        self, src: Tensor, src_mask: Mask = None, src_key_padding_mask: Mask = None, is_causal: bool = False
-    ) -> Tensor:
-        def attend(x: Tensor) -> Tensor:
-            return self.self_attn(x, x, x, src_key_padding_mask, False, src_mask, is_causal=is_causal)[0]
-
-        x = self._residual(src, attend, self.norm1, self.dropout1)
-        return self._residual(x, self._mlp, self.norm2, self.dropout2)
-
-
-class TransformerDecoderLayer(_TransformerLayer):
-    """Self-attention, then attention to the encoder's output (the memory), then an MLP."""
-
-    _attentions = ("self_attn", "multihead_attn")
-
-    def forward(
-        self,
-        tgt: Tensor,
-        memory: Tensor,
-        tgt_mask: Mask = None,
-        memory_mask: Mask = None,
-        tgt_key_padding_mask: Mask = None,
-        memory_key_padding_mask: Mask = None,
-        tgt_is_causal: bool = False,
-        memory_is_causal: bool = False,
-    ) -> Tensor:
-        def attend(x: Tensor) -> Tensor:
-            return self.self_attn(x, x, x, tgt_key_padding_mask, False, tgt_mask, is_causal=tgt_is_causal)[0]
-
-        def recall(x: Tensor) -> Tensor:
-            return self.multihead_attn(
-                x, memory, memory, memory_key_padding_mask, False, memory_mask, is_causal=memory_is_causal
-            )[0]
-
-        x = self._residual(tgt, attend, self.norm1, self.dropout1)
-        x = self._residual(x, recall, self.norm2, self.dropout2)
-        return self._residual(x, self._mlp, self.norm3, self.dropout3)
+    def _merged(self, heads: Tensor) -> Tensor:
+        """Put the heads side by side again, and project them."""
+        # PyTorch works length first. That decides the order in which a dropout after this draws its mask.
+        if heads.ndim == 3 or (self.batch_first and not stream_of(None).in_pytorchs_order):
+            return self.out_proj(heads.transpose(-3, -2).flatten(-2))
+        output = self.out_proj(heads.permute(2, 0, 1, 3).flatten(-2))
+        return output.transpose(0, 1) if self.batch_first else output

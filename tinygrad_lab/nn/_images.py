@@ -1,206 +1,17 @@
-"""Convolution, pooling, padding and resizing as modules. The maths is in `functional`."""
+"""Unfolding, resizing and padding as modules. The maths is in `functional`."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
-from ..arrays.devices import DeviceLike
-from ..arrays.dtypes import DtypeLike
-from ..errors import ShapeError
 from ..tensors.arguments import checked
 from ..tensors.tensor import Tensor
 from . import functional as F
-from ._layers import Weighted
-from ._module import Stateless, settings
-from .functional import conv_padding
-from .functional.checks import Sizes, need_choice, per_axis
-
-
-class _Conv(Weighted):
-    _axes, _transposed = 2, False
-
-    @checked
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Sizes,
-        stride: Sizes = 1,
-        padding: Sizes | str = 0,
-        dilation: Sizes = 1,
-        groups: int = 1,
-        bias: bool = True,
-        padding_mode: str = "zeros",
-        device: DeviceLike = None,
-        dtype: DtypeLike = None,
-    ) -> None:
-        need_choice("padding_mode", padding_mode, "zeros", "reflect", "replicate", "circular")
-        if groups < 1 or in_channels % groups or out_channels % groups:
-            raise ShapeError(
-                f"{in_channels} and {out_channels} channels must both divide into {groups} groups."
-            )
-        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size = per_axis("kernel_size", kernel_size, self._axes)
-        self.stride = per_axis("stride", stride, self._axes)
-        self.dilation = per_axis("dilation", dilation, self._axes)
-        border, _ = conv_padding(padding, self.kernel_size, stride, dilation)
-        self.padding: Any = padding if isinstance(padding, str) else border
-        self.padding_mode = padding_mode
-        first, second = (in_channels, out_channels) if self._transposed else (out_channels, in_channels)
-        super().__init__((first, second // groups, *self.kernel_size), out_channels, bias, device, dtype)
-
-    def forward(self, input: Tensor) -> Tensor:
-        padding = self.padding
-        if self.padding_mode != "zeros":
-            pairs = list(zip(*conv_padding(padding, self.kernel_size, self.stride, self.dilation)))
-            input, padding = F.pad(input, [n for pair in pairs[::-1] for n in pair], self.padding_mode), 0
-        convolve = F.conv1d if self._axes == 1 else F.conv2d
-        return convolve(input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
-
-    def extra_repr(self) -> str:
-        none, one = (0,) * self._axes, (1,) * self._axes
-        usual = {
-            "padding": none,
-            "dilation": one,
-            "output_padding": none,
-            "groups": 1,
-            "padding_mode": "zeros",
-        }
-        changed = [name for name, value in usual.items() if getattr(self, name, value) != value]
-        shown = self._settings("kernel_size", "stride", *changed)
-        return (
-            f"{self.in_channels}, {self.out_channels}, {shown}{', bias=False' if self.bias is None else ''}"
-        )
-
-
-class Conv1d(_Conv):
-    """Slide learned filters along (batch, channels, length)."""
-
-    _axes = 1
-
-
-class Conv2d(_Conv):
-    """Slide learned filters over (batch, channels, height, width)."""
-
-
-class ConvTranspose2d(_Conv):
-    """The adjoint of Conv2d: each cell stamps a learned pattern, so a stride enlarges the image."""
-
-    _transposed = True
-
-    @checked
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Sizes,
-        stride: Sizes = 1,
-        padding: Sizes = 0,
-        output_padding: Sizes = 0,
-        groups: int = 1,
-        bias: bool = True,
-        dilation: Sizes = 1,
-        *,
-        device: DeviceLike = None,
-        dtype: DtypeLike = None,
-    ) -> None:
-        padding = per_axis("padding", padding, 2, least=0)
-        super().__init__(
-            in_channels,
-            out_channels,
-            kernel_size,
-            stride,
-            padding,
-            dilation,
-            groups,
-            bias,
-            "zeros",
-            device,
-            dtype,
-        )
-        self.output_padding = per_axis("output_padding", output_padding, 2, least=0)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.conv_transpose2d(
-            input,
-            self.weight,
-            self.bias,
-            self.stride,
-            self.padding,
-            self.output_padding,
-            self.groups,
-            self.dilation,
-        )
-
-
-class _Call(Stateless):
-    """Calls its `function` with its settings."""
-
-    function: ClassVar[Callable[..., Tensor]]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if getattr(self, "stride", 1) is None:  # by default, pooling windows just touch
-            self.stride: Sizes | None = self.kernel_size
-
-    def forward(self, input: Tensor) -> Tensor:
-        return type(self).function(input, **self._options())
+from ._module import Call, Stateless, settings
+from .functional.checks import Sizes
 
 
 @settings
-class _MaxPool(_Call):
-    kernel_size: Sizes
-    stride: Sizes | None = None
-    padding: Sizes = 0
-    dilation: Sizes = 1
-    _: KW_ONLY
-    ceil_mode: bool = False
-    ties: str | None = None
-
-
-class MaxPool1d(_MaxPool):
-    """The largest cell of each window along a sequence. `ties` is "first", "last", "split" or "all"."""
-
-    function = F.max_pool1d
-
-
-class MaxPool2d(_MaxPool):
-    """The largest cell of each window of an image. `ties` is "first", "last", "split" or "all"."""
-
-    function = F.max_pool2d
-
-
-@settings
-class _AvgPool(_Call):
-    kernel_size: Sizes
-    stride: Sizes | None = None
-    padding: Sizes = 0
-    ceil_mode: bool = False
-    count_include_pad: bool = True
-
-
-class AvgPool1d(_AvgPool):
-    """The mean of each window along a sequence."""
-
-    function = F.avg_pool1d
-
-
-class AvgPool2d(_AvgPool):
-    """The mean of each window of an image."""
-
-    function = F.avg_pool2d
-
-
-@settings
-class AdaptiveAvgPool2d(_Call):
-    """Average down to a given height and width, whatever the input's."""
-
-    function = F.adaptive_avg_pool2d
-    output_size: int | Sequence[int | None]
-
-
-@settings
-class Unfold(_Call):
+class Unfold(Call):
     """Each window of an image as a column."""
 
     function = F.unfold
@@ -211,7 +22,7 @@ class Unfold(_Call):
 
 
 @settings
-class Fold(_Call):
+class Fold(Call):
     """Add columns back into an image: the adjoint of Unfold."""
 
     function = F.fold
@@ -223,7 +34,7 @@ class Fold(_Call):
 
 
 @settings
-class Upsample(_Call):
+class Upsample(Call):
     """Resize by copying the nearest cell, or by blending the neighbours."""
 
     function = F.interpolate
@@ -231,40 +42,158 @@ class Upsample(_Call):
     scale_factor: float | Sequence[float] | None = None
     mode: str = "nearest"
     align_corners: bool | None = None
+    recompute_scale_factor: bool | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (factor := self.scale_factor) is not None:
+            self.scale_factor = tuple(map(float, factor)) if isinstance(factor, Sequence) else float(factor)
+
+    def extra_repr(self) -> str:
+        return self._settings("size" if self.scale_factor is None else "scale_factor", "mode")
+
+
+class UpsamplingNearest2d(Upsample):
+    """Upsample, by copying the nearest cell."""
+
+    @checked
+    def __init__(self, size: Sizes | None = None, scale_factor: Any = None) -> None:
+        super().__init__(size, scale_factor)
+
+
+class UpsamplingBilinear2d(Upsample):
+    """Upsample, by blending the neighbours, with the corners kept in place."""
+
+    @checked
+    def __init__(self, size: Sizes | None = None, scale_factor: Any = None) -> None:
+        super().__init__(size, scale_factor, "bilinear", True)
 
 
 @settings
-class ZeroPad2d(Stateless):
-    """A border of zeros: one width for all sides, or (left, right, top, bottom)."""
+class PixelShuffle(Call):
+    """Enlarge an image by a factor r, by laying each r² channels out as a block of pixels."""
 
+    function = F.pixel_shuffle
+    upscale_factor: int
+
+
+@settings
+class PixelUnshuffle(Call):
+    """Undo PixelShuffle."""
+
+    function = F.pixel_unshuffle
+    downscale_factor: int
+
+
+@settings
+class _Pad(Stateless):
+    """`padding` is one width for all sides, or (left, right, top, bottom, front, back) as far as they go."""
+
+    _mode, _axes, _shown = "constant", 2, "{padding}"
     padding: Sizes
-    _mode = "constant"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.padding = self._sides()
+
+    def _sides(self) -> tuple[int, ...]:
+        return tuple(self.padding) if isinstance(self.padding, Sequence) else (self.padding,) * 2 * self._axes
 
     def forward(self, input: Tensor) -> Tensor:
-        sides = self.padding if isinstance(self.padding, Sequence) else (self.padding,) * 4
-        return F.pad(input, sides, self._mode, getattr(self, "value", None))
+        return F.pad(input, self._sides(), self._mode, getattr(self, "value", None))
 
 
 @settings
-class ConstantPad2d(ZeroPad2d):
-    """A border filled with `value`."""
-
+class _ConstantPad(_Pad):
+    _shown = "padding={padding}, value={value}"
     value: float
 
 
-class ReflectionPad2d(ZeroPad2d):
-    """A border that mirrors the image."""
+class ZeroPad1d(_Pad):
+    """A border of zeros, for a sequence."""
 
-    _mode = "reflect"
-
-
-class ReplicationPad2d(ZeroPad2d):
-    """A border that repeats the image's edge."""
-
-    _mode = "replicate"
+    _axes = 1
 
 
-class CircularPad2d(ZeroPad2d):
-    """A border that wraps round from the opposite side."""
+class ZeroPad2d(_Pad):
+    """A border of zeros, for an image."""
 
-    _mode = "circular"
+    _axes = 2
+
+
+class ZeroPad3d(_Pad):
+    """A border of zeros, for a volume."""
+
+    _axes = 3
+
+
+class ConstantPad1d(_ConstantPad):
+    """A border filled with `value`, for a sequence."""
+
+    _axes = 1
+
+
+class ConstantPad2d(_ConstantPad):
+    """A border filled with `value`, for an image."""
+
+    _axes = 2
+
+
+class ConstantPad3d(_ConstantPad):
+    """A border filled with `value`, for a volume."""
+
+    _axes = 3
+
+
+class ReflectionPad1d(_Pad):
+    """A mirrored border, for a sequence."""
+
+    _mode, _axes = "reflect", 1
+
+
+class ReflectionPad2d(_Pad):
+    """A mirrored border, for an image."""
+
+    _mode, _axes = "reflect", 2
+
+
+class ReflectionPad3d(_Pad):
+    """A mirrored border, for a volume."""
+
+    _mode, _axes = "reflect", 3
+
+
+class ReplicationPad1d(_Pad):
+    """A border that repeats the edge, for a sequence."""
+
+    _mode, _axes = "replicate", 1
+
+
+class ReplicationPad2d(_Pad):
+    """A border that repeats the edge, for an image."""
+
+    _mode, _axes = "replicate", 2
+
+
+class ReplicationPad3d(_Pad):
+    """A border that repeats the edge, for a volume."""
+
+    _mode, _axes = "replicate", 3
+
+
+class CircularPad1d(_Pad):
+    """A border that wraps round from the opposite side, for a sequence."""
+
+    _mode, _axes = "circular", 1
+
+
+class CircularPad2d(_Pad):
+    """A border that wraps round from the opposite side, for an image."""
+
+    _mode, _axes = "circular", 2
+
+
+class CircularPad3d(_Pad):
+    """A border that wraps round from the opposite side, for a volume."""
+
+    _mode, _axes = "circular", 3

@@ -8,7 +8,7 @@ import textwrap
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, Self, dataclass_transform
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from ..arrays import dtypes
 from ..core.state import state
@@ -18,30 +18,11 @@ from ..tensors.arguments import checked
 from ..tensors.base import stored_grad
 from ..tensors.creation import empty
 from ..tensors.data import to_write
-from ..tensors.gradients import RemovableHandle, clear_gradients
-from ..tensors.pictures import share
+from ..tensors.gradients import clear_gradients
 from ..tensors.tensor import Tensor
-
-
-class Parameter(Tensor):
-    """A tensor that is learned. Assign one to a Module's attribute, and `parameters()` lists it."""
-
-    def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
-        data = empty(0) if data is None else data
-        if not isinstance(data, Tensor):
-            raise TypeError(
-                f"Parameter needs a Tensor, not {type(data).__name__}. Wrap it in tl.tensor(...)."
-            )
-        self.array, self.version, self.name = share(data), data.version, data.name
-        self.requires_grad_(requires_grad)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy starts with no gradient, so that a copied model's first backward adds to nothing."""
-        restore, values, (_, own) = super().__reduce__()
-        return restore, values, (None, {**own, "_grad": None})
-
-    def __repr__(self) -> str:
-        return f"Parameter containing:\n{super().__repr__()}"
+from ._hooks import Hooked
+from ._parameter import Parameter, Uninitialized
+from .functional.checks import with_old_reduction
 
 
 class IncompatibleKeys(NamedTuple):
@@ -58,7 +39,16 @@ def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
-class Module:
+def _is_lazy(x: object) -> bool:
+    return isinstance(x, Uninitialized)
+
+
+def _blank(x: Tensor) -> Tensor:
+    """x, or an empty tensor of its dtype and device if it has no cells yet."""
+    return x.blank if isinstance(x, Uninitialized) else x
+
+
+class Module(Hooked):
     """Subclass this: make layers and Parameters in `__init__`, and use them in `forward`."""
 
     def __init__(self) -> None:
@@ -67,8 +57,11 @@ class Module:
         self._buffers: dict[str, Any] = {}  # state that is not learned, such as a running mean
         self._modules: dict[str, Any] = {}
         self._unsaved: set[str] = set()  # the buffers that state_dict leaves out
-        self._pre_hooks: list[Callable[..., Any]] = []
-        self._hooks: list[Callable[..., Any]] = []
+        self._clear_hooks()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._clear_hooks()  # a pickle from an earlier release has fewer kinds
+        vars(self).update(state)
 
     def _forward_is_missing(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} was called, but it has no forward method.")
@@ -80,24 +73,11 @@ class Module:
         outer = state.scope
         state.scope = Scope(type(self).__name__, outer, weakref.ref(self))
         try:
-            for hook in tuple(self._pre_hooks):  # a copy, since a hook may remove itself
-                if (changed := hook(self, args)) is not None:
-                    args = changed if isinstance(changed, tuple) else (changed,)
-            output = self.forward(*args, **kwargs)
-            for hook in tuple(self._hooks):
-                if (changed := hook(self, args, output)) is not None:
-                    output = changed
-            return output
+            if self._pre_hooks or self._hooks or self._backward_pre_hooks or self._backward_hooks:
+                return self._forward_with_hooks(args, kwargs)
+            return self.forward(*args, **kwargs)
         finally:
             state.scope = outer
-
-    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
-        """Call `hook(module, inputs)` before each forward. A result other than None replaces the inputs."""
-        return RemovableHandle(self._pre_hooks, functools.partial(hook))
-
-    def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
-        """Call `hook(module, inputs, output)` after each forward. A result replaces the output."""
-        return RemovableHandle(self._hooks, functools.partial(hook))
 
     # Assigning a Parameter or a Module files it in a table, which is how the walk below finds it.
 
@@ -159,6 +139,8 @@ class Module:
     def add_module(self, name: str, module: Module | None) -> None:
         self._register("_modules", name, module)
 
+    register_module = add_module
+
     # Walking the tree. What is shared, such as a tied weight, is listed once, so it is stepped once.
 
     def named_modules(self, prefix: str = "", remove_duplicate: bool = True) -> Iterator[tuple[str, Module]]:
@@ -208,6 +190,19 @@ class Module:
         """The module at a dotted path, such as "blocks.0.attention"."""
         return functools.reduce(getattr, target.split("."), self) if target else self
 
+    def get_parameter(self, target: str) -> Parameter:
+        return self._entry("_parameters", target)
+
+    def get_buffer(self, target: str) -> Tensor:
+        return self._entry("_buffers", target)
+
+    def _entry(self, table: str, target: str) -> Any:
+        path, _, name = target.rpartition(".")
+        entries = getattr(self.get_submodule(path), table)
+        if name not in entries:
+            raise AttributeError(f"{target!r} is not among the {table[1:]} there, which are {list(entries)}.")
+        return entries[name]
+
     def apply(self, fn: Callable[[Module], Any]) -> Self:
         """Call `fn` on every module, children first."""
         for child in self.children():
@@ -238,7 +233,7 @@ class Module:
     def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> OrderedDict[str, Tensor]:
         """Every parameter and buffer by name. They share the module's memory: deepcopy for a snapshot."""
         return OrderedDict(
-            (prefix + _joined(path, name), value if keep_vars else value.detach())
+            (prefix + _joined(path, name), value if keep_vars or _is_lazy(value) else value.detach())
             for path, module in self.named_modules(remove_duplicate=False)
             for name, value in (module._parameters | module._buffers).items()
             if value is not None and (name in module._parameters or name not in module._unsaved)
@@ -250,12 +245,16 @@ class Module:
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict needs a dict of tensors, not {type(state_dict).__name__}.")
         own = self.state_dict()
-        new = {name: to_write(own[name], x).clone() for name, x in state_dict.items() if name in own}
-        keys = IncompatibleKeys([k for k in own if k not in new], [k for k in state_dict if k not in own])
+        given = {name: x for name, x in state_dict.items() if name in own}
+        new = {name: to_write(_blank(own[name]), x).clone() for name, x in given.items() if not _is_lazy(x)}
+        keys = IncompatibleKeys([k for k in own if k not in given], [k for k in state_dict if k not in own])
         faults = [
             f"size mismatch for {name}: the model has shape {own[name].shape}, but {value.shape} was given"
             for name, value in new.items()
-            if value.shape != own[name].shape
+            if not _is_lazy(own[name]) and value.shape != own[name].shape
+        ]
+        faults += [
+            f"{k} was saved before it had values" for k in given if k not in new and not _is_lazy(own[k])
         ]
         for kind, names in zip(("Missing", "Unexpected"), keys):
             if strict and names:
@@ -263,6 +262,8 @@ class Module:
         if faults:
             raise RuntimeError("\n  ".join([f"This state does not fit {type(self).__name__}:", *faults]))
         for name, value in new.items():
+            if _is_lazy(own[name]):
+                own[name].materialize(value.shape)
             own[name].copy_(value)
         return keys
 
@@ -274,12 +275,15 @@ class Module:
             raise DtypeError(f"A module's parameters must stay floating point, so not {wanted.dtype}.")
 
         def moved(x: Tensor) -> Tensor:
+            if isinstance(x, Uninitialized):
+                x.blank.data = moved(x.blank)
+                return x
             if x.dtype.is_floating_point:
                 return x.to(*targets, **options)
             return x.to(empty(0, device=x.device).to(*targets, **options).device)
 
         for parameter in self.parameters():  # it stays the same object, so ties and optimizers hold
-            parameter.data = moved(parameter)
+            _blank(parameter).data = moved(_blank(parameter))
             grad = stored_grad(parameter)
             parameter.grad = None if grad is None else moved(grad)
         for module in self.modules():
@@ -308,8 +312,17 @@ class Module:
     def _settings(self, *names: str) -> str:
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
 
+    def _unusual(self, **usual: Any) -> str:
+        """The settings that differ from these, each after a comma."""
+        return "".join(
+            f", {self._settings(k)}" for k, value in usual.items() if getattr(self, k, value) != value
+        )
+
+    def _child_lines(self) -> list[str]:
+        return [f"({name}): {child!r}" for name, child in self._modules.items()]
+
     def __repr__(self) -> str:
-        lines = [*self.extra_repr().splitlines(), *(f"({k}): {m!r}" for k, m in self._modules.items())]
+        lines = [*self.extra_repr().splitlines(), *self._child_lines()]
         body = "\n".join(lines)
         if self._modules or len(lines) > 1:
             body = f"\n{textwrap.indent(body, '  ')}\n"
@@ -326,6 +339,8 @@ _TABLES: dict[str, tuple[type, str]] = {
 class Stateless(Module):
     """A module that only remembers its settings. `@settings` writes its `__init__` from their list."""
 
+    _shown: ClassVar[str | None] = None  # what it prints, as "dim={dim}", if not all of its settings
+
     def __post_init__(self) -> None:
         Module.__init__(self)
 
@@ -333,14 +348,28 @@ class Stateless(Module):
         return {name: getattr(self, name) for name in self._names}
 
     def extra_repr(self) -> str:
+        if self._shown is not None:
+            return self._shown.format(**self._options())
         return self._settings(*(k for k in self._names if k not in ("inplace", "ties") or getattr(self, k)))
+
+
+class Call(Stateless):
+    """Calls its `function` with its settings."""
+
+    function: ClassVar[Callable[..., Any]]
+
+    def forward(self, input: Tensor) -> Any:
+        return type(self).function(input, **self._options())
 
 
 @dataclass_transform(eq_default=False)
 def settings(cls: Any) -> Any:
     cls = dataclasses.dataclass(cls, eq=False, repr=False)
     cls._names = [field.name for field in dataclasses.fields(cls)]
-    for name in vars(cls).keys() & cls._names:  # a default left on the class would hide a buffer
+    # Defaults stay on the class, for older pickles that lack a setting. These would hide a buffer.
+    for name in vars(cls).keys() & {"weight", "pos_weight"}:
         delattr(cls, name)
     cls.__init__ = checked(cls.__init__)
+    if "reduction" in cls._names:
+        cls.__init__ = with_old_reduction(cls.__init__)
     return cls

@@ -92,8 +92,7 @@ class _Recurrent(Module):
         return given
 
     def _describe(self, **usual: Any) -> str:
-        changed = (f", {k}={getattr(self, k)}" for k, value in usual.items() if getattr(self, k) != value)
-        return f"{self.input_size}, {self.hidden_size}{''.join(changed)}"
+        return f"{self.input_size}, {self.hidden_size}{self._unusual(**usual)}".replace("'", "")
 
 
 class RNNCellBase(_Recurrent):

@@ -21,7 +21,7 @@ from .checks import Sizes, need_choice, need_same_dtype, need_shape, need_tensor
 def need_image(name: str, input: Tensor, n: int) -> None:
     need_tensors(name, input)
     if input.ndim not in (n + 1, n + 2) or 0 in input.shape[-n:]:
-        axes = "channels, length" if n == 1 else "channels, height, width"
+        axes = "channels, " + ("length", "height, width", "depth, height, width")[n - 1]
         raise ShapeError(
             f"{name} needs an input of shape (batch, {axes}) or ({axes}), but got {input.shape}. "
             "Add a missing axis with unsqueeze."
@@ -130,6 +130,74 @@ def conv2d(
 
 @checked
 @composite
+def conv3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Tensor:
+    """Slide filters over a volume. The weight is (out_channels, in_channels / groups, depth, height, width).
+
+    Backward: each result's gradient returns to its window, times the filter, and to the filter, times
+    the window. Overlapping windows add.
+    """
+    return _convolve(3, input, weight, bias, stride, padding, dilation, groups)
+
+
+def _stamp(
+    n: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sizes,
+    padding: Sizes,
+    output_padding: Sizes,
+    groups: int,
+    dilation: Sizes,
+) -> Tensor:
+    name = f"conv_transpose{n}d"
+    _check_filters(name, n, input, weight, bias, groups)
+    windows = windows_of(n, weight.shape[2:], stride, dilation)
+    crop, extra = per_axis("padding", padding, n, 0), per_axis("output_padding", output_padding, n, 0)
+    if any(e >= max(s, d) for e, s, d in zip(extra, windows.stride, windows.dilation)):
+        raise ArgumentError(f"output_padding {output_padding} must be less than the stride or the dilation.")
+    batch, positions, share = input.shape[: -n - 1], input.shape[-n:], len(weight) // groups
+    size = tuple((p - 1) * s + reach + 1 for p, s, reach in zip(positions, windows.stride, reaches(windows)))
+    if any(full + e <= 2 * c for full, e, c in zip(size, extra, crop)):
+        raise ShapeError(f"padding {padding} crops away all of {name}'s result, of size {size}.")
+    filters = weight.reshape(groups, share, math.prod(weight.shape[1:]))
+    columns = filters.mT @ input.reshape(*batch, groups, share, math.prod(positions))
+    image = Fold(windows, size)(
+        columns.reshape(*batch, weight.shape[1] * groups, *windows.kernel, *positions)
+    )
+    output = bordered(image, tuple(-c for c in crop), [e - c for e, c in zip(extra, crop)])
+    return output if bias is None else output + bias.reshape(len(bias), *[1] * n)
+
+
+@checked
+@composite
+def conv_transpose1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Tensor:
+    """The adjoint of conv1d: its steps in reverse, with Fold for Unfold and a crop for the padding.
+
+    Backward: each cell collects the gradients of the window it painted, times the filter.
+    """
+    return _stamp(1, input, weight, bias, stride, padding, output_padding, groups, dilation)
+
+
+@checked
+@composite
 def conv_transpose2d(
     input: Tensor,
     weight: Tensor,
@@ -144,22 +212,26 @@ def conv_transpose2d(
 
     Backward: each cell collects the gradients of the window it painted, times the filter.
     """
-    _check_filters("conv_transpose2d", 2, input, weight, bias, groups)
-    windows = windows_of(2, weight.shape[2:], stride, dilation)
-    crop, extra = per_axis("padding", padding, 2, 0), per_axis("output_padding", output_padding, 2, 0)
-    if any(e >= max(s, d) for e, s, d in zip(extra, windows.stride, windows.dilation)):
-        raise ArgumentError(f"output_padding {output_padding} must be less than the stride or the dilation.")
-    batch, positions, share = input.shape[:-3], input.shape[-2:], len(weight) // groups
-    size = tuple((p - 1) * s + reach + 1 for p, s, reach in zip(positions, windows.stride, reaches(windows)))
-    if any(full + e <= 2 * c for full, e, c in zip(size, extra, crop)):
-        raise ShapeError(f"padding {padding} crops away all of conv_transpose2d's result, of size {size}.")
-    filters = weight.reshape(groups, share, math.prod(weight.shape[1:]))
-    columns = filters.mT @ input.reshape(*batch, groups, share, math.prod(positions))
-    image = Fold(windows, size)(
-        columns.reshape(*batch, weight.shape[1] * groups, *windows.kernel, *positions)
-    )
-    output = bordered(image, tuple(-c for c in crop), [e - c for e, c in zip(extra, crop)])
-    return output if bias is None else output + bias.reshape(len(bias), 1, 1)
+    return _stamp(2, input, weight, bias, stride, padding, output_padding, groups, dilation)
+
+
+@checked
+@composite
+def conv_transpose3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Tensor:
+    """The adjoint of conv3d: its steps in reverse, with Fold for Unfold and a crop for the padding.
+
+    Backward: each cell collects the gradients of the window it painted, times the filter.
+    """
+    return _stamp(3, input, weight, bias, stride, padding, output_padding, groups, dilation)
 
 
 @checked

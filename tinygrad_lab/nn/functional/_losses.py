@@ -1,5 +1,6 @@
 """Losses. Each works out a loss per cell or per sample, and then reduces those to one number."""
 
+import math
 import warnings
 
 from ...errors import ArgumentError, DtypeError, ShapeError
@@ -12,10 +13,18 @@ from ...tensors.arguments import checked
 from ...tensors.checks import as_floats
 from ...tensors.functions import where
 from ...tensors.tensor import Tensor
-from .checks import need_choice, need_floats, need_fraction, need_shape, need_tensors, widened
+from .checks import (
+    need_choice,
+    need_floats,
+    need_fraction,
+    need_shape,
+    need_tensors,
+    widened,
+    with_old_reduction,
+)
 
 
-def _reduced(losses: Tensor, reduction: str) -> Tensor:
+def reduced(losses: Tensor, reduction: str) -> Tensor:
     need_choice("reduction", reduction, "mean", "sum", "none")
     return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
 
@@ -32,24 +41,44 @@ def _error(name: str, input: Tensor, target: Tensor) -> Tensor:
     error = as_floats(input - target, name)
     if input.shape != target.shape:
         message = f"{_mismatch(name, input, target)} They broadcast to {error.shape}, which is likely wrong."
-        warnings.warn(message, stacklevel=6)
+        warnings.warn(message, stacklevel=7)
     return error
 
 
+def _weighted(name: str, losses: Tensor, weight: Tensor | None) -> Tensor:
+    need_shape(name, losses.shape, losses, weight=weight)
+    return losses if weight is None else losses * weight
+
+
+def _weighted_mean(name: str, losses: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
+    losses = _weighted(name, losses, weight)
+    return (
+        losses.sum() / weight.sum()
+        if weight is not None and reduction == "mean"
+        else reduced(losses, reduction)
+    )
+
+
+@with_old_reduction
 @checked
 @composite
 @widened
-def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
+def mse_loss(
+    input: Tensor, target: Tensor, *, reduction: str = "mean", weight: Tensor | None = None
+) -> Tensor:
     """(input − target)²."""
-    return _reduced(_error("mse_loss", input, target).square(), reduction)
+    return _weighted_mean("mse_loss", _error("mse_loss", input, target).square(), weight, reduction)
 
 
+@with_old_reduction
 @checked
 @composite
 @widened
-def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
+def l1_loss(
+    input: Tensor, target: Tensor, *, reduction: str = "mean", weight: Tensor | None = None
+) -> Tensor:
     """|input − target|."""
-    return _reduced(_error("l1_loss", input, target).abs(), reduction)
+    return _weighted_mean("l1_loss", _error("l1_loss", input, target).abs(), weight, reduction)
 
 
 def _huber(error: Tensor, delta: float) -> Tensor:
@@ -58,16 +87,22 @@ def _huber(error: Tensor, delta: float) -> Tensor:
     return where(far, delta * (size - 0.5 * delta), 0.5 * error.masked_fill(far, 0).square())
 
 
+@with_old_reduction
 @checked
 @composite
 @widened
-def huber_loss(input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0) -> Tensor:
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
+) -> Tensor:
     """error² / 2 up to `delta`, and a straight line beyond, so that no outlier pulls harder than delta."""
     if not delta > 0:
         raise ArgumentError(f"huber_loss needs a positive delta, not {delta}.")
-    return _reduced(_huber(_error("huber_loss", input, target), delta), reduction)
+    return reduced(
+        _weighted("huber_loss", _huber(_error("huber_loss", input, target), delta), weight), reduction
+    )
 
 
+@with_old_reduction
 @checked
 @composite
 @widened
@@ -76,7 +111,7 @@ def smooth_l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", be
     if not beta >= 0:
         raise ArgumentError(f"smooth_l1_loss needs a beta of at least 0, not {beta}.")
     error = _error("smooth_l1_loss", input, target)
-    return _reduced(_huber(error, beta) / beta if beta else error.abs(), reduction)
+    return reduced(_huber(error, beta) / beta if beta else error.abs(), reduction)
 
 
 def _class_axis(name: str, input: Tensor, target: Tensor, weight: Tensor | None) -> int:
@@ -119,7 +154,7 @@ def _over_kept(losses: Tensor, weights: Tensor | None, ignored: Tensor, reductio
     """Reduce over the samples that count. Their mean divides by their total weight."""
     losses = losses.masked_fill(ignored, 0)
     if reduction != "mean":
-        return _reduced(losses, reduction)
+        return reduced(losses, reduction)
     return losses.sum() / (~ignored if weights is None else weights.masked_fill(ignored, 0)).sum()
 
 
@@ -129,6 +164,7 @@ def _surprise(log_p: Tensor, labels: Tensor, axis: int, weights: Tensor | None) 
     return losses if weights is None else losses * weights
 
 
+@with_old_reduction
 @checked
 @composite
 @widened
@@ -147,6 +183,7 @@ def nll_loss(
     return _over_kept(_surprise(input, labels, axis, weights), weights, ignored, reduction)
 
 
+@with_old_reduction
 @checked
 @composite
 @widened
@@ -178,7 +215,7 @@ def cross_entropy(
             raise ArgumentError("ignore_index names a label, but this target holds probabilities.")
         if label_smoothing:
             target = target * (1 - label_smoothing) + label_smoothing / classes
-        return _reduced(-weighted(log_p * target).sum(axis), reduction)
+        return reduced(-weighted(log_p * target).sum(axis), reduction)
     labels, ignored = _labels("cross_entropy", input, target, axis, ignore_index)
     weights = None if weight is None else Gather()(weight, labels)
     losses = _surprise(log_p, labels, axis, weights)
@@ -196,6 +233,7 @@ def _check_binary(name: str, input: Tensor, target: Tensor, *weights: Tensor | N
             weight.detach().expand(input.shape)  # refuses a weight that would enlarge the result
 
 
+@with_old_reduction
 @checked
 @composite
 @widened
@@ -212,9 +250,10 @@ def binary_cross_entropy(
             f"{float(p.min()):.4g} to {float(p.max()):.4g} and the target from {float(t.min()):.4g} to "
             f"{float(t.max()):.4g}. For raw scores, use binary_cross_entropy_with_logits."
         )
-    return _reduced(losses if weight is None else losses * weight, reduction)
+    return reduced(losses if weight is None else losses * weight, reduction)
 
 
+@with_old_reduction
 @checked
 @composite
 @widened
@@ -230,9 +269,10 @@ def binary_cross_entropy_with_logits(
     _check_binary("binary_cross_entropy_with_logits", input, target, weight, pos_weight)
     positive = target if pos_weight is None else target * pos_weight
     losses = positive * Softplus()(-input) + (1 - target) * Softplus()(input)
-    return _reduced(losses if weight is None else losses * weight, reduction)
+    return reduced(losses if weight is None else losses * weight, reduction)
 
 
+@with_old_reduction
 @checked
 @composite
 @widened
@@ -246,7 +286,103 @@ def kl_div(input: Tensor, target: Tensor, *, reduction: str = "mean", log_target
         losses = target * (target.masked_fill(target == 0, 1).log() - input)  # 0 · log(0) counts as 0
     if reduction == "mean":
         message = "kl_div's 'mean' divides by every cell. The KL divergence itself is reduction='batchmean'."
-        warnings.warn(message, stacklevel=5)
+        warnings.warn(message, stacklevel=6)
     if reduction == "batchmean":
         return losses.sum() / (len(input) if input.shape else 1)
-    return _reduced(losses, reduction)
+    return reduced(losses, reduction)
+
+
+@with_old_reduction
+@checked
+@composite
+@widened
+def poisson_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    *,
+    eps: float = 1e-8,
+    reduction: str = "mean",
+) -> Tensor:
+    """rate − count · log(rate), for counts. `full` adds Stirling's estimate of log(count!), a constant."""
+    need_floats("poisson_nll_loss", input)
+    need_tensors("poisson_nll_loss", target)
+    losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
+    if full:
+        n = target.masked_fill(target <= 1, 1)
+        losses = losses + where(target > 1, n * n.log() - n + 0.5 * (2 * math.pi * n).log(), 0)
+    return reduced(losses, reduction)
+
+
+@checked
+@composite
+@widened
+def gaussian_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    var: Tensor | float,
+    full: bool = False,
+    eps: float = 1e-6,
+    reduction: str = "mean",
+) -> Tensor:
+    """(log(var) + error² / var) / 2: a model that predicts its own variance pays for being sure and wrong."""
+    need_floats("gaussian_nll_loss", input)
+    need_tensors("gaussian_nll_loss", target)
+    given = var if isinstance(var, Tensor) else input.new_full(input.shape, var)
+    given = given.unsqueeze(-1) if given.shape == input.shape[:-1] and input.ndim else given
+    if given.ndim != input.ndim or any(a not in (1, b) for a, b in zip(given.shape, input.shape)):
+        raise ShapeError(f"An input of shape {input.shape} cannot take variances of shape {given.shape}.")
+    if (given < 0).any():
+        raise ArgumentError("A variance is negative. Pass the network's output through softplus or exp.")
+    variance = given.detach().clamp(min=eps) + (given - given.detach())  # a small one keeps its gradient
+    losses = 0.5 * (variance.log() + (input - target).square() / variance)
+    return reduced(losses + 0.5 * math.log(2 * math.pi) if full else losses, reduction)
+
+
+@with_old_reduction
+@checked
+@composite
+@widened
+def soft_margin_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
+    """log(1 + exp(−target · input)), for targets of 1 and −1."""
+    need_tensors("soft_margin_loss", input, target)
+    _check_binary("soft_margin_loss", input, target.to(input.dtype))
+    return reduced(Softplus()(-target * input), reduction)
+
+
+@with_old_reduction
+@checked
+@composite
+@widened
+def multilabel_soft_margin_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
+) -> Tensor:
+    """binary_cross_entropy_with_logits, averaged over each sample's classes."""
+    need_tensors("multilabel_soft_margin_loss", input, target)
+    losses = binary_cross_entropy_with_logits(input, target.to(input.dtype), weight, reduction="none")
+    return reduced(losses.mean(-1), reduction)
+
+
+@with_old_reduction
+@checked
+@composite
+@widened
+def multi_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    *,
+    reduction: str = "mean",
+) -> Tensor:
+    """A support vector machine's loss: how far each wrong score comes within `margin` of the right one."""
+    axis = _class_axis("multi_margin_loss", input, target, weight)
+    need_choice("p", p, 1, 2)
+    if input.ndim > 2:
+        raise ShapeError(f"multi_margin_loss needs scores of shape (batch, classes), not {input.shape}.")
+    labels = _labels("multi_margin_loss", input, target, axis, ignore_index=0)[0].unsqueeze(axis)
+    shortfalls = (margin - GatherAlong(axis)(input, labels) + input).relu().scatter(axis, labels, 0.0) ** p
+    losses = shortfalls if weight is None else shortfalls * Gather()(weight, labels)
+    return reduced(losses.mean(axis), reduction)

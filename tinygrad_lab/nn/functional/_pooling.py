@@ -1,4 +1,4 @@
-"""Pooling is Unfold and then a maximum or a mean. Resizing reads cells with Gather."""
+"""Pooling is Unfold and then a maximum or a mean."""
 
 import math
 from collections.abc import Sequence
@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays.devices import Shape, xp
+from ...arrays.devices import Shape
+from ...core.state import state
 from ...errors import ArgumentError, ShapeError
 from ...modes import composite
 from ...ops.convolution import MaxPool
+from ...ops.indexing import check_range
 from ...ops.windows import Unfold
 from ...tensors.arguments import checked
-from ...tensors.creation import ones
+from ...tensors.creation import arange, ones
 from ...tensors.functions import where
 from ...tensors.tensor import Tensor
 from ._convolution import need_image, reaches, windows_of
-from ._padding import along, bordered, take
-from .checks import Sizes, need_choice, need_floats, need_tensors, per_axis, widened
+from ._padding import bordered
+from .checks import Sizes, need_floats, need_shape, need_tensors, per_axis
 
 
 def _pool_windows(
@@ -44,10 +46,26 @@ def _pool_windows(
     return windows, before, after
 
 
-def _max_pool(x: Tensor, windows: Unfold, before: Shape, after: list[int], ties: str | None) -> Tensor:
+def winners(windows: Tensor, places: Tensor, axes: Shape, ties: str | None) -> Tensor:
+    """For each window, the place of its largest cell: the one that gets the gradient. Padding's is −1."""
+    windows = windows.detach()
+    best = ((windows == windows.amax(axes, keepdim=True)) | windows.isnan()) & (places >= 0)
+    if ties == "last":
+        return where(best, places, -1).amax(axes)
+    return where(best, places, np.iinfo("int64").max).amin(axes)
+
+
+def max_pool(
+    x: Tensor, windows: Unfold, before: Shape, after: list[int], indices: bool, ties: str | None
+) -> Any:
     lowest = -math.inf if x.dtype.is_floating_point else np.iinfo(x.array.dtype).min
-    border = list(zip(before, after)) if any(after) else []
-    return MaxPool(windows, ties, border)(bordered(x, before, after, lowest))
+    op = MaxPool(windows, ties, list(zip(before, after)) if any(after) else [])
+    padded, n = bordered(x, before, after, lowest), len(before)
+    if not indices:
+        return op(padded)
+    numbers = arange(math.prod(x.shape[-n:]), device=x.device).reshape(x.shape[-n:])  # in reading order
+    places = windows(bordered(numbers, before, after, -1))
+    return op(padded), winners(windows(padded.detach()), places, tuple(range(-2 * n, -n)), op.ties)
 
 
 @checked
@@ -59,15 +77,16 @@ def max_pool1d(
     padding: Sizes = 0,
     dilation: Sizes = 1,
     ceil_mode: bool = False,
+    return_indices: bool = False,
     *,
     ties: str | None = None,
-) -> Tensor:
+) -> Any:
     """The largest cell of each window along a sequence. `ties` is "first", "last", "split" or "all".
 
     Backward: each window's gradient goes to its largest cell alone.
     """
     plan = _pool_windows("max_pool1d", 1, input, kernel_size, stride, padding, dilation, ceil_mode)
-    return _max_pool(input, *plan, ties)
+    return max_pool(input, *plan, return_indices, ties)
 
 
 @checked
@@ -79,21 +98,141 @@ def max_pool2d(
     padding: Sizes = 0,
     dilation: Sizes = 1,
     ceil_mode: bool = False,
+    return_indices: bool = False,
     *,
     ties: str | None = None,
-) -> Tensor:
+) -> Any:
     """The largest cell of each window of an image. `ties` is "first", "last", "split" or "all".
 
     Backward: each window's gradient goes to its largest cell alone.
     """
     plan = _pool_windows("max_pool2d", 2, input, kernel_size, stride, padding, dilation, ceil_mode)
-    return _max_pool(input, *plan, ties)
+    return max_pool(input, *plan, return_indices, ties)
 
 
-def _avg_pool(x: Tensor, windows: Unfold, before: Shape, after: list[int], count_pad: bool) -> Tensor:
+@checked
+@composite
+def max_pool3d(
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    ties: str | None = None,
+) -> Any:
+    """The largest cell of each window of a volume. `ties` is "first", "last", "split" or "all".
+
+    Backward: each window's gradient goes to its largest cell alone.
+    """
+    plan = _pool_windows("max_pool3d", 3, input, kernel_size, stride, padding, dilation, ceil_mode)
+    return max_pool(input, *plan, return_indices, ties)
+
+
+def _unpooled_size(x: Tensor, windows: Unfold, padding: Shape, wanted: Sequence[int] | None) -> Shape:
+    n = len(padding)
+    usual = [
+        (a - 1) * s + k - 2 * p for a, s, k, p in zip(x.shape[-n:], windows.stride, windows.kernel, padding)
+    ]
+    size = tuple(usual if wanted is None else wanted[-n:] if len(wanted) == n + 2 else wanted)
+    if (
+        len(size) != n
+        or min(size) < 1
+        or any(abs(a - b) >= s for a, b, s in zip(size, usual, windows.stride))
+    ):
+        raise ShapeError(
+            f"Shape {x.shape} unpools to size {tuple(usual)}, give or take less than the stride "
+            f"{windows.stride}, so output_size cannot be {size}."
+        )
+    return size
+
+
+def _max_unpool(
+    n: int, x: Tensor, indices: Tensor, kernel: Sizes, stride: Sizes | None, padding: Sizes, size: Any
+) -> Tensor:
+    name = f"max_unpool{n}d"
+    need_image(name, x, n)
+    need_tensors(name, indices)
+    need_shape(name, x.shape, x, index=indices)
+    windows = windows_of(n, kernel, kernel if stride is None else stride, 1)
+    size = _unpooled_size(x, windows, per_axis("padding", padding, n, least=0), size)
+    advice = f"The result has size {size}. If the pooling's input was larger, pass its shape as output_size."
+    check_range(indices.array, 0, math.prod(size), "The index", advice)
+    values, places, blank = x.flatten(-n), indices.flatten(-n), x.new_zeros(*x.shape[:-n], math.prod(size))
+    if state.convention != "pytorch":
+        return blank.scatter(-1, places, values).unflatten(-1, size)
+    # If a cell won two windows, one copy overwrites the other. PyTorch still gives both the gradient.
+    endless = values.isinf()  # inf − inf would be NaN
+    nothing, kept = (
+        (values - values.detach()).masked_fill(endless, 0),
+        where(endless, values, values.detach()),
+    )
+    return blank.scatter(-1, places, kept).scatter_add(-1, places, nothing).unflatten(-1, size)
+
+
+@checked
+@composite
+def max_unpool1d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    """Put each maximum back where max_pool1d found it, among zeros.
+
+    Backward: each value takes the gradient at the place where it was put.
+    """
+    return _max_unpool(1, input, indices, kernel_size, stride, padding, output_size)
+
+
+@checked
+@composite
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    """Put each maximum back where max_pool2d found it, among zeros.
+
+    Backward: each value takes the gradient at the place where it was put.
+    """
+    return _max_unpool(2, input, indices, kernel_size, stride, padding, output_size)
+
+
+@checked
+@composite
+def max_unpool3d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    """Put each maximum back where max_pool3d found it, among zeros.
+
+    Backward: each value takes the gradient at the place where it was put.
+    """
+    return _max_unpool(3, input, indices, kernel_size, stride, padding, output_size)
+
+
+def _avg_pool(
+    x: Tensor, windows: Unfold, before: Shape, after: list[int], count_pad: bool, divisor: int | None = None
+) -> Tensor:
     need_floats("avg_pool", x)
     n = len(before)
     within = tuple(range(-2 * n, -n))
+    if divisor == 0:
+        raise ArgumentError("divisor_override cannot be 0. For plain sums, pass 1.")
+    if divisor is not None:
+        return windows(bordered(x, before, after)).sum(within) / divisor
     means = windows(bordered(x, before, after)).mean(within)
     if not any(after) or (count_pad and tuple(after) == before):
         return means
@@ -129,87 +268,68 @@ def avg_pool2d(
     padding: Sizes = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
+    divisor_override: int | None = None,
 ) -> Tensor:
     """The mean of each window of an image.
 
     Backward: each window's gradient is shared equally among its cells.
     """
     plan = _pool_windows("avg_pool2d", 2, input, kernel_size, stride, padding, 1, ceil_mode)
-    return _avg_pool(input, *plan, count_include_pad)
-
-
-def _average_bins(x: Tensor, axis: int, count: int) -> Tensor:
-    """The means of `count` bins that cover an axis. If they cannot be equal, they overlap."""
-    size, arrays = x.shape[axis], xp(x.array)
-    if size % count == 0:
-        return x.unflatten(axis, (count, size // count)).mean(axis + 1)
-    bins = arrays.arange(count)
-    start, end = bins * size // count, ((bins + 1) * size + count - 1) // count
-    place = start[:, None] + arrays.arange(size // count + 2)  # enough for the longest bin
-    cells = where(along(place < end[:, None], axis, x), take(x, axis, arrays.minimum(place, size - 1)), 0)
-    return cells.sum(axis + 1) / along(end - start, axis, x)
+    return _avg_pool(input, *plan, count_include_pad, divisor_override)
 
 
 @checked
 @composite
-@widened
-def adaptive_avg_pool2d(input: Tensor, output_size: int | Sequence[int | None]) -> Tensor:
-    """Average down to a given height and width, whatever the input's. None keeps an axis."""
-    need_image("adaptive_avg_pool2d", input, 2)
-    need_floats("adaptive_avg_pool2d", input)
-    sizes: Any = output_size
-    if isinstance(sizes, Sequence) and len(sizes) == 2:
-        sizes = [old if new is None else new for old, new in zip(input.shape[-2:], sizes)]
-    height, width = per_axis("output_size", sizes, 2)
-    if height == width == 1 and input.numel():
-        return input.mean((-2, -1), keepdim=True)
-    return _average_bins(_average_bins(input, input.ndim - 2, height), input.ndim - 1, width)
-
-
-def _resize(x: Tensor, axis: int, count: int, step: float, mode: str, align_corners: bool | None) -> Tensor:
-    """Sample an axis at `count` places, which lie `step` cells apart."""
-    last, arrays = x.shape[axis] - 1, xp(x.array)
-    if mode == "nearest":  # in float32, as in PyTorch: rounding decides which cell is read at an edge
-        return take(x, axis, arrays.minimum(arrays.arange(count, dtype="float32") * step, last))
-    place, step = arrays.arange(count, dtype="float64"), 1 if count == last + 1 else step
-    place = place * (last / max(count - 1, 1)) if align_corners else (place + 0.5) * step - 0.5
-    place = arrays.clip(place, 0, last)
-    left = arrays.floor(place)
-    share = along((place - left).astype(x.array.dtype), axis, x)
-    return take(x, axis, left) * (1 - share) + take(x, axis, arrays.minimum(left + 1, last)) * share
-
-
-@checked
-@composite
-def interpolate(
+def avg_pool3d(
     input: Tensor,
-    size: Sizes | None = None,
-    scale_factor: float | Sequence[float] | None = None,
-    mode: str = "nearest",
-    align_corners: bool | None = None,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
 ) -> Tensor:
-    """Resize the axes after (batch, channels), by copying the nearest cell or blending the neighbours."""
-    need_choice("mode", mode, "nearest", "linear", "bilinear")
-    (need_tensors if mode == "nearest" else need_floats)("interpolate", input)
-    old, n = input.shape[2:], input.ndim - 2
-    if n < 1 or 0 in old or n != {"linear": 1, "bilinear": 2}.get(mode, n):
-        raise ShapeError(
-            f"interpolate cannot use mode={mode!r} on shape {input.shape}. After (batch, channels), "
-            "'linear' takes one axis, 'bilinear' two, and 'nearest' any number."
-        )
-    if (size is None) == (scale_factor is None) or (mode == "nearest" and align_corners is not None):
-        raise ArgumentError(
-            "interpolate needs either size or scale_factor, and 'nearest' has no align_corners."
-        )
-    if size is None:
-        factors: Any = scale_factor if isinstance(scale_factor, Sequence) else [scale_factor] * n
-        if len(factors) != n:
-            raise ShapeError(f"Shape {input.shape} has {n} axes to resize, but scale_factor is {factors}.")
-        new = per_axis("The new size", [math.floor(a * f) for a, f in zip(old, factors)], n)
-        steps = [1 / factor for factor in factors]
-    else:
-        new = per_axis("size", size, n)
-        steps = [a / b for a, b in zip(old, new)]
-    for axis, (count, step) in enumerate(zip(new, steps), 2):
-        input = _resize(input, axis, count, step, mode, align_corners)
-    return input
+    """The mean of each window of a volume.
+
+    Backward: each window's gradient is shared equally among its cells.
+    """
+    plan = _pool_windows("avg_pool3d", 3, input, kernel_size, stride, padding, 1, ceil_mode)
+    return _avg_pool(input, *plan, count_include_pad, divisor_override)
+
+
+def _lp_pool(n: int, x: Tensor, p: float, kernel: Sizes, stride: Sizes | None, ceil: bool) -> Tensor:
+    windows, before, after = _pool_windows(f"lp_pool{n}d", n, x, kernel, stride, 0, 1, ceil)
+    if p == 0:
+        raise ArgumentError("norm_type cannot be 0, since the result is a sum to the power 1 / norm_type.")
+    if math.isinf(p):
+        sign = math.copysign(1, p)
+        return sign * max_pool(sign * x.abs(), windows, before, after, False, None)
+    total = _avg_pool(x**p, windows, before, after, True) * math.prod(windows.kernel)
+    return total.masked_fill(total == 0, 0) ** (1 / p)  # the mask stops the root's infinite slope at 0
+
+
+@checked
+@composite
+def lp_pool1d(
+    input: Tensor, norm_type: float, kernel_size: Sizes, stride: Sizes | None = None, ceil_mode: bool = False
+) -> Tensor:
+    """(Σ xᵖ) ^ (1 / p) over each window along a sequence: a sum at p = 1, and nearer a maximum as p grows."""
+    return _lp_pool(1, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+@checked
+@composite
+def lp_pool2d(
+    input: Tensor, norm_type: float, kernel_size: Sizes, stride: Sizes | None = None, ceil_mode: bool = False
+) -> Tensor:
+    """(Σ xᵖ) ^ (1 / p) over each window of an image: a sum at p = 1, and nearer a maximum as p grows."""
+    return _lp_pool(2, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+@checked
+@composite
+def lp_pool3d(
+    input: Tensor, norm_type: float, kernel_size: Sizes, stride: Sizes | None = None, ceil_mode: bool = False
+) -> Tensor:
+    """(Σ xᵖ) ^ (1 / p) over each window of a volume: a sum at p = 1, and nearer a maximum as p grows."""
+    return _lp_pool(3, input, norm_type, kernel_size, stride, ceil_mode)

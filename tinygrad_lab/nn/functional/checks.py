@@ -1,6 +1,7 @@
 """What the functions here ask of their arguments."""
 
 import functools
+import warnings
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -86,5 +87,19 @@ def widened(function: F) -> F:
         if "e" not in floats or "f" in floats or "d" in floats:  # NumPy's letters for float16, 32 and 64
             return function(*args, **options)
         return function(*map(wide, args), **{key: wide(x) for key, x in options.items()}).to(float16)
+
+    return cast(F, call)
+
+
+def with_old_reduction(loss: F) -> F:
+    """Take the keywords `size_average` and `reduce`, by which older programs choose a reduction."""
+
+    @functools.wraps(loss)
+    def call(*args: Any, size_average: Any = None, reduce: Any = None, **options: Any) -> Any:
+        if size_average is not None or reduce is not None:
+            total = "mean" if size_average is None or size_average else "sum"
+            chosen = options["reduction"] = total if reduce is None or reduce else "none"
+            warnings.warn(f"size_average and reduce are outdated. Pass reduction={chosen!r}.", stacklevel=2)
+        return loss(*args, **options)
 
     return cast(F, call)

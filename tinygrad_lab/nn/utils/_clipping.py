@@ -36,3 +36,12 @@ def clip_grad_norm_(
     for grad in grads:
         grad.mul_(factor.to(grad.device))
     return total
+
+
+@checked
+@no_grad
+def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
+    """Cut each cell of each gradient off at ±clip_value. This changes their direction."""
+    for p in listed(parameters):
+        if p.grad is not None:
+            p.grad.clamp_(-float(clip_value), float(clip_value))
