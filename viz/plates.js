@@ -101,7 +101,8 @@ export class Plates {
       },
       drawScene(plate, { ...this.view.moment, page }),
     );
-    return html("div", { class: "plate", "data-name": name }, picture, this.choices(tensor, page));
+    const style = `flex-basis: ${0.9 * plate.w}px`; // it shrinks a little, if that lets two stand side by side
+    return html("div", { class: "plate", "data-name": name, style }, picture, this.choices(tensor, page));
   }
 
   /** @type {(tensor: Plated, first: number) => Element} */

@@ -127,7 +127,8 @@ class Judge:
 
     def _is_explained(self, kind: str, suspicion: _Suspicion) -> bool:
         if kind == "no gradient" and suspicion.first.gradients[suspicion.symptom.layer] == 0:
-            return bool(self._open["dead"] or self._open["saturated"])  # flat units make exact zeros
+            flat = self._open["dead"] or self._open["saturated"] or self._reported["saturated"]
+            return bool(flat)  # flat units make exact zeros
         causes = (other for cause in KINDS[kind].explained_by for other in self._open[cause].values())
         return any(cause.is_plain for cause in causes)
 

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays.devices import Array, Shape, xp
+from ...arrays.devices import Array, Shape, to_device, xp
 from .readings import Flat, Step
 
 _SAMPLE_CELLS = 100_000  # of one activation; past this, only some of the examples are read
+_DEAD_SHARE = 0.005  # of a negative input. A unit that passes less is dead; LeakyReLU passes 0.01
+_CERTAIN = 0.995  # a softmax with this much in one place has 2% of its steepest slope
 
 
 @dataclass(eq=False)
@@ -68,6 +70,15 @@ def measure(calls: list[Call], shapes: Mapping[str, Shape], step: Step) -> None:
             for kind, mask in call.flat(_some_rows(call.arrays[0]), _some_rows(call.output)).items():
                 found = step.dead if kind == "dead" else step.saturated
                 found[layer] = _joined(found.get(layer), _flat(mask, shapes[layer], call not in hidden))
+    known = step.dead.keys() | step.saturated.keys()
+    for call in calls:
+        if call.use and call.use is not call and (layer := call.use.layers[0]) not in known:
+            if _is_softmax(call):
+                mask = to_device(_some_rows(call.output).max(-1, keepdims=True) > _CERTAIN, "cpu")
+                step.saturated[layer] = _flat(mask, shapes[layer], call not in hidden)
+            elif call in hidden and _is_rectified(call.use.output, call.output):
+                x, y = _some_rows(call.use.output), _some_rows(call.output)
+                step.dead[layer] = _flat(to_device(abs(y) < -_DEAD_SHARE * x, "cpu"), shapes[layer], False)
     step.broken = _first_broken(calls[-1]) if calls else None
     for call in calls:
         call.use = None  # a call that refers to itself would keep its arrays until the next collection
@@ -87,6 +98,23 @@ def _find_uses(calls: list[Call]) -> dict[str, Call]:
         elif earlier:
             call.use = max(earlier, key=lambda use: use.time)
     return uses
+
+
+def _is_rectified(x: Array, y: Array) -> bool:
+    """GELU, SiLU or a home-made ReLU is known by its values: they are within |x| / 2 of max(x, 0)."""
+    if x.shape != y.shape or x.ndim < 2:
+        return False
+    x, y = x[:2], y[:2]
+    return bool((x < 0).any() and (abs(y - x.clip(0, None)) <= abs(x) / 2).all())
+
+
+def _is_softmax(call: Call) -> bool:
+    """So is a softmax: it turns each row into shares of 1."""
+    x, y = call.arrays[0], call.output
+    if len(call.arrays) > 1 or x.shape != y.shape or y.ndim < 2 or y.shape[-1] < 3 - (y.ndim == 2):
+        return False  # half the rows of causal attention over two tokens have only one choice
+    x, y = x[:2], y[:2]
+    return bool(y.size and (abs(y.sum(-1) - 1) < 1e-3).all() and y.min() >= 0 and (x != y).any())
 
 
 def _some_rows(array: Array) -> Array:

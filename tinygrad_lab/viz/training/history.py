@@ -17,6 +17,8 @@ class History:
 
     def __init__(self, layers: Sequence[str]) -> None:
         self.layers, self.span, self._last = list(layers), 1, 0
+        self.latest: Measures = {}  # as last measured, in a step whose numbers were finite
+        self.latest_loss = math.nan
         self._row = {layer: k for k, layer in enumerate(layers)}
         self._sums = {name: np.zeros((COLUMNS, len(layers), 2)) for name in MEASURES}  # a total and a count
         self._losses = np.zeros((COLUMNS, 2))
@@ -28,6 +30,9 @@ class History:
         if step.is_close:
             measures |= {"activation": step.activations, "update": step.ratios, "dead": dead}
             measures["saturated"] = {layer: flat.cells for layer, flat in step.saturated.items()}
+        if not step.is_broken:
+            self.latest |= measures
+            self.latest_loss = math.nan if step.loss is None else step.loss
         if step.number > COLUMNS * self.span:
             self._catch_up()
             self._merge()

@@ -25,7 +25,7 @@ _MAPS = {  # the title, the colour, and whether the scale is in powers of ten
     "dead": ("Dead units", _VIOLET, False),
     "saturated": ("Saturated activations", _VIOLET, False),
 }
-_LINE = 15  # pixels for a row with a label
+_LINE = 14  # pixels for a row with a label
 _DECADES = 12  # at most, in one colour scale
 
 
@@ -64,7 +64,10 @@ def findings(
         if finding.step in players and all(later.step != finding.step for later in found[k + 1 :]):
             shown, player = players[finding.step]
             label = f"▶ Play step {shown:,}" + ", the nearest that was kept" * (shown != finding.step)
-            parts.append(f"<details><summary>{label}</summary>{player}</details>")
+            layer = next(first.layer for first in found if first.step == finding.step)  # where it opens
+            parts.append(
+                f'<details data-layer="{escape(layer)}"><summary>{label}</summary>{player}</details>'
+            )
     parts += others
     if found and is_running:
         parts.append(
@@ -80,17 +83,36 @@ def findings(
 def charts(history: History, labels: Mapping[str, str], found: Sequence[Finding], marked: int | None) -> str:
     if not len(history.steps):
         return ""
-    last, end = int(history.steps[-1]), len(history.steps) * history.span
+    count = _columns_to_draw(history, found)
+    last, end = int(history.steps[count - 1]), count * history.span
     steps = [-math.inf, *(finding.step for finding in found)]
-    lines = [_rule(b, end, "tl-w-alarm") for a, b in itertools.pairwise(steps) if b - a > end / 40]
+    lines = [
+        _rule(b, end, "tl-w-alarm") for a, b in itertools.pairwise(steps) if b - a > end / 40 and b <= last
+    ]
     over = "".join([*lines, _rule(marked, end, "tl-w-marked") if marked and marked < last else ""])
     flagged = {finding.layer for finding in found}
-    maps = [(name, rows) for name in _MAPS if (rows := history[name])]
+    maps = [
+        (name, {layer: row[:count] for layer, row in rows.items()})
+        for name in _MAPS
+        if (rows := history[name])
+    ]
     longest = max((len(clipped(labels[layer], 24)) for _, rows in maps for layer in rows), default=0)
     axis = _axis(last, end)
-    panels = [_loss(history, over, axis, is_wide=len(maps) % 2 == 0)]
-    panels += [_map(name, rows, labels, flagged, over, axis) for name, rows in maps]
+    panels = [_loss(history, count, over, axis, is_wide=len(maps) % 2 == 0)]
+    panels += [
+        _map(name, rows, history.latest.get(name, {}), labels, flagged, over, axis) for name, rows in maps
+    ]
+    if count < len(history.steps):
+        words = f"The charts end at step {last:,}: after it, the loss is NaN or infinite."
+        panels.append(_div("tl-w-wide tl-w-quiet", words))
     return _div("tl-w-frame", _div("tl-w-charts", *panels, look=f"--names:{max(6, longest)}ch"))
+
+
+def _columns_to_draw(history: History, found: Sequence[Finding]) -> int:
+    """Steps that are all NaN show nothing, and would squeeze those that led there into a sliver."""
+    if all(finding.kind != "not finite" for finding in found):
+        return len(history.steps)
+    return int(np.flatnonzero(np.isfinite(history.loss)).max(initial=0)) + 1
 
 
 def _rule(step: float, end: int, kind: str) -> str:
@@ -143,10 +165,10 @@ def _loss_ticks(low: float, high: float, is_log: bool) -> dict[float, str]:
     return {k * unit: precise(k * unit) for k in range(first, max(first + 1, math.ceil(high / unit)) + 1)}
 
 
-def _loss(history: History, over: str, axis: str, is_wide: bool) -> str:
+def _loss(history: History, count: int, over: str, axis: str, is_wide: bool) -> str:
     """Each column's mean, inside a band from its least to its greatest."""
-    known = np.isfinite(history.loss)
-    values = np.c_[history.loss, history.loss_range][known].clip(-1e300, 1e300)
+    known = np.isfinite(history.loss[:count])
+    values = np.c_[history.loss, history.loss_range][:count][known].clip(-1e300, 1e300)
     if not len(values):
         return ""
     description = f"The loss went from {precise(values[0, 0])} to {precise(values[-1, 0])}"
@@ -172,7 +194,8 @@ def _loss(history: History, over: str, axis: str, is_wide: bool) -> str:
     )
     names = "".join(_label(words, y / 100) for words, y in places.items())
     plot = _image("svg+xml", drawing.encode(), description) + over
-    latest = _label(rounded(history.loss[known][-1]), ys[-1, 0] / 100) if known[-1] else ""
+    is_known = known[-1] and math.isfinite(history.latest_loss)
+    latest = _label(rounded(history.latest_loss), ys[-1, 0] / 100) if is_known else ""
     key = "<span>log scale</span>" * is_log
     return _panel("Loss", key, names, plot, latest, axis, 100, "tl-w-loss" + " tl-w-wide" * is_wide)
 
@@ -190,6 +213,7 @@ def _held(values: np.ndarray) -> np.ndarray:
 def _map(
     name: str,
     rows: Mapping[str, np.ndarray],
+    newest: Mapping[str, float],
     labels: Mapping[str, str],
     flagged: set[str],
     over: str,
@@ -211,10 +235,10 @@ def _map(
         levels, ends = values, ("0", "100%")
     ramp = f"background:linear-gradient(90deg,rgba{(*colour, 0.08)},rgb{colour})"
     key = f'<span>{ends[0]} <i style="{ramp}"></i> {ends[1]}</span>'
-    pitch = max(4, min(24, 80 // len(rows)), min(_LINE + 1, 200 // len(rows)))
+    pitch = max(4, min(24, 80 // len(rows)), min(_LINE + 1, 400 // len(rows)))
     layers, names, latest = list(rows), "", ""
     for k in _labelled(layers, flagged, math.ceil(_LINE / pitch)):
-        place, value = (k + 0.5) / len(rows), values[k, -1]
+        place, value = (k + 0.5) / len(rows), newest.get(layers[k], math.nan)
         names += _label(clipped(labels[layers[k]], 24), place, "tl-w-bad" * (layers[k] in flagged))
         latest += _label("–" if math.isnan(value) else rounded(value) if is_log else f"{value:.0%}", place)
     plot = _image("png", _png(levels, colour), f"{title}, for each layer over time") + over

@@ -34,10 +34,12 @@ class Step:
     rates: dict[str, float] = field(default_factory=dict)  # of the layers that are in the optimizer
     skipped: bool = False  # did it end without optimizer.step(), and with the weights as they were?
     passes: int = 1  # how many backward passes it had, if it was skipped
+    stale: tuple[str, ...] = ()  # layers that began it with old gradients; known for the first steps only
 
     # Measured only when the step gets a close look.
     is_close: bool = False
     batch: int = 0  # examples, over all its backward passes
+    clipping: float = 1.0  # how many times larger backward made the gradients than the optimizer got them
     data: float = math.nan  # for a small batch: a checksum of its inputs and targets
     activations: dict[str, float] = field(default_factory=dict)  # root mean square, in the order of use
     dead: dict[str, Flat] = field(default_factory=dict)

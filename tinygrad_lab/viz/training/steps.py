@@ -4,6 +4,7 @@ Usually `optimizer.step()` ends a step, which may have had many backward passes.
 a step has ended when the next backward pass finds the gradients cleared or the weights changed.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from ...arrays.quiet import quiet
 from .engine import Parameters, Tap
 from .findings import Judge
 from .readings import Step
+from .vitals import SETTLING
 
 _GAP = 13  # steps between close looks. It is prime, so that it seldom keeps time with the loop's own cycles
 _SPARE_LOOKS, _SPARE_PER_STEP = 30.0, 0.03  # the budget for looks that are not yet due
@@ -42,6 +44,10 @@ class Stepper:
         if self.is_updating:  # a closure that runs again, within one update
             return
         step = self.step or self._begin()
+        if not self.passes and step.number <= SETTLING:
+            step.stale = tuple(
+                layer for layer, norm in quiet().run(self.parameters.gradients).items() if norm
+            )
         self.total, self.passes = self.total + loss, self.passes + 1
         step.loss = self.total / self.passes
         # With no optimizer.step() to wait for, the weights may have changed by the time the step ends.
@@ -60,6 +66,8 @@ class Stepper:
         step.set_gradients(quiet().run(self.parameters.gradients))
         if step.is_close or self._deserves_look(step, self.judge.vitals.is_surprising(step)):
             self._look(step)
+            if step.number <= SETTLING or self.judge.is_suspicious:
+                self._measure_clipping(step)
 
     def after_update(self) -> None:
         if self.step is not None and self.is_updating:
@@ -106,6 +114,11 @@ class Stepper:
         self.next_look = step.number + min(step.number, max(_GAP, step.number // 200 | 1))
         quiet().run(self.tap.look, step, self.weights)
         step.batch *= self.passes
+
+    def _measure_clipping(self, step: Step) -> None:
+        sent = max(filter(None, quiet().run(self.tap.arrived).values()), default=0)
+        if 0 < 2 * (got := max(step.norms.values(), default=0)) < sent < math.inf:
+            step.clipping = sent / got
 
     def _finish(self, step: Step) -> Step:
         if step.is_close:

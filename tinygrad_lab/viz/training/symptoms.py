@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from .._numbers import precise
+from .._numbers import precise, short
 from .readings import SMALL_BATCH, Step
 from .vitals import SETTLING, SMALL_STEP, Vitals
 
@@ -34,7 +34,7 @@ Symptoms = Iterator[Symptom]
 
 
 def _rough(x: float) -> str:
-    return precise(float(f"{x:.2g}"))
+    return (precise if abs(x) < 1e5 else short)(float(f"{x:.2g}"))
 
 
 def not_finite(step: Step, vitals: Vitals, began: Began) -> Symptoms:
@@ -66,6 +66,11 @@ def diverging(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         fact = f"The loss rose to {_rough(loss)}, from {_rough(best if best < start else start)}."
         patience = 1 if rise > 100 * wait**3 else 3 * wait if rise > 20 else 10 * wait
         yield Symptom("", fact, patience, rise > 20 * wait**3)
+    elif rise < -10 and max(step.norms.values(), default=0) > 10 * vitals.first_gradient:
+        # On the way down to a minimum the slope eases. If it steepens, there is none.
+        fact = f"The loss fell to {_rough(loss)}, from {_rough(vitals.first_losses[0])}, ever faster."
+        advice = "It seems to have no lower bound. Check its sign, and that nll_loss gets log-probabilities."
+        yield Symptom("", fact, 10 * wait, rise < -1000, advice)
     elif not vitals.is_signed and loss > max(4 * best, scale / 2 if loss < 100 * best else scale / 20):
         yield Symptom(
             "", f"The loss had come down to {_rough(best)}, but is back at {_rough(loss)}.", 20 * wait
@@ -74,7 +79,7 @@ def diverging(step: Step, vitals: Vitals, began: Began) -> Symptoms:
 
 def exploding(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     largest = max(filter(math.isfinite, step.norms.values()), default=0)
-    if largest < EXPLODING / 10:
+    if largest * step.clipping < EXPLODING / 10:
         return
     sizes = {layer: size for layer, size in step.activations.items() if size > 0}
     first, *_ = *sizes.values(), 1.0
@@ -83,7 +88,7 @@ def exploding(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     is_swollen = max(growths) > 1000 or (max(growths) > 100 and max(growths[:-1], default=0) > 30)
     is_steep = largest > max(EXPLODING, 300 * math.sqrt(abs(step.loss or 0)) * max(1, vitals.output / 10))
     has_leapt = largest > 100 * max(vitals.gradient, vitals.first_gradient)
-    is_wild = (is_swollen and step.number == 1) or (is_steep and not vitals.is_thriving)
+    is_wild = (is_swollen and step.number == 1) or (is_steep and not vitals.is_falling)
     if has_leapt or is_wild or (began and (is_swollen or largest > EXPLODING)):
         yield Symptom(*_root_of_explosion(step, largest, sizes if is_swollen else {}), 3, True)
 
@@ -91,7 +96,8 @@ def exploding(step: Step, vitals: Vitals, began: Began) -> Symptoms:
 def _root_of_explosion(step: Step, largest: float, sizes: dict[str, float]) -> tuple[str, str]:
     """A layer that swells the activations all by itself, or else the one with the largest gradient."""
     layer = next(layer for layer, norm in step.norms.items() if norm == largest)
-    fact = f"The gradient of {{layer}} has norm {_rough(largest)}."
+    norm = _rough(largest * step.clipping) + " before clipping" * (step.clipping > 1)
+    fact = f"The gradient of {{layer}} has norm {norm}."
     if not sizes:
         return layer, fact
     jumps = {name: after / before for (name, after), before in zip(sizes.items(), [1, *sizes.values()])}
@@ -99,7 +105,7 @@ def _root_of_explosion(step: Step, largest: float, sizes: dict[str, float]) -> t
     if jumps[worst] ** 2 < max(sizes.values()):
         return layer, f"{fact} The activations grow from layer to layer, to {_rough(max(sizes.values()))}."
     swelling = f"{{layer}} makes the activations {_rough(jumps[worst])} times larger"
-    return worst, f"{swelling}, and gradient norms reach {_rough(largest)}."
+    return worst, f"{swelling}, and gradient norms reach {norm}."
 
 
 def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
@@ -111,6 +117,8 @@ def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     else:  # on a plateau, the last layer soon has little left to learn either
         limit = VANISHING * max(largest, 0 if vitals.is_falling else min(vitals.first_gradient, 10 * largest))
     order = [layer for layer in step.activations or norms if layer in norms]
+    if order and not 0 < norms[order[0]] < limit:
+        yield from _fading(step, vitals, order)
     for layer in itertools.takewhile(lambda layer: 0 < norms[layer] < limit, order):
         share, earlier = norms[layer] / largest, began.get(layer)
         is_extreme = share < VANISHING / 50 and not vitals.began_at_zero
@@ -121,6 +129,19 @@ def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         yield Symptom(layer, fact, (1 if step.number == 1 else 3) if is_extreme else 12, is_plain)
 
 
+def _fading(step: Step, vitals: Vitals, order: list[str]) -> Symptoms:
+    """With no biases, small weights shrink both passes, and then every layer's gradient is equally tiny."""
+    sizes, largest = list(step.activations.values()), max(step.norms.values())
+    is_tiny = 0 < largest < VANISHING / 10 * abs(step.loss or 0) and not vitals.is_falling
+    if is_tiny and len(sizes) > 2 and sizes[-2] < 10 * VANISHING * sizes[0]:
+        fact = (
+            f"The activations shrink from {_rough(sizes[0])} after {{layer}} to {_rough(sizes[-1])} at the "
+            f"output, and no layer's gradient norm is over {_rough(largest)}."
+        )
+        advice = "Start with larger weights, as Kaiming or Xavier initialization gives."
+        yield from (Symptom(layer, fact, 12, step.number > 2, advice) for layer in order[:1])
+
+
 def no_gradient(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     if step.is_broken:
         return
@@ -128,13 +149,17 @@ def no_gradient(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         advice = "Call zero_grad(), backward() and step() in that order, and check that this is the model."
         for layer in step.gradients:
             yield Symptom(layer, "No layer has a gradient when the optimizer steps.", 20, True, advice)
-    elif any(step.norms.values()):  # if all are 0, the fit is perfect
+    elif not any(step.norms.values()) and not vitals.gradient > 0:  # later on, it means a perfect fit
+        advice = "Look for round, sign, or a softmax or cross-entropy over one class, before the loss."
+        for layer in reversed(step.norms):
+            yield Symptom(layer, "Every layer's gradient is exactly 0.", 20, step.number >= 5, advice)
+    elif any(step.norms.values()):
         for layer, norm in reversed(step.gradients.items()):  # a detach() also starves all before it
             if not norm:
                 fact = (
                     "{layer} gets no gradient." if norm is None else "The gradient of {layer} is exactly 0."
                 )
-                yield Symptom(layer, fact, 20, norm is None)
+                yield Symptom(layer, fact, 20, norm is None or step.number >= 5)
 
 
 def dead(step: Step, vitals: Vitals, began: Began) -> Symptoms:
@@ -152,6 +177,7 @@ def dead(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         is_sudden = is_abrupt and began.get(layer, step).number > 1
         if is_idle or (share >= 0.5 and flat.rows >= SMALL_BATCH and (is_sunk or is_sudden)):
             is_sure = vitals.silences[layer].share >= 0.95 * min(share, chance)
+            is_sure |= share == 1 and not vitals.is_noisy  # a few examples may be all that there are
             fact = f"{share:.0%} of the units after {{layer}} are dead: no example makes them fire."
             patience = math.inf if not is_sure else 5 if is_abrupt or share >= 0.95 else LONG
             yield Symptom(layer, fact, patience, is_sure and share >= 0.95)
@@ -167,7 +193,8 @@ def saturated(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     for layer, flat in step.saturated.items():
         has_leapt = flat.cells - vitals.shares.get(("saturated", layer), 1) >= 0.4
         is_abrupt = _is_abrupt(step, began.get(layer), has_leapt)
-        is_stuck = not vitals.is_falling and abs(step.loss or 0) > (0.1 if flat.is_output else 0.02)
+        is_learning = vitals.is_thriving if flat.cells >= 0.95 else vitals.is_falling
+        is_stuck = not is_learning and abs(step.loss or 0) > (0.1 if flat.is_output else 0.02)
         # A confident answer is flat too, so at the output it is a fault only while the answer is wrong.
         is_news = not flat.is_output and is_abrupt and (has_leapt or layer in began)
         if flat.cells >= 0.5 and (is_stuck or is_news):
@@ -178,9 +205,18 @@ def saturated(step: Step, vitals: Vitals, began: Began) -> Symptoms:
 def steps_too_large(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     found = []
     has_risen = vitals.rate_change is not None and vitals.rate_change[2] > vitals.rate_change[1]
+    last = next(reversed(step.activations), None)
     for layer, move in step.moves.items():
+        if move and layer in step.stale:
+            fact = "The gradient of {layer} is never cleared, so each update repeats all the earlier ones."
+            yield Symptom(layer, fact, 3, True, "Call zero_grad() before each backward().")
+            continue
         # Large steps soon make large weights, so compare with the weights from before they began.
         size = min(step.weights[layer], began.get(layer, step).weights[layer])
+        # But weights may have far to go, as for large targets. Then the loss shows whether they overshoot.
+        may_grow = layer == last or vitals.is_far or size < SMALL_WEIGHT / 3
+        is_excused = may_grow and not (vitals.has_doubled or has_risen)
+        size = step.weights[layer] if is_excused else size
         ratio = move / max(size, SMALL_WEIGHT)
         is_hurt = not vitals.is_falling or (has_risen and vitals.smooth > 2 * vitals.best)
         is_jumpy = (
@@ -194,7 +230,8 @@ def steps_too_large(step: Step, vitals: Vitals, began: Began) -> Symptoms:
             patience = (
                 1 if ratio > 10 else 5 if ratio > 2 * LARGE_STEP else 10 if ratio > LARGE_STEP else LONG
             )
-            found.append((ratio, Symptom(layer, fact, patience)))
+            is_plain = ratio > 2 * LARGE_STEP and vitals.has_doubled
+            found.append((ratio, Symptom(layer, fact, LONG if is_excused else patience, is_plain)))
     yield from (symptom for _, symptom in sorted(found, reverse=True))
 
 
@@ -203,7 +240,10 @@ def steps_too_small(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     has_dropped = (
         vitals.rate_change is not None and vitals.rate <= vitals.rate_change[2] < vitals.rate_change[1]
     )
-    are_all_small = max(ratios.values(), default=1) < SMALL_STEP
+    has_decayed = vitals.rate < SMALL_RATE <= vitals.top_rate
+    has_faded = vitals.rate <= vitals.top_rate / 1000 and not vitals.is_thriving
+    limit = SMALL_STEP / 3 if has_dropped else SMALL_STEP
+    are_all_small = max(ratios.values(), default=1) < limit
     for layer in sorted(ratios, key=ratios.__getitem__):
         rate = step.rates.get(layer)
         if step.skipped:
@@ -221,12 +261,22 @@ def steps_too_small(step: Step, vitals: Vitals, began: Began) -> Symptoms:
                 yield Symptom(layer, "{layer} has a gradient, but is not in the optimizer.", 5, True, advice)
             elif layer not in vitals.weights:
                 yield Symptom(layer, "", math.inf)
-        elif ratios[layer] < SMALL_STEP and (layer not in vitals.has_moved or has_dropped):
+        elif ratios[layer] < limit and (has_dropped or not (layer in vitals.has_moved or has_decayed)):
             rate = step.moves[layer] / step.norms[layer] * 100 if rate is None else rate
             is_slowest = are_all_small or rate <= vitals.rate / 1000
-            if rate < SMALL_RATE and is_slowest and vitals.rate_rose != step.number:  # not while warming up
+            is_warming_up = vitals.rate_rose == step.number
+            if rate / step.clipping < SMALL_RATE and is_slowest and not is_warming_up:
                 fact = f"One update moves {{layer}} by only {_rough(ratios[layer])} of its weights' size."
-                yield Symptom(layer, fact, 10)
+                advice = (
+                    f"Clipping makes the gradients {_rough(step.clipping)} times smaller: raise its limit."
+                )
+                is_plain = step.number > 1 and ratios[layer] < limit / 10
+                yield Symptom(layer, fact, 10, is_plain, advice * (rate >= SMALL_RATE))
+        elif are_all_small and has_faded:  # every decay ends so, but not with most of the run still to go
+            fact = f"The learning rate has decayed to {_rough(vitals.rate)}, and the loss has hardly fallen."
+            advice = "Decay it more slowly. Is a scheduler that counts epochs stepped after every batch?"
+            is_early = step.number >= 3 * began.get(layer, step).number
+            yield Symptom(layer, fact, 10 if is_early else math.inf, advice=advice)
 
 
 class Kind(NamedTuple):
@@ -236,11 +286,11 @@ class Kind(NamedTuple):
     explained_by: tuple[str, ...] = ()  # kinds that make this one a mere consequence
 
 
-KINDS = {
-    "steps too large": Kind(steps_too_large, "Lower the learning rate, or warm it up."),
+KINDS = {  # findings of one step are listed in this order: a gradient comes before its update
     "exploding": Kind(
         exploding, "Try smaller initial weights, normalization, a lower learning rate or clipping.", False
     ),
+    "steps too large": Kind(steps_too_large, "Lower the learning rate, or warm it up."),
     "diverging": Kind(diverging, "Lower the learning rate, and check the sign of the loss.", False),
     "not finite": Kind(
         not_finite,

@@ -10,7 +10,8 @@ from .._numbers import precise
 from .readings import SMALL_BATCH, Flat, Step
 
 SETTLING = 10  # steps before the starting loss is known
-SMALL_STEP = 3e-5  # of the weights' size
+SMALL_STEP = 1e-4  # of the weights' size
+_FORGETTING = 1.03  # how fast a band closes in, at each step
 DEAD_ROWS = 32  # a unit is dead when it has been flat on so many examples in a row
 
 
@@ -36,11 +37,14 @@ class Vitals:
         self.recent: deque[float] = deque(maxlen=SETTLING)
         self.start = self.smooth = self.best = math.nan  # of the loss: at first, lately, and at its lowest
         self.is_signed = self.is_noisy = self.was_skipped = False
+        self.has_doubled = False  # has the loss ever been twice what it was at first?
+        self.is_far = False  # did it begin far above what outputs of that size can change?
         self.first_gradient = self.gradient = math.nan  # the largest layer's norm: at first, and lately
         self.began_at_zero = False  # a last layer of zeros starves the others, until it has grown
         self.first_data = math.nan
         self.output = 1.0  # the size of the last layer's activations
         self.missing: set[str] = set()  # layers that had no gradient in the last step
+        self.bands: dict[str, tuple[float, float]] = {}  # the least and greatest norm of each layer, lately
         self.rate = self.top_rate = math.nan
         self.rate_change: tuple[int, float, float] | None = None  # its last leap: when, from and to
         self.rate_rose = 0  # the last step at which it rose at all
@@ -58,13 +62,18 @@ class Vitals:
         if is_leap or (rate <= self.rate / 50 and self.rate >= self.top_rate / 10 > 0):
             self.rate_change = step.number, self.rate, rate
         self.rate, self.top_rate = rate, rate if not self.top_rate > rate else self.top_rate
+        self.has_doubled |= (step.loss or 0) > 2 * abs(self.start)
         if step.number == 1:
             self.is_noisy = 0 < step.batch < SMALL_BATCH
             self.began_at_zero = 0 in step.norms.values()
             self.first_data = step.data
-        elif step.number == 2 and step.data == self.first_data:  # the same few examples each time
+        elif step.number == 2 and math.isclose(
+            step.data, self.first_data, rel_tol=1e-6
+        ):  # the same few examples each time
             self.is_noisy = False
         self.output = next(reversed(step.activations.values()), self.output)
+        if step.number == 1:
+            self.is_far = (step.loss or 0) > 10 * max(1, self.output**2)
         for layer, flat in step.dead.items():
             if layer not in self.silences or len(self.silences[layer].rows) != len(flat.units):
                 self.silences[layer] = Silence(len(flat.units))
@@ -78,6 +87,9 @@ class Vitals:
             self.first_gradient = largest if math.isnan(self.first_gradient) else self.first_gradient
             self.gradient = _blend(self.gradient, min(largest, 10 * self.gradient or largest), 0.1)
         self.missing = {layer for layer, norm in step.gradients.items() if not norm}
+        for layer, norm in step.norms.items():
+            low, high = self.bands.get(layer, (norm, norm))
+            self.bands[layer] = min(norm, low * _FORGETTING or norm), max(norm, high / _FORGETTING)
         self.was_skipped = step.skipped
         if step.is_close:
             self.shares |= {("dead", layer): float(flat.units.mean()) for layer, flat in step.dead.items()}
@@ -110,10 +122,12 @@ class Vitals:
     def is_surprising(self, step: Step) -> bool:
         """Is something new happening? This uses only what is known of every step, before its update."""
         loss, norms = step.loss or 0, step.norms.values()
+        bands = self.bands.items() if step.number > SETTLING else ()
         rate = max(step.rates.values(), default=math.nan)
         return (
             (loss > 3 * abs(self.smooth) and loss > max(self.recent))
             or max(norms, default=0) > 10 * self.gradient
+            or any(not low / 1.7 <= step.norms.get(layer, low) <= 1.7 * high for layer, (low, high) in bands)
             or rate < self.rate / 50
             or rate > 2 * self.rate
             or self.missing != {layer for layer, norm in step.gradients.items() if not norm}
