@@ -64,6 +64,13 @@ export class Finder {
     this.go();
   }
 
+  // A path such as "2" may be drawn after its model's name, as "model.2".
+  goToLayer(path) {
+    const names = [...this.places.keys()].filter((name) => `.${name}`.endsWith(`.${path}`));
+    const place = this.places.get(names.sort((a, b) => a.length - b.length)[0]);
+    if (place) this.view.goTo(place.level, place.item);
+  }
+
   go() {
     const { input } = this;
     const place = this.places.get(bestMatch([...this.places.keys()], input.value));

@@ -28,8 +28,8 @@ export function defineElement(tag, css) {
         this.player.load(...traces);
         // A finding of viz.watch opens at its layer, unless a mark already shows where the trouble begins.
         const [view] = this.player.views;
-        const place = view?.graph.finder.places.get(this.closest("[data-layer]")?.getAttribute("data-layer"));
-        if (place && !view.model.trace.marks.length) view.goTo(place.level, place.item);
+        const layer = this.closest("[data-layer]")?.getAttribute("data-layer");
+        if (layer && view && !view.model.trace.marks.length) view.graph.finder.goToLayer(layer);
       }
     },
   );

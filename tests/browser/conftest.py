@@ -34,13 +34,14 @@ def open_view(browser, tmp_path):
     """Save a view as HTML and open it with no network. Gives its first Player; the page is `.root.page`."""
     contexts, errors = [], []
 
-    def open_view(view, width=960, **options):
+    def open_view(view, width=960, before=lambda page: None, **options):
         contexts.append(
             browser.new_context(offline=True, viewport={"width": width, "height": 900}, **options)
         )
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(view.save(tmp_path / f"view{len(contexts)}.html").as_uri())
+        before(page)
         return harness.Player(page.locator(".player").first)
 
     yield open_view

@@ -2,7 +2,9 @@
 
 import pytest
 
+import tinygrad_lab as tl
 from tests.viz import networks
+from tinygrad_lab import nn, viz
 
 expect = pytest.importorskip(
     "playwright.sync_api", reason="needs Playwright: install the `test` extra"
@@ -58,6 +60,20 @@ CLASHES = """(root) => {
 def test_no_label_overlaps_another_or_is_clipped(open_view, network):
     steps, clashes = open_view(network().view).root.evaluate(CLASHES)
     assert steps > 20 and clashes == []
+
+
+def test_a_finding_opens_at_its_layer_and_is_legible_at_600_px(open_view):
+    tl.manual_seed(0)
+    model = nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 2))
+    model[2].bias.data -= 9
+    with viz.watch(model) as run:
+        model(tl.randn(32, 16)).sum().backward()
+    player = open_view(run, width=600, before=lambda page: page.get_by_text("Play step 1").click())
+    expect(player.root.locator('.plate[data-name$="2.weight"]')).to_be_visible()
+    assert "dead" in player.text(".causes")
+    first, second, *_ = (plate.bounding_box() for plate in player.root.locator(".plate").all())
+    assert first["y"] == second["y"]
+    assert player.root.locator(".closeup svg").evaluate("(svg) => svg.getScreenCTM().a") > 0.79
 
 
 def find(player, name):

@@ -192,7 +192,8 @@ class Tap(Listener):
             (arrays, output, constants), owners = self._ran[node], self.parameters.owners
             leaves = [x.owner() for x in node.inputs if x is not None and x.owner is not None]
             layers = [owners[id(x)] for x in (*leaves, *constants) if id(x) in owners]
-            is_part = node.scope and not node.scope.module  # within SiLU, a flat sigmoid blocks nothing
+            # Within SiLU, a flat sigmoid blocks nothing. Within a recurrent cell, it does.
+            is_part = node.scope and not node.scope.module and not node.scope.name.endswith("_cell")
             is_activation = node.op.elementwise and len(arrays) == 1 and not is_part
             flat = functools.partial(_flat_cells, node.op) if is_activation else None
             calls[node] = Call(node.name(), [*map(calls.get, node.inputs)], arrays, output, layers, flat)

@@ -64,7 +64,9 @@ class Stepper:
         step, self.is_updating = self.step or self._begin(), True
         step.number, step.rates = self.judge.steps + 1, self.parameters.rates(self.optimizer)
         step.set_gradients(quiet().run(self.parameters.gradients))
-        if step.is_close or self._deserves_look(step, self.judge.vitals.is_surprising(step)):
+        vitals, is_rich = self.judge.vitals, self.spare_looks > _SPARE_LOOKS / 2  # noise must not spend all
+        is_news = vitals.is_surprising(step) or (is_rich and vitals.has_shifted(step))
+        if step.is_close or self._deserves_look(step, is_news):
             self._look(step)
             if step.number <= SETTLING or self.judge.is_suspicious:
                 self._measure_clipping(step)

@@ -81,16 +81,27 @@ def exploding(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     largest = max(filter(math.isfinite, step.norms.values()), default=0)
     if largest * step.clipping < EXPLODING / 10:
         return
+    first = next(iter(began.values()), step)
+    sizes = _swollen(step)
+    is_steep = largest > max(EXPLODING, 300 * math.sqrt(abs(step.loss or 0)) * max(1, vitals.output / 10))
+    has_leapt = largest > 100 * max(vitals.gradient, vitals.first_gradient)
+    # A loss that is summed over many examples is steep too, but it falls at once.
+    is_only_steep = first.number <= SETTLING and largest < 100 * (step.loss or 0)
+    is_only_steep &= not (has_leapt or _swollen(first) or vitals.has_doubled)
+    if is_only_steep and (vitals.is_falling or (step.loss or 0) < 0.9 * vitals.start):
+        return
+    is_wild = (sizes and step.number == 1) or (is_steep and not vitals.is_falling)
+    if has_leapt or is_wild or (began and (sizes or largest > EXPLODING)):
+        yield Symptom(*_root_of_explosion(step, largest, sizes), 10 if is_only_steep else 3, True)
+
+
+def _swollen(step: Step) -> dict[str, float]:
+    """The activations' sizes, if they grow through the model. Large targets make only the output large."""
     sizes = {layer: size for layer, size in step.activations.items() if size > 0}
     first, *_ = *sizes.values(), 1.0
     growths = [size / min(first, 10) for size in sizes.values()] or [1]
-    # Large targets are no explosion, although they make the output large, and its gradient about √loss.
     is_swollen = max(growths) > 1000 or (max(growths) > 100 and max(growths[:-1], default=0) > 30)
-    is_steep = largest > max(EXPLODING, 300 * math.sqrt(abs(step.loss or 0)) * max(1, vitals.output / 10))
-    has_leapt = largest > 100 * max(vitals.gradient, vitals.first_gradient)
-    is_wild = (is_swollen and step.number == 1) or (is_steep and not vitals.is_falling)
-    if has_leapt or is_wild or (began and (is_swollen or largest > EXPLODING)):
-        yield Symptom(*_root_of_explosion(step, largest, sizes if is_swollen else {}), 3, True)
+    return sizes if is_swollen else {}
 
 
 def _root_of_explosion(step: Step, largest: float, sizes: dict[str, float]) -> tuple[str, str]:
@@ -132,7 +143,7 @@ def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
 def _fading(step: Step, vitals: Vitals, order: list[str]) -> Symptoms:
     """With no biases, small weights shrink both passes, and then every layer's gradient is equally tiny."""
     sizes, largest = list(step.activations.values()), max(step.norms.values())
-    is_tiny = 0 < largest < VANISHING / 10 * abs(step.loss or 0) and not vitals.is_falling
+    is_tiny = 0 < largest < VANISHING / 10 * abs(step.loss or 0) and not vitals.is_thriving
     if is_tiny and len(sizes) > 2 and sizes[-2] < 10 * VANISHING * sizes[0]:
         fact = (
             f"The activations shrink from {_rough(sizes[0])} after {{layer}} to {_rough(sizes[-1])} at the "
@@ -193,7 +204,8 @@ def saturated(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     for layer, flat in step.saturated.items():
         has_leapt = flat.cells - vitals.shares.get(("saturated", layer), 1) >= 0.4
         is_abrupt = _is_abrupt(step, began.get(layer), has_leapt)
-        is_learning = vitals.is_thriving if flat.cells >= 0.95 else vitals.is_falling
+        is_born_flat = flat.cells >= 0.95 and began.get(layer, step).number <= SETTLING
+        is_learning = vitals.is_thriving if is_born_flat else vitals.is_falling  # which may be mere noise
         is_stuck = not is_learning and abs(step.loss or 0) > (0.1 if flat.is_output else 0.02)
         # A confident answer is flat too, so at the output it is a fault only while the answer is wrong.
         is_news = not flat.is_output and is_abrupt and (has_leapt or layer in began)
@@ -242,8 +254,7 @@ def steps_too_small(step: Step, vitals: Vitals, began: Began) -> Symptoms:
     )
     has_decayed = vitals.rate < SMALL_RATE <= vitals.top_rate
     has_faded = vitals.rate <= vitals.top_rate / 1000 and not vitals.is_thriving
-    limit = SMALL_STEP / 3 if has_dropped else SMALL_STEP
-    are_all_small = max(ratios.values(), default=1) < limit
+    are_all_small = max(ratios.values(), default=1) < SMALL_STEP
     for layer in sorted(ratios, key=ratios.__getitem__):
         rate = step.rates.get(layer)
         if step.skipped:
@@ -261,7 +272,7 @@ def steps_too_small(step: Step, vitals: Vitals, began: Began) -> Symptoms:
                 yield Symptom(layer, "{layer} has a gradient, but is not in the optimizer.", 5, True, advice)
             elif layer not in vitals.weights:
                 yield Symptom(layer, "", math.inf)
-        elif ratios[layer] < limit and (has_dropped or not (layer in vitals.has_moved or has_decayed)):
+        elif ratios[layer] < SMALL_STEP and (has_dropped or not (layer in vitals.has_moved or has_decayed)):
             rate = step.moves[layer] / step.norms[layer] * 100 if rate is None else rate
             is_slowest = are_all_small or rate <= vitals.rate / 1000
             is_warming_up = vitals.rate_rose == step.number
@@ -270,7 +281,7 @@ def steps_too_small(step: Step, vitals: Vitals, began: Began) -> Symptoms:
                 advice = (
                     f"Clipping makes the gradients {_rough(step.clipping)} times smaller: raise its limit."
                 )
-                is_plain = step.number > 1 and ratios[layer] < limit / 10
+                is_plain = step.number > 1 and ratios[layer] < SMALL_STEP / 10
                 yield Symptom(layer, fact, 10, is_plain, advice * (rate >= SMALL_RATE))
         elif are_all_small and has_faded:  # every decay ends so, but not with most of the run still to go
             fact = f"The learning rate has decayed to {_rough(vitals.rate)}, and the loss has hardly fallen."

@@ -10,7 +10,7 @@ from .._numbers import precise
 from .readings import SMALL_BATCH, Flat, Step
 
 SETTLING = 10  # steps before the starting loss is known
-SMALL_STEP = 1e-4  # of the weights' size
+SMALL_STEP = 3e-5  # of the weights' size
 _FORGETTING = 1.03  # how fast a band closes in, at each step
 DEAD_ROWS = 32  # a unit is dead when it has been flat on so many examples in a row
 
@@ -67,10 +67,8 @@ class Vitals:
             self.is_noisy = 0 < step.batch < SMALL_BATCH
             self.began_at_zero = 0 in step.norms.values()
             self.first_data = step.data
-        elif step.number == 2 and math.isclose(
-            step.data, self.first_data, rel_tol=1e-6
-        ):  # the same few examples each time
-            self.is_noisy = False
+        elif step.number == 2 and math.isclose(step.data, self.first_data, rel_tol=1e-6):
+            self.is_noisy = False  # the same few examples each time, in any order
         self.output = next(reversed(step.activations.values()), self.output)
         if step.number == 1:
             self.is_far = (step.loss or 0) > 10 * max(1, self.output**2)
@@ -122,15 +120,20 @@ class Vitals:
     def is_surprising(self, step: Step) -> bool:
         """Is something new happening? This uses only what is known of every step, before its update."""
         loss, norms = step.loss or 0, step.norms.values()
-        bands = self.bands.items() if step.number > SETTLING else ()
         rate = max(step.rates.values(), default=math.nan)
         return (
             (loss > 3 * abs(self.smooth) and loss > max(self.recent))
             or max(norms, default=0) > 10 * self.gradient
-            or any(not low / 1.7 <= step.norms.get(layer, low) <= 1.7 * high for layer, (low, high) in bands)
             or rate < self.rate / 50
             or rate > 2 * self.rate
             or self.missing != {layer for layer, norm in step.gradients.items() if not norm}
+        )
+
+    def has_shifted(self, step: Step) -> bool:
+        """A fainter sign: has a layer's gradient left its band? Units that go flat move it only so much."""
+        return step.number > SETTLING and any(
+            not low / 1.7 <= step.norms.get(layer, low) <= 1.7 * high
+            for layer, (low, high) in self.bands.items()
         )
 
     def cause(self, since: int) -> str:
