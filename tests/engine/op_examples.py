@@ -137,7 +137,6 @@ def examples():
         (updates.RmspropStep(SETTINGS, 3), (x, x * x + 1, -x, abs(x), x + 1, lr)),
         (fused.Moments((0, 2)), (cube,)),
         (logic.Bucket(), (np.sort(x), signed(2, 4, phase=1.0))),
-        (random.NormalQuantile(), (1 / (1 + np.exp(x)),)),
         (random.Shares(), (np.abs(x),)),
         (linalg.Cofactors(), (square,)),
         (convolution.MaxPool(line, "last", [(1, 0)]), (signed(2, 1, 5) - [9, 0, 0, 0, 0],)),

@@ -4,7 +4,6 @@ import math
 
 from ..core.op import Value
 from ..modes import composite
-from ..ops.random import NormalQuantile
 from ..tensors.arguments import checked
 from ..tensors.random import rand, randn
 from ..tensors.tensor import Tensor
@@ -52,7 +51,7 @@ class Normal(Distribution):
     @composite
     def icdf(self, value: Tensor) -> Tensor:
         """The number below which a draw falls with chance `value`."""
-        return self.loc + self.scale * NormalQuantile()(value)
+        return self.loc + self.scale * (2 * value - 1).erfinv() * math.sqrt(2)
 
 
 class Uniform(Distribution):

@@ -5,14 +5,17 @@ graph is cut into other ops than ours, so the calls below label their own result
 """
 
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from .. import linalg, nn
 from ..core.graph import Node
-from ..nn import LSTM
 from ..tensors.tensor import Tensor
+from ._wrapping import package
 
-# "Mm" is short for MmBackward0, and "Sum1" for SumBackward1. A tuple has a name for each result.
+# "Mm" is short for MmBackward0, and "Sum1" for SumBackward1. A name that ends in a full stop is complete.
+# A tuple has a name for each result.
 Name = str | tuple[Any, ...] | None
 
 
@@ -82,8 +85,8 @@ def _setitem(x: Any, key: Any, value: Any) -> Name:
     return "IndexPut" if _getitem(x, key) == "Index" else "CopySlices."
 
 
-def _batched(name: str, axes: int) -> Callable[..., Name]:
-    return lambda input, *args, **options: name if input.ndim == axes + 2 else "Squeeze1"
+def _convolution(input: Any, weight: Any, *args: Any, **options: Any) -> Name:
+    return "Convolution" if input.ndim == weight.ndim else "Squeeze1"
 
 
 def _nll_loss(input: Any, *args: Any, **options: Any) -> Name:
@@ -107,8 +110,8 @@ def _interpolate(
     return f"Upsample{mode.title()}{input.ndim - 2}D"
 
 
-def _adaptive(input: Any, output_size: Any) -> Name:
-    return "Mean1" if output_size in (1, (1, 1)) else "AdaptiveAvgPool2D"
+def _adaptive(input: Any, output_size: Any, **options: Any) -> Name:
+    return "Mean1" if output_size in (1, (1, 1), (1, 1, 1)) else f"AdaptiveAvgPool{max(input.ndim - 2, 2)}D"
 
 
 def _attention(
@@ -118,7 +121,7 @@ def _attention(
 
 
 def _recurrent(layer: Any, input: Any, *args: Any, **options: Any) -> Name:
-    is_lstm = isinstance(layer, LSTM)
+    is_lstm = isinstance(layer, nn.LSTM)
     if not isinstance(input, Tensor):  # a packed sequence
         return None
     if input.ndim == 2:
@@ -137,14 +140,16 @@ def _plain(names: str) -> dict[str, str]:
 
 
 def _camel(name: str) -> str:
-    return name.title().replace("_", "")
+    return name.title().replace("_", "") + "Backward0."
 
 
 # fmt: off
-METHODS: dict[str, Any] = {  # of Tensor, with the functions of the same names
+_METHODS: dict[str, Any] = {  # of Tensor, with the functions of the same names
     **_plain(
         "bernoulli bmm flip index_add index_select logsumexp masked_fill masked_fill_ nan_to_num "
-        "reciprocal repeat roll scatter_add sort std t topk trace transpose tril triu unbind unsqueeze var"
+        "reciprocal repeat roll scatter_add sort std t topk trace transpose tril triu unbind unsqueeze var "
+        "addcdiv addcmul addmm baddbmm cdist clamp_max clamp_min diag_embed index_fill kthvalue lerp "
+        "logaddexp logit masked_select std_mean take zero_"
     ),
     "__rsub__": "Rsub1", "__rtruediv__": "Mul", "__rpow__": "Pow2", "chunk": "Split",
     "copy_": "CopyBackwards.", "einsum": "View", "norm": "LinalgVectorNorm", "repeat_interleave": "View",
@@ -157,41 +162,67 @@ METHODS: dict[str, Any] = {  # of Tensor, with the functions of the same names
     **dict.fromkeys(("pow", "__pow__"), _pow),
     **dict.fromkeys(("remainder", "__mod__"), _tensor_given("Remainder", "Remainder1")),
     **dict.fromkeys(("reshape", "flatten"), _reshape),
+    "unsqueeze_": "Unsqueeze1", "squeeze_": _dim_given("Squeeze3", "Squeeze4"), "t_": "T1", "fill_": "Fill2",
+    "swapaxes": "Transpose", "median": _dim_given("Median", "Median1"),
     "diag": lambda x, *_, **__: "DiagEmbed" if x.ndim == 1 else "DiagonalBackward0_copy.",
     "scatter": lambda x, dim, index, src=None, **_: "Scatter" if isinstance(src, Tensor) else "Scatter1",
     "split": lambda x, sizes=0, *_, **__: "Split" if isinstance(sizes, int) else "SplitWithSizes",
 }
-FUNCTIONAL: dict[str, Any] = {
-    **_plain(
-        "binary_cross_entropy binary_cross_entropy_with_logits elu embedding gelu glu huber_loss leaky_relu "
-        "mse_loss silu smooth_l1_loss softplus"
-    ),
-    "batch_norm": "NativeBatchNorm", "group_norm": "NativeGroupNorm", "layer_norm": "NativeLayerNorm",
-    "prelu": "PreluKernel", "unfold": "Im2Col", "fold": "Col2Im", "avg_pool2d": "AvgPool2D",
-    "max_pool2d": "MaxPool2DWithIndices", "avg_pool1d": "Squeeze1", "max_pool1d": "Squeeze1",
-    "conv1d": _batched("Convolution", 1), "conv2d": _batched("Convolution", 2),
-    "conv_transpose2d": _batched("Convolution", 2), "cross_entropy": _cross_entropy, "nll_loss": _nll_loss,
-    "linear": _linear, "pad": _pad, "interpolate": _interpolate, "scaled_dot_product_attention": _attention,
-    "adaptive_avg_pool2d": _adaptive,
-}
-LINALG = {"norm": "LinalgVectorNorm", "solve": "LinalgSolveEx"}
-LAYERS: dict[str, Any] = {  # those that do not look their function up at each call
-    **dict.fromkeys(("RNN", "GRU", "LSTM"), _recurrent), "MultiheadAttention": _multihead,
-    "BCELoss": "BinaryCrossEntropy", "BCEWithLogitsLoss": "BinaryCrossEntropyWithLogits",
-    "HuberLoss": "HuberLoss", "SmoothL1Loss": "SmoothL1Loss", "MSELoss": "MseLoss",
-    "MaxPool1d": "Squeeze1", "AvgPool1d": "Squeeze1",
-    "MaxPool2d": "MaxPool2DWithIndices", "AvgPool2d": "AvgPool2D", "Unfold": "Im2Col", "Fold": "Col2Im",
-    "NLLLoss": lambda layer, *args, **options: _nll_loss(*args, **options),
-    "CrossEntropyLoss": lambda layer, input, target: _cross_entropy(input, target, **vars(layer)),
-    "Upsample": lambda layer, input: _interpolate(input, mode=layer.mode),
-    "AdaptiveAvgPool2d": lambda layer, input: _adaptive(input, layer.output_size),
-}
+# Functions of nn.functional, each with its layer, or None. A {} stands for 1, 2 and 3 axes.
+_FUNCTIONS: list[tuple[str, str | None, Any]] = [
+    ("alpha_dropout", "AlphaDropout", "Add"), ("celu", "CELU", "Celu"), ("elu", "ELU", "Elu"),
+    ("gelu", "GELU", "Gelu"), ("glu", "GLU", "Glu"), ("hardshrink", "Hardshrink", "Hardshrink"),
+    ("hardsigmoid", "Hardsigmoid", "Hardsigmoid"), ("hardswish", "Hardswish", "Hardswish"),
+    ("hardtanh", "Hardtanh", "Hardtanh"), ("leaky_relu", "LeakyReLU", "LeakyRelu"),
+    ("logsigmoid", "LogSigmoid", "LogSigmoid"), ("mish", "Mish", "Mish"), ("prelu", None, "PreluKernel"),
+    ("relu6", "ReLU6", "Hardtanh"), ("selu", "SELU", "Elu"), ("silu", "SiLU", "Silu"),
+    ("softplus", "Softplus", "Softplus"), ("softshrink", "Softshrink", "Softshrink"),
+    ("threshold", "Threshold", "Threshold"),
+    ("binary_cross_entropy", "BCELoss", "BinaryCrossEntropy"), ("huber_loss", "HuberLoss", "HuberLoss"),
+    ("binary_cross_entropy_with_logits", "BCEWithLogitsLoss", "BinaryCrossEntropyWithLogits"),
+    ("mse_loss", "MSELoss", "MseLoss"), ("smooth_l1_loss", "SmoothL1Loss", "SmoothL1Loss"),
+    ("soft_margin_loss", "SoftMarginLoss", "SoftMarginLoss"), ("nll_loss", "NLLLoss", _nll_loss),
+    ("cross_entropy", "CrossEntropyLoss", _cross_entropy), ("pairwise_distance", "PairwiseDistance", "Norm1"),
+    ("batch_norm", None, "NativeBatchNorm"), ("group_norm", None, "NativeGroupNorm"),
+    ("layer_norm", None, "NativeLayerNorm"), ("instance_norm", "InstanceNorm{}d", "View"),
+    ("linear", None, _linear), ("bilinear", None, "Add"), ("embedding", None, "Embedding"),
+    ("embedding_bag", None, "EmbeddingBag"), ("scaled_dot_product_attention", None, _attention),
+    ("conv{}d", None, _convolution), ("conv_transpose{}d", None, _convolution), ("pad", None, _pad),
+    ("unfold", "Unfold", "Im2Col"), ("fold", "Fold", "Col2Im"), ("interpolate", "Upsample", _interpolate),
+    ("pixel_shuffle", "PixelShuffle", "PixelShuffle"),
+    ("pixel_unshuffle", "PixelUnshuffle", "PixelUnshuffle"),
+    ("avg_pool{}d", "AvgPool{}d", "AvgPool{}D"), ("max_pool{}d", "MaxPool{}d", "MaxPool{}DWithIndices"),
+    ("adaptive_max_pool{}d", "AdaptiveMaxPool{}d", "AdaptiveMaxPool{}D"),
+    ("adaptive_avg_pool{}d", "AdaptiveAvgPool{}d", _adaptive),
+]
 _OPS = {
     "broadcast": "Expand", "copy": "Clone", "det": "LinalgDet", "floor_divide": "Div2", "inv": "LinalgInvEx",
     "leaf": "AccumulateGrad.", "narrow": "Slice", "overwrite": "CopySlices.", "reshape": "View",
     "slice": "Select",
 }
 # fmt: on
+
+
+def _for_layer(rule: Any) -> Any:
+    """A layer keeps, as its attributes, the options that its function is called with."""
+    return (lambda layer, *args, **given: rule(*args, **given, **vars(layer))) if callable(rule) else rule
+
+
+def rules() -> Iterator[tuple[Any, str, Any]]:
+    """Each call that labels its result: what has it, its name there, and its rule."""
+    for name, rule in _METHODS.items():
+        yield Tensor if hasattr(Tensor, name) else package(), name, rule
+    yield from ((linalg, "norm", "LinalgVectorNorm"), (linalg, "solve", "LinalgSolveEx"))
+    yield from ((layer, "forward", _recurrent) for layer in (nn.RNN, nn.GRU, nn.LSTM))
+    yield nn.MultiheadAttention, "forward", _multihead
+    for (function, layer, given), axes in itertools.product(_FUNCTIONS, (1, 2, 3)):
+        rule = given.format(axes) if isinstance(given, str) else given
+        if axes == 1 and "pool" in function:  # PyTorch pools a row as an image of height 1
+            rule = "Squeeze1"
+        if axes == 1 or "{}" in function:
+            yield nn.functional, function.format(axes), rule
+        if layer and (axes == 1 or "{}" in layer):
+            yield getattr(nn, layer.format(axes)), "forward", _for_layer(rule)
 
 
 class _Named(Node):
@@ -210,10 +241,10 @@ class _Named(Node):
 
 @functools.cache
 def _kind(name: str) -> type[Node]:
-    """A class of nodes with this name, as PyTorch has. A name that ends in a full stop is complete."""
+    """A class of nodes with this name, as PyTorch has."""
     if name.endswith("."):
         name = name[:-1]
-    elif name[-1].isdigit() and not name.startswith(("Log", "Expm")):
+    elif name[-1].isdigit():
         name = f"{name[:-1]}Backward{name[-1]}"
     else:
         name += "Backward0"

@@ -96,14 +96,11 @@ def _move(kind: type, module: str) -> None:
 
 
 def _name_nodes() -> None:
-    for name, rule in _grad_fns.METHODS.items():
-        wrap(Tensor if hasattr(Tensor, name) else package(), name, _grad_fns.labelling, rule)
-    for module, rules in ((nn.functional, _grad_fns.FUNCTIONAL), (linalg, _grad_fns.LINALG)):
-        for name, rule in rules.items():
-            wrap(module, name, _grad_fns.labelling, rule)
-    for name, rule in _grad_fns.LAYERS.items():
-        layer = getattr(nn, name)
-        layer.forward = _grad_fns.labelling(layer.forward, rule)
+    for owner, name, rule in _grad_fns.rules():
+        if name == "forward":  # layers may inherit one method, and each has its own rule
+            owner.forward = _grad_fns.labelling(owner.forward, rule)
+        else:
+            wrap(owner, name, _grad_fns.labelling, rule)
     wrap(Tensor, "__iter__", _grad_fns.unbinding)
     wrap(Tensor, "grad_fn", lambda get: lambda tensor: _grad_fns.named(get(tensor)))
     wrap(

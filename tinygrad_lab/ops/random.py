@@ -1,16 +1,13 @@
 """A random draw is an op with no operands, so a trace that is played again draws afresh."""
 
-import math
 from collections.abc import Callable
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from ..arrays.devices import CPU, Array, DeviceLike, Shape, library_for, to_device, xp
+from ..arrays.devices import Array, DeviceLike, Shape, library_for
 from ..arrays.streams import Cells, Stream
-from ..core.op import OUTPUT, Elementwise, Op, Value, Values
-from .elementary import Exp
+from ..core.op import Op
 
 
 class Draw(Op):
@@ -49,21 +46,3 @@ class Shares(Op):
     def forward(self, weights: Array) -> Array:
         totals = weights.cumsum(axis=-1)
         return totals / totals[..., -1:]
-
-
-class NormalQuantile(Elementwise):
-    """The number below which a normal draw falls with chance x. Neither array library has it."""
-
-    reads, floating = ((OUTPUT,),), True
-    formula, rules = "normal quantile of {x}", ("g · √(2π) · exp({y}² / 2)",)
-    sentence = "It undoes the area under the bell curve, so its slope is 1 over that curve's height."
-
-    def forward(self, x: Array) -> Array:
-        ends, inverse = {0: -math.inf, 1: math.inf}, NormalDist().inv_cdf
-        cells = [
-            inverse(p) if 0 < p < 1 else ends.get(p, math.nan) for p in to_device(x, CPU).ravel().tolist()
-        ]
-        return xp(x).asarray(np.array(cells, x.dtype).reshape(x.shape))
-
-    def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        return grad * (math.sqrt(2 * math.pi) * Exp()(output * output / 2))

@@ -25,6 +25,8 @@ for y in (
     x.sort().values[:, -1],
 ):  # fmt: skip
     print(torch.autograd.grad(y.sum(), x))
+rows = torch.randint(3, (40, 2))  # functions that sort inside must not be upset
+print(rows.unique(dim=0, return_inverse=True), rows.median(0), rows.mode(0).values)
 print(torch.multinomial(torch.tensor([0.0, 10.0, 3.0, 0.0]), 4))
 print(torch.normal(x, 1.0), torch.normal(0.0, x + 2), torch.normal(x, x + 2), torch.bernoulli(x.abs() / 2))
 print(torch.autograd.grad(torch.normal(x, 1.0).sum(), x))
