@@ -5,11 +5,12 @@ import gc
 import pickle
 import weakref
 from collections import OrderedDict
+from pathlib import Path
 
 import pytest
 
 import tinygrad_lab as tl
-from tests.nn.helpers import identical, make, noise, ones, placed, refuses, same_state, twins
+from tests.nn.helpers import close, identical, make, noise, ones, placed, refuses, same_state, twins
 from tinygrad_lab import nn
 from tinygrad_lab.core.state import state
 
@@ -213,3 +214,10 @@ def test_subclasses_of_layers_keep_their_own_init():
             return self.scale * super().forward(x)
 
     assert Scaled()(-ones()).item() == -1.5 and list(Scaled().state_dict()) == ["scale"]
+
+
+def test_layers_from_the_first_release_lack_later_settings_and_still_run():
+    model, x, output = pickle.loads((Path(__file__).parent / "samples/layers-1.pickle").read_bytes())
+    model[2].register_full_backward_hook(lambda *args: None)
+    close(model(x), output)
+    assert "Embedding(3, 2)" in repr(model)

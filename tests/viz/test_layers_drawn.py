@@ -73,3 +73,7 @@ def test_a_packed_batch_is_drawn():
     x = make(STEPS, grad=True)
     output, _ = nn.GRU(2, 1).double()(nn.utils.rnn.pack_padded_sequence(x, [1, 3], enforce_sorted=False))
     routes_sum_to_the_gradients(nn.utils.rnn.pad_packed_sequence(output), [x])
+
+
+def test_dropouts_mask_has_a_name():
+    assert "dropout_mask" in viz.describe(nn.Dropout2d()(tl.ones(1, 2, 1, 1, requires_grad=True)).sum())

@@ -43,11 +43,12 @@ class _Table(Module):
     def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, *args: Any, **options: Any) -> Self:
         """A table that holds these vectors. The other arguments are those of the class."""
         need_floats("from_pretrained", embeddings)
-        shape = embeddings.size(0), embeddings.size(1)
-        if not stream_of(None).in_pytorchs_order:  # the engine's own seeds count on a table being drawn
-            init.normal_(empty(shape))
+        if stream_of(None).in_pytorchs_order:  # then no table is drawn first
+            options["_weight"] = embeddings
         build: Any = cls
-        return build(*shape, *args, _weight=embeddings, **options).requires_grad_(not freeze)
+        table = build(embeddings.size(0), embeddings.size(1), *args, **options)
+        table.weight = Parameter(embeddings, requires_grad=not freeze)
+        return table
 
     def reset_parameters(self) -> None:
         init.normal_(self.weight)

@@ -20,6 +20,7 @@ def _drop_channels(x: Tensor, lead: int, p: float, training: bool, inplace: bool
     if x.ndim < lead:
         raise ShapeError(f"Shape {x.shape} has no channels to drop. For single cells, use Dropout.")
     mask = dropout(x.new_ones(*x.shape[:lead], *[1] * (x.ndim - lead)), p)
+    mask.name = "dropout_mask"
     return x.mul_(mask) if inplace else x * mask
 
 

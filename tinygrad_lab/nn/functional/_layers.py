@@ -85,6 +85,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     need_floats("dropout", input)
     kept = draw("kept", cells_of(input.array, gaps=False), input.device, None, float(p))
     mask = kept / (1 - p) if p < 1 else kept
+    mask.name = "dropout_mask"
     return input.mul_(mask) if inplace else input * mask
 
 
