@@ -66,7 +66,6 @@ from .tensors.print_options import set_printoptions
 from .tensors.products import einsum, tensordot
 from .tensors.random import normal, rand, rand_like, randint, randint_like, randn, randn_like, randperm
 from .tensors.tensor import Tensor
-from .utils.files import load, save
 
 __all__ = [
     "OUTPUT", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "Generator",
@@ -121,10 +120,17 @@ half, float, double, short, int, long = float16, float32, float64, int16, int32,
 newaxis = None
 
 
+_LATER = {"as_torch": "interop", "load": "utils.files", "save": "utils.files"}
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_LATER]
+
+
 def __getattr__(name: str) -> _Any:
-    """The visualizer, the grader and `as_torch` need large libraries, so they load on first use."""
-    if name == "as_torch":
-        return _importlib.import_module(f"{__name__}.interop").as_torch
+    """The visualizer, the grader and a few functions need large libraries, so they load on first use."""
+    if name in _LATER:
+        return getattr(_importlib.import_module(f"{__name__}.{_LATER[name]}"), name)
     if name in ("viz", "grading"):
         return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(

@@ -8,7 +8,6 @@ from .arrays import devices, dtypes
 from .core import op
 from .ops import conventions
 from .tensors import arithmetic, comparisons, creation, data, generators, pointwise, random, sampling
-from .utils import files
 
 _MODULES = {
     "core.backend": devices,
@@ -16,7 +15,6 @@ _MODULES = {
     "core.dtypes": dtypes,
     "core.errors": errors,
     "core.modes": modes,
-    "utils._files": files,
 }
 _MEMBERS: list[tuple[Any, str, Any]] = [  # where they were, their names, and where they are
     (op, "raw", devices),
