@@ -25,7 +25,7 @@ definition in other ops, which the visualizer can open.
 """
 INTERNAL = ("array", "remember", "tensor_class", "trace_key", "version")  # the engine's own, on Tensor
 MODULES = [
-    tl, tl.linalg, tl.cuda, tl.accelerator, tl.backends, tl.testing,
+    tl, tl.linalg, tl.cuda, tl.accelerator, tl.backends, tl.special, tl.testing,
     tl.autograd, tl.autograd.functional, tl.autograd.forward_ad, tl.nn,
     tl.nn.functional, tl.nn.init, tl.nn.utils, tl.nn.utils.rnn, tl.optim, tl.optim.lr_scheduler,
     tl.utils.data, tl.utils.checkpoint, tl.distributions, tl.ops,

@@ -18,8 +18,8 @@ from .tensors.tensor import Tensor
 
 __all__ = [
     "LinAlgError", "cholesky", "cross", "det", "eigh", "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm",
-    "matrix_power", "matrix_rank", "multi_dot", "norm", "pinv", "qr", "slogdet", "solve", "svd", "svdvals",
-    "vecdot", "vector_norm",
+    "matrix_power", "matrix_rank", "multi_dot", "norm", "pinv", "qr", "slogdet", "solve", "solve_triangular",
+    "svd", "svdvals", "vecdot", "vector_norm",
 ]  # fmt: skip
 
 matmul, matrix_power = Tensor.matmul, Tensor.matrix_power
@@ -83,6 +83,21 @@ def solve(A: Tensor, B: Tensor) -> Tensor:
     if B.ndim == 1 or B.shape == A.shape[:-1]:
         return Solve()(A, B.unsqueeze(-1)).squeeze(-1)
     return Solve()(A, B)
+
+
+@checked
+@composite
+def solve_triangular(A: Tensor, B: Tensor, *, upper: bool) -> Tensor:
+    """`solve`, reading one triangle of A."""
+    return Solve()(A.triu() if upper else A.tril(), B)
+
+
+@checked
+@composite
+def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
+    """The X for which A @ X = input, given the Cholesky factor of A."""
+    L = input2.mT if upper else input2
+    return solve_triangular(L.mT, solve_triangular(L, input, upper=False), upper=True)
 
 
 @checked

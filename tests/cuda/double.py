@@ -132,12 +132,18 @@ def searchsorted(a, v, side="left"):
     return fresh(np.searchsorted(host(a), host(v), side))
 
 
-def erf(x):
-    return kernel(scipy.special.erf, host(x), dtype="float32" if x.dtype.char == "f" else "float64")
+def _special(name):
+    def function(x):
+        return kernel(
+            getattr(scipy.special, name), host(x), dtype="float32" if x.dtype.char == "f" else "float64"
+        )
+
+    function.__name__ = name
+    return function
 
 
-def erfinv(x):
-    return kernel(scipy.special.erfinv, host(x), dtype="float32" if x.dtype.char == "f" else "float64")
+def polygamma(n, x):
+    return kernel(scipy.special.polygamma, n, host(x))
 
 
 _errors = {"linalg": "ignore"}
@@ -267,5 +273,10 @@ cupy = _module(
     ),
 )
 MODULES = _named(
-    cupy, _module("cupyx", errstate=errstate), _module("cupyx.scipy.special", erf=erf, erfinv=erfinv)
+    cupy,
+    _module("cupyx", errstate=errstate),
+    _module(
+        "cupyx.scipy.special",
+        **_named(polygamma, *map(_special, ("erf", "erfc", "erfinv", "gammaln", "digamma"))),
+    ),
 )

@@ -14,6 +14,7 @@ SQUARE, EMPTY, ONE = signed(2, 3, 3) + np.diag([2, 3, 5]), np.zeros((0, 3)), np.
 TIED = np.array([[2.0, 1, 2, 0, 1], [3, 3, 0, 0, 3]])
 WHOLE, INDEX, MASK = np.array([[-7, 7, 4], [5, -9, 0]]), np.array([2, 0]), signed(3, 4, phase=2.0) > 0
 NAN = np.array([[1, np.nan, 3, 2], [4, 1, 2, 0]])
+PLACES = np.array([[2, 0, 2, 2, 0], [1, 1, 1, 0, 0]])
 POINTS = [-2.0, -1.0, 0.0, 0.5, 1.0, 2.0, np.inf, -np.inf, np.nan]
 
 # A name, its operands, and optionally its keywords.
@@ -61,6 +62,16 @@ CASES = [
     *[("linalg.matrix_norm", CUBE**3, order, (2, 0), True) for order in ("fro", "nuc", 2, -2, 1)],
     ("linalg.svdvals", CUBE**3), ("linalg.eigvalsh", SQUARE), ("linalg.eigvalsh", SQUARE, "U"),
     ("linalg.qr", SQUARE), ("linalg.qr", X.T**3), ("linalg.qr", X**3),
+    ("erfc", 3 * X), ("lgamma", 4 * X), ("digamma", 4 * X), ("special.gammaln", abs(WHOLE) + 1),
+    ("copysign", X, ROW), ("copysign", WHOLE, -0.0), ("renorm", CUBE, 2, 1, 1.9), ("hsplit", X, 2),
+    ("vsplit", X, [1]), ("diagflat", TIED, 1), ("combinations", ROW, 3), ("combinations", ROW, 2, True),
+    ("unravel_index", abs(WHOLE), (2, 5)), ("trapezoid", X, ROW), ("trapezoid", X, {"dx": 2, "dim": 0}),
+    ("repeat_interleave", INDEX), ("linalg.solve_triangular", SQUARE, X, {"upper": True}),
+    *[
+        ("scatter_reduce", x, 1, PLACES, src, way, {"include_self": own})
+        for way, own in itertools.product(("sum", "mean", "amax", "amin"), (False, True))
+        for x, src in ((X, signed(2, 5, phase=1.0)), (TIED[:, 1:] + 0.5, TIED), (WHOLE, TIED.astype(int)))
+    ],
 ]  # fmt: skip
 
 
@@ -100,6 +111,8 @@ def test_functions_of_lists_and_sizes(torch):
         (lambda lib, a, b: lib.linalg.lstsq(a, b).solution, (X.T**3, Y.T)),
         (lambda lib, i, w: i.bincount(w.detach()), (np.array([1, 3, 1, 0]), ROW)),
         (lambda lib, x: (reversed(x), x << 1, x >> 1, 1 << x.abs()), (WHOLE,)),
+        (lambda lib, x: (x.detach().heaviside(x.detach() * 0 + 3), lib.max(x, other=2 - x)), (TIED - 1,)),
+        (lambda lib, a, b: lib.cholesky_solve(b, a.tril()), (SQUARE, X)),
         (lambda lib, x: x.detach().matrix_power(0), (SQUARE,)),
         (lambda lib: (lib.logspace(-1, 2, 5), lib.tril_indices(3, 4, 1), lib.triu_indices(3, 2, -1)), ()),
     ]:

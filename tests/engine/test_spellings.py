@@ -19,6 +19,7 @@ ARGUMENTS = {
     "addmm": (Y, Y), "baddbmm": (Y[None], Y[None]), "addmv": (Y, Y[0]), "cumsum": (1,), "cumprod": (0,),
     "lerp": (Y, 0.3), "masked_scatter": (X > 0.5, Y), "clamp_min": (0.5,), "clamp_max": (0.5,),
     "clamp": (0.4, 0.6), "transpose": (0, 1), "movedim": (0, 1), "unsqueeze": (1,), "outer": (Y[0],),
+    "copysign": (-Y,), "renorm": (2, 0, 0.8), "scatter_reduce": (0, WHOLE % 2, Y[:2, :2].copy(), "mean"),
 }  # fmt: skip
 BINARY = "atan2 div eq floor_divide fmod ge gt hypot le lt mul ne remainder sub xlogy and or xor shift"
 
@@ -142,6 +143,28 @@ def test_typed_tensors(torch, word):
     assert facts(tl) == facts(torch)
 
 
+def test_options_that_only_say_how_memory_is_used(torch):
+    def facts(lib):
+        x = lib.ones(2, 3, layout=lib.strided, pin_memory=False).T
+        made = [x.clone(memory_format=kind) for kind in (lib.preserve_format, lib.contiguous_format)]
+        made.append(lib.zeros_like(x, memory_format=lib.contiguous_format))
+        return [(y.tolist(), y.stride(), str(y.layout)) for y in made], x.apply_(lambda v: v + 1).tolist()
+
+    assert facts(tl) == facts(torch)
+    with pytest.raises(TypeError, match="memory_format"):
+        tl.ones(2).clone(memory_format="channels_last")
+
+
+def test_an_assigned_buffer_is_registered(torch):
+    def facts(lib):
+        model = lib.nn.Linear(1, 1)
+        model.kept, model.lost = lib.nn.Buffer(lib.ones(2)), lib.nn.Buffer(lib.ones(1), persistent=False)
+        model.type(lib.DoubleTensor)
+        return list(model.state_dict()), [(name, x.type()) for name, x in model.named_buffers()]
+
+    assert facts(tl) == facts(torch)
+
+
 def test_questions_about_memory(torch):
     def facts(lib):
         x = tensor_of(lib, signed(2, 3, 4))
@@ -176,6 +199,11 @@ def test_an_array_on_the_left_keeps_the_graph(name):
         close(ours, truth)
         if truth.requires_grad:
             close(*(tl.autograd.grad(y.sum(), x)[0] for y in (ours, truth)))
+
+
+def test_a_numpy_number_on_the_left_counts_as_a_number():
+    x = tl.tensor(0.1)
+    assert np.float64(0.1) == x and (np.float64(2) * x).dtype == tl.float32
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ SLIPS = [
     (RuntimeError, ["(3, 4)", "(2, 4)"], lambda: placed(nn.Bilinear(3, 4, 1))(ones(2, 4), ones(2, 3))),
     (AssertionError, ["5", "num_heads 2"], lambda: nn.MultiheadAttention(5, 2)),
     (ValueError, ["rho", "2"], lambda: optim.Adadelta([leaf()], rho=2)),
-    (TypeError, ["'fused'"], lambda: optim.AdamW([leaf()], fused=True)),
+    (TypeError, ["'differentiable'"], lambda: optim.AdamW([leaf()], differentiable=True)),
     (ValueError, ["num_workers", "-1"], lambda: DataLoader([1], num_workers=-1)),
     (AttributeError, ["NoSuper", "super().__init__()"], NoSuper),
     (NotImplementedError, ["ModuleList", "forward"], lambda: nn.ModuleList()(ones(1))),

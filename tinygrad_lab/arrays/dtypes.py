@@ -19,6 +19,7 @@ class dtype:
         self.name = name
         self.dtype = self.__numpy_dtype__ = np.dtype(name)  # the attributes that NumPy looks for
         self.is_floating_point = self.dtype.kind == "f"
+        self.is_signed, self.is_complex = self.dtype.kind in "if", False
         self.itemsize = self.dtype.itemsize
 
     def __repr__(self) -> str:

@@ -24,10 +24,10 @@ def divide_whole(a: Array, b: Array) -> tuple[Array, Array]:
     return quotient, arrays.where(flipped, rest + b, rest)
 
 
-def special(name: str, x: Array) -> Array:
+def special(name: str, x: Array, *before: int) -> Array:
     """Call a function of `scipy.special`."""
     functions = importlib.import_module("scipy.special" if xp(x) is np else "cupyx.scipy.special")
-    return getattr(functions, name)(x).astype(x.dtype, copy=False)
+    return getattr(functions, name)(*before, x).astype(x.dtype, copy=False)
 
 
 def erf(x: Array) -> Array:

@@ -36,6 +36,9 @@ class FunctionCtx:
     def mark_non_differentiable(self, *outputs: Tensor) -> None:
         self._constants = outputs
 
+    def set_materialize_grads(self, value: bool) -> None:
+        """With False, PyTorch may hand `backward` None for an unused output. Here it always gets zeros."""
+
     def mark_dirty(self, *inputs: Tensor) -> None:
         raise UnsupportedError("A Function cannot change its inputs in place. Return a new tensor.")
 

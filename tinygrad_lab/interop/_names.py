@@ -6,6 +6,7 @@ from ..nn import init
 from ..optim.lr_scheduler import LRScheduler
 from ..tensors.tensor import Tensor
 from ._draws import fork_rng
+from ._habits import DataParallel, inclusive_range, set_default_tensor_type
 from ._workers import DataLoader, get_worker_info
 
 # PyTorch spreads a package's names over inner modules, and programs import from those too.
@@ -15,7 +16,7 @@ PARTS = {
     "torch.distributions": (
         "bernoulli categorical distribution independent kl multinomial multivariate_normal normal uniform"
     ),
-    "torch.nn": "modules parameter",
+    "torch.nn": "modules parallel parameter",
     "torch.nn.modules": (
         "activation batchnorm container conv distance dropout flatten fold instancenorm lazy linear loss "
         "module normalization padding pixelshuffle pooling rnn sparse transformer upsampling"
@@ -45,7 +46,12 @@ def _seed_gpu(seed: int) -> None:
 
 
 EXTRAS: dict[str, dict[str, Any]] = {
-    "torch": {"__version__": "2.13.0+tinygrad.lab"},  # the release whose numbers these are
+    "torch": {
+        "__version__": "2.13.0+tinygrad.lab",  # the release whose numbers these are
+        "range": inclusive_range,
+        "set_default_tensor_type": set_default_tensor_type,
+    },
+    "torch.nn": {"DataParallel": DataParallel},
     "torch.version": {"cuda": None},
     "torch.random": {"fork_rng": fork_rng},
     "torch.nn.init": {  # the names from before the underscore, and one that copied layers use
@@ -61,12 +67,16 @@ EXTRAS: dict[str, dict[str, Any]] = {
 NEED_PYTORCH = ("torchvision", "torchaudio", "torchtext", "torchdata", "functorch")
 
 _OUT_OF_SCOPE = {
-    "complex numbers": "complex complex64 complex128 cfloat cdouble view_as_complex view_as_real polar",
+    "complex numbers": (
+        "complex complex64 complex128 cfloat cdouble view_as_complex view_as_real polar linalg.eig"
+    ),
     "bfloat16": "bfloat16",
     "Fourier transforms": "fft stft istft",
     "sparse tensors": "sparse sparse_coo_tensor sparse_csr_tensor",
     "quantization": "quantization ao qint8 quint8 quantize_per_tensor",
-    "distributed training": "distributed multiprocessing nn.parallel nn.DataParallel utils.data.distributed",
+    "distributed training": (
+        "distributed multiprocessing nn.parallel.DistributedDataParallel utils.data.distributed"
+    ),
     "PyTorch's compilers and exporters": "jit compile compiler fx onnx export",
     "function transforms (see torch.autograd.functional)": "func vmap",
     "mixed precision": "amp autocast cuda.amp",

@@ -10,7 +10,6 @@ from typing import Any
 
 from .. import linalg, nn, optim
 from ..arrays.dtypes import dtype
-from ..core.graph import Node
 from ..tensors.base import Size
 from ..tensors.tensor import Tensor
 from . import _grad_fns
@@ -103,9 +102,6 @@ def _name_nodes() -> None:
             wrap(owner, name, _grad_fns.labelling, rule)
     wrap(Tensor, "__iter__", _grad_fns.unbinding)
     wrap(Tensor, "grad_fn", lambda get: lambda tensor: _grad_fns.named(get(tensor)))
-    wrap(
-        Node, "next_functions", lambda get: lambda node: tuple((_grad_fns.named(n), k) for n, k in get(node))
-    )
 
 
 def print_as_pytorch() -> None:

@@ -3,8 +3,8 @@
 import sys
 
 from ..core.state import state
-from ..tensors.ufuncs import Ufuncs
 from ._draws import draw_as_pytorch
+from ._habits import accept_pytorchs_habits
 from ._layouts import lay_out_as_pytorch
 from ._modules import Importer, StandIn
 from ._order import order_as_pytorch
@@ -27,7 +27,7 @@ def as_torch() -> None:
     sys.modules.pop("torch", None)  # a None there forbids the import
     sys.meta_path.insert(0, Importer())
     type(state).convention = state.convention = "pytorch"  # for every thread, and for this one
-    Ufuncs.lenient = True
+    accept_pytorchs_habits()
     lay_out_as_pytorch()
     order_as_pytorch()
     draw_as_pytorch()

@@ -21,7 +21,7 @@ from ..tensors.data import to_write
 from ..tensors.gradients import clear_gradients
 from ..tensors.tensor import Tensor
 from ._hooks import Hooked
-from ._parameter import Parameter, Uninitialized
+from ._parameter import Buffer, Parameter, Uninitialized
 from .functional.checks import with_old_reduction
 
 
@@ -87,6 +87,9 @@ class Module(Hooked):
             table = "_parameters"
         elif isinstance(value, Module) and old != "_parameters":
             table = "_modules"
+        elif isinstance(value, Buffer) and old != "_parameters":
+            table = "_buffers"
+            (self._unsaved.discard if value.persistent else self._unsaved.add)(name)
         if table is None:
             return super().__setattr__(name, value)
         if table != old and (old or name in vars(self)):
@@ -293,8 +296,12 @@ class Module(Hooked):
     def cpu(self) -> Self:
         return self.to("cpu")
 
-    def cuda(self) -> Self:
-        return self.to("cuda")
+    def cuda(self, device: Any = None) -> Self:
+        return self.to(device or "cuda")
+
+    def type(self, dst_type: Any) -> Self:
+        """The older form of `to`, which also takes a type such as FloatTensor."""
+        return self.to(dst_type if isinstance(dst_type, dtypes.dtype) else empty(0).type(dst_type))
 
     def half(self) -> Self:
         return self.to(dtypes.float16)

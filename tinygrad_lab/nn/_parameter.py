@@ -31,6 +31,14 @@ class Parameter(Tensor):
         return f"Parameter containing:\n{super().__repr__()}"
 
 
+class Buffer(Tensor):
+    """A tensor that is not learned. Assigning one to a Module's attribute is `register_buffer`."""
+
+    def __init__(self, data: Tensor | None = None, *, persistent: bool = True) -> None:
+        data = Parameter(data, requires_grad=False)
+        self.array, self.version, self.name, self.persistent = data.array, data.version, data.name, persistent
+
+
 class Uninitialized(Tensor):
     """Has a dtype and a device, but no cells yet. It gets them in place, so an optimizer may hold it now."""
 

@@ -16,6 +16,7 @@ from . import (  # noqa: F401
     powers,
     products,
     random,
+    special,
     updates,
     writes,
 )  # fmt: skip

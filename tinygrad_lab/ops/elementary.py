@@ -3,7 +3,7 @@
 import math
 
 from ..arrays.devices import Array, xp
-from ..arrays.routines import erf, special
+from ..arrays.routines import erf
 from ..core.op import OUTPUT, Elementwise, Value, Values
 
 SATURATED = 1e-4  # the visualizer calls a slope below this flat
@@ -268,15 +268,3 @@ class Erf(Smooth):
     def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
         (x,) = operands
         return grad * (2 / math.sqrt(math.pi) * Exp()(-x * x))
-
-
-class Erfinv(Smooth):
-    reads = ((OUTPUT,),)
-    formula, rules = "erf⁻¹({x})", ("g · √π/2 · exp({y}²)",)
-    sentence = "An inverse function's slope is one over the function's own slope at the result."
-
-    def forward(self, x: Array) -> Array:
-        return special("erfinv", x)
-
-    def backward(self, i: int, grad: Value, operands: Values, output: Value) -> Value:
-        return grad * (math.sqrt(math.pi) / 2 * Exp()(output * output))

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays.devices import Shape
 from ..arrays.dtypes import Number, can_cast, dtype_of_number
+from ..arrays.formats import contiguous_format, preserve_format, strided
 from ..core.record import Traced, wrap
 from ..core.state import state
 from ..errors import ArgumentError, DtypeError, RangeError, UnsupportedError
@@ -19,6 +20,7 @@ C = TypeVar("C", bound=type)
 Dims = int | Sequence[int] | None
 
 _ALIASES = {"axis": "dim", "keepdims": "keepdim", "input": "self", "split_size": "split_size_or_sections"}
+_HINTS = ("pin_memory", "foreach", "fused")  # these choose how PyTorch works, and cannot change a result
 _FROM_NUMPY = (
     "If NumPy made this call, write x.{}() yourself to keep the gradient, or give NumPy the bare values: "
     "x.detach().cpu().numpy()."
@@ -40,6 +42,9 @@ def checked(function: F) -> F:
         if options.get("out") is not None and "out" not in known:
             out = options.pop("out")
             return _deliver(function.__name__, call(*args, **options), out)
+        if options.get("memory_format") is contiguous_format:
+            del options["memory_format"]
+            return call(*args, **options).contiguous()
         if not known.issuperset(options):
             called = type(args[0]) if function.__name__ == "__init__" else function
             options = _renamed(called.__name__, accepted, options)
@@ -63,6 +68,8 @@ def checked_methods(cls: C) -> C:
 def _renamed(name: str, accepted: list[str], options: dict[str, Any]) -> dict[str, Any]:
     result, from_numpy = {}, "out" in options and "axis" in options  # as np.mean(x) calls x.mean
     for key, value in options.items():
+        if key not in accepted and (key in _HINTS or value is strided or value is preserve_format):
+            continue
         spelling = key if key in accepted else _ALIASES.get(key, "axis" if key == "dim" else key)
         if spelling not in accepted:
             others = ", ".join(other for other in accepted if other != "self") or "no keywords"

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import devices
 from ..arrays.devices import CPU, CUDA, Array, DeviceLike, to_device
 from ..arrays.dtypes import DtypeLike, as_dtype
+from ..arrays.formats import strided
 from ..core.record import apply, wrap
 from ..errors import ShapeError
 from ..ops.shapes import Copy, Detach, Transfer
@@ -60,6 +61,8 @@ class Conversions(TensorBase):
         while hasattr(block.base, "strides") and hasattr(block.base, "base"):
             block = block.base
         return (self.data_ptr() - wrap(block).data_ptr()) // self.array.itemsize
+
+    layout, is_sparse = strided, False
 
     def is_complex(self) -> bool:
         return False

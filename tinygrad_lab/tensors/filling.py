@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 from ..core.op import Value
@@ -29,6 +30,16 @@ class Filling(TensorBase):
 
     def zero_(self) -> Self:
         return self.copy_(0)
+
+    def apply_(self, callable: Callable[[Any], Any]) -> Self:
+        """Replace each cell with what a Python function makes of it. That has no gradient."""
+        if self.requires_grad:
+            raise RuntimeError("apply_ would lose this tensor's gradient. Use tensor functions, or detach().")
+        return self.copy_(self.new_tensor([callable(x) for x in self.flatten().tolist()]).reshape(self.shape))
+
+    def resize(self, *sizes: Any) -> Self:
+        """The older name of `reshape`."""
+        return self.reshape(*sizes)
 
     def resize_(self, *sizes: Any) -> Self:
         """Take another shape, and keep the first cells. Any new ones are 0."""

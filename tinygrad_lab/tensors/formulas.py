@@ -7,9 +7,10 @@ from typing import Any, Self
 
 from ..core.op import Value
 from ..core.record import apply
+from ..errors import ArgumentError
 from ..modes import composite
 from ..ops.kinks import Where
-from .arguments import checked_methods
+from .arguments import axis_of, checked_methods
 from .base import TensorBase
 from .checks import kind_of
 from .data import to_write
@@ -52,6 +53,25 @@ class Formulas(TensorBase):
         a, b = _both(self, other)
         sign = (1 - 2 * (a < 0)).to(a.dtype)
         return sign * ((sign * a) % b.abs())
+
+    @composite
+    def copysign(self, other: Value) -> Self:
+        a, b = (x * 1.0 for x in _both(self, other))
+        return a.abs() * (1 - 2 * ((b < 0) | (1 / b < 0)))  # 1 / b tells −0 from 0
+
+    @composite
+    def heaviside(self, values: Value) -> Self:
+        """0 below 0, 1 above it, and `values` at it."""
+        return values.where(self.eq(0), self.gt(0).to(self.dtype))
+
+    @composite
+    def renorm(self, p: float, dim: int, maxnorm: float) -> Self:
+        """Shrink each slice along `dim` whose norm is over `maxnorm` to that norm."""
+        others = [axis for axis in range(self.ndim) if axis != axis_of(dim, self.shape)]
+        if not others or p <= 0 or maxnorm < 0:
+            raise ArgumentError(f"renorm needs 2 axes, p > 0, maxnorm ≥ 0: got {self.shape}, {p}, {maxnorm}.")
+        norms = self.norm(p, others, keepdim=True)
+        return self.mul((maxnorm / (norms + 1e-7)).where(norms > maxnorm, 1.0))
 
     @composite
     def exp2(self) -> Self:

@@ -64,6 +64,8 @@ rot90, searchsorted, select, take = T.rot90, T.searchsorted, T.select, T.take
 take_along_dim, tensor_split, unique = T.take_along_dim, T.tensor_split, T.unique
 unique_consecutive, xlogy, clamp_, fill_, relu_ = T.unique_consecutive, T.xlogy, T.clamp_, T.fill_, T.relu_
 zero_ = T.zero_
+copysign, diagflat, digamma, erfc, heaviside = T.copysign, T.diagflat, T.digamma, T.erfc, T.heaviside
+hsplit, lgamma, renorm, scatter_reduce, vsplit = T.hsplit, T.lgamma, T.renorm, T.scatter_reduce, T.vsplit
 
 S: Any = Tensor  # for the methods that spellings.py adds
 absolute, arccos, arccosh, arcsin, arcsinh = S.absolute, S.arccos, S.arccosh, S.arcsin, S.arcsinh
@@ -173,3 +175,15 @@ def std_mean(
 ) -> tuple[Tensor, Tensor]:
     mean = input.mean(None if isinstance(dim, bool) else dim, keepdim)
     return input.std(dim, unbiased, keepdim, correction=correction), mean
+
+
+@checked
+@composite
+def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float = 1, dim: int = -1) -> Tensor:
+    """The area under straight lines through the points."""
+    y = y.movedim(dim, -1)
+    widths = dx if x is None else (x if x.ndim == 1 else x.movedim(dim, -1)).diff()
+    return ((y[..., 1:] + y[..., :-1]) * widths).sum(-1) / 2
+
+
+trapz = trapezoid

@@ -68,6 +68,14 @@ def _adds_exactly(x: Any) -> bool:
     return x.dtype.name in ("float32", "float64")
 
 
+def _winners(x: Any, own: Any, dim: int, index: Any, src: Any, largest: bool) -> tuple[Any, Any]:
+    """Which cells of x, of those that take part, and which of src are the best in their place."""
+    ranked, order = src.sort(dim, descending=not largest)
+    best = x.scatter(dim, index.gather(dim, order), ranked)  # the last one written stays
+    best = (best.maximum(x) if largest else best.minimum(x)).where(own, best)
+    return own & ((x == best) | x.isnan()), (src == best.gather(dim, index)) | src.isnan()
+
+
 @checked_methods
 class Indexing(TensorBase):
     def __getitem__(self, key: Any) -> Self:
@@ -103,6 +111,25 @@ class Indexing(TensorBase):
     def scatter(self, dim: int, index: Value, src: Value = None, *, value: Value = None) -> Self:
         """Write each cell of `src`, or one number, where `gather` would have read it."""
         return self.clone().scatter_(dim, index, src, value=value)
+
+    @composite
+    def scatter_reduce(
+        self, dim: int, index: Value, src: Value, reduce: str, *, include_self: bool = True
+    ) -> Self:
+        """Each cell becomes the "sum", "mean", "amax" or "amin" of itself and the values sent to it."""
+        if reduce not in ("sum", "mean", "amax", "amin"):
+            raise ArgumentError(f"scatter_reduce can take the sum, mean, amax or amin, but not {reduce!r}.")
+        _, x, index = _along("scatter_reduce", self, dim, index)
+        src, zeros = _source("scatter_reduce", x, src, index.shape), x.new_zeros(x.shape, dtype="int64")
+        sent = index.new_ones(index.shape, dtype="bool")
+        own = (zeros.scatter_add(dim, index, sent.long()) == 0) | include_self
+        if reduce in ("amax", "amin"):  # the mean of the winners, so that tied ones share the gradient
+            own, sent = _winners(x.detach(), own, dim, index, src.detach(), reduce == "amax")
+        total = x.masked_fill(~own, 0).scatter_add(dim, index, src.masked_fill(~sent, 0))
+        if reduce != "sum":
+            count = own.long().scatter_add(dim, index, sent.long())
+            total = total.div(count, rounding_mode=None if x.is_floating_point() else "floor").to(x.dtype)
+        return total.reshape(self.shape)
 
     def index_select(self, dim: int, index: Value) -> Self:
         """The slices along `dim` that a vector of indices names."""
@@ -144,8 +171,10 @@ class Indexing(TensorBase):
         return self
 
     @composite
-    def repeat_interleave(self, repeats: Value, dim: int | None = None) -> Self:
-        """Repeat each slice in turn: [a, b] becomes [a, a, b, b]."""
+    def repeat_interleave(self, repeats: Value = None, dim: int | None = None) -> Self:
+        """Repeat each slice in turn: [a, b] becomes [a, a, b, b]. Alone, [1, 2] gives [0, 1, 1]."""
+        if repeats is None:
+            return (self.new_ones(len(self)).cumsum(0) - 1).repeat_interleave(self)
         x, axis = (self.flatten(), 0) if dim is None else (self, axis_of(dim, self.shape))
         counts = np.array(repeats.tolist() if isinstance(repeats, TensorBase) else repeats)
         if counts.shape not in ((), (1,), (x.size(axis),)) or (counts < 0).any():

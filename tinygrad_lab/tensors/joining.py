@@ -1,5 +1,7 @@
 """Functions of several tensors that only line them up: NumPy's ways to stack, and grids of pairs."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -97,3 +99,21 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
         "broadcast_tensors", *(x.shape for x in listed_tensors("broadcast_tensors", tensors))
     )
     return tuple(x.expand(shape) for x in tensors)
+
+
+@checked
+def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
+    """A row for each way to choose r cells of a vector."""
+    if input.ndim != 1 or r < 1:
+        raise ShapeError(f"combinations needs a vector and r ≥ 1, but got shape {input.shape} and {r}.")
+    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
+    return input[input.new_tensor(list(choose(range(len(input)), r)), dtype="int64").reshape(-1, r)]
+
+
+@checked
+def unravel_index(indices: Tensor, shape: Any) -> tuple[Tensor, ...]:
+    """Turn positions in reading order into one position along each axis."""
+    sizes = sizes_of([shape])
+    if indices.array.dtype.kind not in "iu":
+        raise TypeError(f"unravel_index needs integers, not {indices.dtype}.")
+    return tuple(indices // math.prod(sizes[k + 1 :]) % size for k, size in enumerate(sizes))

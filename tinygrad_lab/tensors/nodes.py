@@ -15,15 +15,18 @@ def number_came_first(result: Any) -> Any:
     return result
 
 
+def operand_order(node: Node) -> list[int]:
+    """The operands that could have a gradient, as PyTorch lists them."""
+    order = [i for i in range(len(node.inputs)) if node.op.reads[i] is not None]
+    return order[::-1] if getattr(node.saved[0], "is_number", False) else order
+
+
 def _next_functions(node: Node) -> tuple[tuple[Node | None, int], ...]:
-    """The node of each operand that could have a gradient, or None where it needs none.
+    """The node of each operand, or None where it needs no gradient.
 
     The 0 beside it says which result of that node is meant, and a node here has only one.
     """
-    sources = [source for i, source in enumerate(node.inputs) if node.op.reads[i] is not None]
-    if getattr(node.saved[0], "is_number", False):
-        sources.reverse()
-    return tuple((source, 0) for source in sources)
+    return tuple((node.inputs[i], 0) for i in operand_order(node))
 
 
 def _variable(node: Node) -> Any:

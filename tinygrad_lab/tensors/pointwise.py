@@ -11,7 +11,7 @@ from ..core.op import Value
 from ..core.record import apply
 from ..errors import ArgumentError
 from ..modes import composite
-from ..ops import elementary, kinks, plane
+from ..ops import elementary, kinks, plane, special
 from ..ops.ties import Maximum, Minimum
 from .arguments import checked_methods
 from .base import TensorBase
@@ -85,7 +85,16 @@ class Pointwise(TensorBase):
         return apply(elementary.Erf(), self)
 
     def erfinv(self) -> Self:
-        return apply(elementary.Erfinv(), self)
+        return apply(special.Erfinv(), self)
+
+    def erfc(self) -> Self:
+        return apply(special.Erfc(), self)
+
+    def lgamma(self) -> Self:
+        return apply(special.Lgamma(), self)
+
+    def digamma(self) -> Self:
+        return apply(special.Lgamma(1), self)
 
     def atan2(self, other: Value) -> Self:
         return apply(plane.Atan2(), self, other)

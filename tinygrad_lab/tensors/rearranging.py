@@ -26,6 +26,12 @@ def _along(x: Any, dim: int, key: Any) -> Any:
     return x[_on_axis(x, dim, key)]
 
 
+def _split_evenly(x: Any, cuts: Any, dim: int) -> tuple[Any, ...]:
+    if isinstance(cuts, int) and cuts > 0 and x.size(dim) % cuts:
+        raise ShapeError(f"Axis {dim} of shape {x.shape} has no {cuts} equal pieces. Use tensor_split.")
+    return x.tensor_split(cuts, dim)
+
+
 @checked_methods
 class Rearranging(TensorBase):
     def select(self, dim: int, index: int) -> Self:
@@ -59,6 +65,15 @@ class Rearranging(TensorBase):
             each, longer = divmod(self.size(dim), cuts)
             cuts = [k * each + min(k, longer) for k in range(1, cuts)]
         return tuple(_along(self, dim, slice(*ends)) for ends in itertools.pairwise([0, *cuts, None]))
+
+    def hsplit(self, indices_or_sections: Any) -> tuple[Self, ...]:
+        return _split_evenly(self, indices_or_sections, 1 if self.ndim > 1 else 0)
+
+    def vsplit(self, indices_or_sections: Any) -> tuple[Self, ...]:
+        return _split_evenly(self, indices_or_sections, 0)
+
+    def diagflat(self, offset: int = 0) -> Self:
+        return self.flatten().diag(offset)
 
     @composite
     def diag_embed(self, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Self:

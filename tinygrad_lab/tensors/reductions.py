@@ -69,13 +69,17 @@ class Reductions(TensorBase):
         """The smallest value along axes. By default, tied cells split the gradient."""
         return apply(Amin(axes_of(dim, self.array.shape), keepdim, ties), self)
 
-    def max(self, dim: Any = None, keepdim: bool = False, ties: str | None = None) -> Any:
+    def max(
+        self, dim: Any = None, keepdim: bool = False, ties: str | None = None, *, other: Value = None
+    ) -> Any:
         """max() is amax over all cells; max(dim) gives (values, indices); max(other) is maximum."""
-        return self._extreme("max", dim, keepdim, ties)
+        return self._extreme("max", dim if other is None else other, keepdim, ties)
 
-    def min(self, dim: Any = None, keepdim: bool = False, ties: str | None = None) -> Any:
+    def min(
+        self, dim: Any = None, keepdim: bool = False, ties: str | None = None, *, other: Value = None
+    ) -> Any:
         """min() is amin over all cells; min(dim) gives (values, indices); min(other) is minimum."""
-        return self._extreme("min", dim, keepdim, ties)
+        return self._extreme("min", dim if other is None else other, keepdim, ties)
 
     def _extreme(self, name: str, dim: Any, keepdim: bool, ties: str | None) -> Any:
         if isinstance(dim, TensorBase):

@@ -14,10 +14,11 @@ _SYNONYMS = {
 }  # fmt: skip
 _NEW_VALUES = """
     abs acos acosh addmm addmv asin asinh atan atan2 atanh baddbmm bitwise_and bitwise_left_shift bitwise_not
-    bitwise_or bitwise_right_shift bitwise_xor ceil clamp_max clamp_min cos cosh cumprod cumsum deg2rad eq erf
-    erfinv exp exp2 expm1 floor floor_divide fmod frac ge gt hypot le lerp log log10 log1p log2 logical_and
-    logical_not logical_or logical_xor logit lt masked_scatter nan_to_num ne neg rad2deg reciprocal remainder
-    round rsqrt sigmoid sign sin sinh sqrt square tan tanh tril triu trunc xlogy
+    bitwise_or bitwise_right_shift bitwise_xor ceil clamp_max clamp_min copysign cos cosh cumprod cumsum
+    deg2rad digamma eq erf erfc erfinv exp exp2 expm1 floor floor_divide fmod frac ge gt hypot le lerp lgamma
+    log log10 log1p log2 logical_and logical_not logical_or logical_xor logit lt masked_scatter nan_to_num ne
+    neg rad2deg reciprocal remainder renorm round rsqrt scatter_reduce sigmoid sign sin sinh sqrt square tan
+    tanh tril triu trunc xlogy
 """
 _NEW_SHAPE = "squeeze t transpose unsqueeze"
 

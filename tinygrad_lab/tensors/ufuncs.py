@@ -41,6 +41,8 @@ def _refusal(ufunc: np.ufunc, x: Any, in_place: bool) -> TypeError:
 def call_ufunc(x: Any, ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options: dict) -> Any:
     plain = method == "__call__" and not options
     if plain and ufunc in _OPERATORS and not isinstance(first := operands[0], Traced):
+        if isinstance(first, np.ndarray) and not first.ndim and not _OPERATORS[ufunc].startswith("__r"):
+            first = first[()]  # for a comparison, NumPy has made an array of what was a number
         return getattr(x, _OPERATORS[ufunc])(first)
     tensors: list[Any] = [y for y in operands if isinstance(y, Traced)]
     writes_to_tensor = method == "at" or any(isinstance(y, Traced) for y in options.get("out", ()))
