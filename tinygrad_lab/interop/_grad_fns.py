@@ -151,7 +151,7 @@ _METHODS: dict[str, Any] = {  # of Tensor, with the functions of the same names
         "addcdiv addcmul addmm baddbmm cdist clamp_max clamp_min diag_embed index_fill kthvalue lerp "
         "logaddexp logit masked_select std_mean take zero_"
     ),
-    "addmv": "Addmv", "cross": "LinalgCross", "swapaxes": "Transpose", "unsqueeze_": "Unsqueeze1",
+    "addmv": "Addmv", "cross": "LinalgCross",
     "__rsub__": "Rsub1", "__rtruediv__": "Mul", "__rpow__": "Pow2", "chunk": "Split",
     "copy_": "CopyBackwards.", "einsum": "View", "norm": "LinalgVectorNorm", "repeat_interleave": "View",
     "stack": "Stack", "tile": "Repeat", "to": "ToCopy", "type_as": "ToCopy", "mT": "Transpose",
@@ -199,7 +199,7 @@ _FUNCTIONS: list[tuple[str, str | None, Any]] = [
 _OPS = {
     "broadcast": "Expand", "copy": "Clone", "det": "LinalgDet", "floor_divide": "Div2", "inv": "LinalgInvEx",
     "leaf": "AccumulateGrad.", "narrow": "Slice", "overwrite": "CopySlices.", "reshape": "View",
-    "slice": "Select",
+    "singular_values": "LinalgSvd", "slice": "Select",
 }
 # fmt: on
 
