@@ -35,7 +35,7 @@ export class CloseUp {
     this.picture.setAttribute("viewBox", `0 0 ${stage.w} ${stage.h}`);
     this.picture.setAttribute("aria-label", this.view.side ? `${item.label}, ${current.phase}` : "The inputs");
     this.picture.style.maxWidth = `${stage.w * (stage.h > 300 ? 1 : 1.15)}px`;
-    this.picture.style.setProperty("--legible", `${0.8 * stage.w}px`);
+    this.picture.style.setProperty("--legible", `${0.66 * stage.w}px`);
     this.drawCells();
     this.point(null);
   }

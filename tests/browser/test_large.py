@@ -73,7 +73,9 @@ def test_a_finding_opens_at_its_layer_and_is_legible_at_600_px(open_view):
     assert "dead" in player.text(".causes")
     first, second, *_ = (plate.bounding_box() for plate in player.root.locator(".plate").all())
     assert first["y"] == second["y"]
-    assert player.root.locator(".closeup svg").evaluate("(svg) => svg.getScreenCTM().a") > 0.79
+    assert player.root.locator(".closeup").evaluate("(pane) => pane.scrollWidth <= pane.clientWidth")
+    player.root.page.set_viewport_size({"width": 390, "height": 900})  # now it scrolls, and shrinks no more
+    assert player.root.locator(".closeup svg").evaluate("(svg) => svg.getScreenCTM().a") > 0.65
 
 
 def find(player, name):
