@@ -16,7 +16,7 @@ from ._options import labelled, per_value, plane_of, window_of
 from ._view import Comparison, View, Words
 from .analysis.backward import Backward
 from .analysis.memory import Memory
-from .analysis.names import name_values
+from .analysis.names import name_values, reachable
 from .render.files import read_trace
 from .sources import source_of
 from .sources.program import Program
@@ -140,11 +140,13 @@ def program_behind(function: str, loss: Any) -> Program:
     if (source := source_of(loss)) is None:
         hint = " Pass the tensor itself, not its .item()." if isinstance(loss, float) else ""
         raise TypeError(
-            f"viz.{function} needs a tinygrad_lab Tensor, but got "
+            f"viz.{function} needs a Tensor of tinygrad_lab or PyTorch, but got "
             f"{type(loss).__module__}.{type(loss).__name__}.{hint}"
         )
-    program, caller = source(loss), sys._getframe(2)
-    name_values(program, ChainMap(caller.f_locals, caller.f_globals))
+    caller = sys._getframe(2)
+    variables = ChainMap(caller.f_locals, caller.f_globals)
+    program = source(loss, (thing for _, thing in reachable(variables)))
+    name_values(program, variables)
     return program
 
 

@@ -12,11 +12,14 @@ from ...core.op import Op
 from ...core.sweep import sweep
 from ...kernels.windows import Patchwork, windowed_rule
 from ...modes import Listener, Setting, no_grad
+from .._errors import NotKnown
 from ..sources.program import Program, Step, Value
 from ..sources.rules import call_rule, fitted, mirror
 from ..sources.untouched import same_random_state
 from .faults import Fault, first_not_finite
 from .gradients import Gradients
+
+_NOT_KEPT = "large values that were not kept. Run the forward pass inside `with viz.record():`."
 
 
 class Backward(Gradients):
@@ -25,7 +28,7 @@ class Backward(Gradients):
     def __init__(self, program: Program, seed: np.ndarray, ties: str | None = None) -> None:
         super().__init__(program, seed)
         self.ties = ties
-        self.unknown: set[Value] = set()  # behind a rule whose large values are gone
+        self.unknown: dict[Value, str] = {}  # behind a rule that cannot be run, and why not
         self.hooked: set[Value] = set()  # a hook changed the gradient
         self.borrowed: set[Value] = set()  # unknown leaves that show their .grad instead
         self.fault: Fault | None = None
@@ -54,7 +57,7 @@ class Backward(Gradients):
         if theirs is None or theirs.shape != value.shape or value not in self.finished:
             return False
         ours = self.finished[value]
-        room = np.finfo(value.dtype).eps ** 0.5 * np.abs(ours[np.isfinite(ours)]).max(initial=1e-3)
+        room = self.program.eps**0.5 * np.abs(ours[np.isfinite(ours)]).max(initial=1e-3)
         return not np.allclose(ours, theirs, 0, room, equal_nan=True)
 
     def _settle_unknown(self) -> None:
@@ -151,12 +154,18 @@ class _Rule:
         backward.program.refuse_stale(step, self.run.written)
         if not isinstance(grad, Patchwork):
             grad = backward.finished[step.output] = np.asarray(grad)
-        if step.output in backward.unknown or any(read and a is None for read, a in zip(step.read, arrays)):
-            backward.unknown.update(step.inputs[i] for i in wanted)
+        try:
+            if step.output in backward.unknown or any(
+                read and a is None for read, a in zip(step.read, arrays)
+            ):
+                raise NotKnown(backward.unknown.get(step.output, _NOT_KEPT))
+            backward.sent[step] = {}
+            if self.fast:
+                return self.fast.backward(wanted, grad, step.operands_for_rule)
+            return call_rule(step, backward.op(step), wanted, grad, arrays, self.run.written)
+        except NotKnown as why:
+            backward.withdraw(step)
+            backward.unknown.update((step.inputs[i], str(why)) for i in wanted)
             return [
                 np.broadcast_to(np.zeros((), step.records[i].dtype), step.records[i].shape) for i in wanted
             ]
-        backward.sent[step] = {}
-        if self.fast:
-            return self.fast.backward(wanted, grad, step.operands_for_rule)
-        return call_rule(step, backward.op(step), wanted, grad, arrays, self.run.written)

@@ -31,6 +31,7 @@ class Answer:
         self.true = np.zeros(value.shape) if true is None else np.asarray(true, np.float64)
         dtypes = (value.dtype, backward.seed.dtype, given.dtype)
         self.eps = max(float(np.finfo(dtype).eps) for dtype in dtypes if dtype.kind == "f")
+        self.eps = max(self.eps, value.record.eps)
         terms = np.max([_size(sample.at(value)) for sample in samples], axis=0)
         # A rule can cancel inside itself too, as in 1 − tanh². That error is relative to the largest cell.
         self._floor = 4 * self.eps * _size(self.true).max(initial=0)

@@ -16,8 +16,8 @@ _LARGEST_CONTAINER = 1000
 
 def name_values(program: Program, variables: Mapping[str, Any]) -> None:
     """Name every value, and find the paths of the modules that were called."""
-    reachable = list(_reachable(variables))
-    modules = [(name, value) for name, value in reachable if hasattr(type(value), "named_modules")]
+    named = list(reachable(variables))
+    modules = [(name, value) for name, value in named if hasattr(type(value), "named_modules")]
     outermost = {
         id(module): module for step in program.steps if (module := _outermost_module(step)) is not None
     }
@@ -25,7 +25,7 @@ def name_values(program: Program, variables: Mapping[str, Any]) -> None:
     roots = [(called.get(key, ""), module) for key, module in outermost.items()]
     paths, parameters = _module_paths(roots, [pair for pair in modules if id(pair[1]) not in outermost])
 
-    tensors = (pair for pair in reversed(reachable) if program.is_tensor(pair[1]))
+    tensors = (pair for pair in reversed(named) if program.is_tensor(pair[1]))
     known = {program.find(tensor): getattr(tensor, "name", None) or name for name, tensor in tensors}
     for value in program.values:
         path = parameters.get(id(value.tensor()))
@@ -37,7 +37,7 @@ def name_values(program: Program, variables: Mapping[str, Any]) -> None:
     _make_up_names(program, paths)
 
 
-def _reachable(variables: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def reachable(variables: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """The variables, and then the items of those that are lists or dicts."""
     plain = [
         (name, value)

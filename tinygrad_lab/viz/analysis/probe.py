@@ -232,11 +232,13 @@ class Probe:
         return list(found)
 
 
-def is_linear(links: list[Link], grad: np.ndarray, sent: dict[int, np.ndarray]) -> bool:
+def is_linear(step: Step, links: list[Link], grad: np.ndarray, sent: dict[int, np.ndarray]) -> bool:
     """Does each route carry slope × g, and do the routes into each cell add up to what the rule sent it?"""
     if 0 < np.abs(grad).max(initial=0) < 100 * np.finfo(grad.dtype).tiny:  # too few digits are left to tell
         return True
-    tolerance = max(1e-4, *(30 * float(np.finfo(array.dtype).eps) for array in (grad, *sent.values())))
+    tolerance = max(
+        1e-4, *(30 * value.record.eps for value in (step.output, *(step.inputs[i] for i in sent)))
+    )
     for i, whole in sent.items():
         mine = [link for link in links if link.operand == i and math.isfinite(link.amount)]
         targets = np.array([link.target for link in mine], int)

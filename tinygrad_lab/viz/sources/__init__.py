@@ -2,10 +2,15 @@
 
 from .engine import EngineProgram
 from .program import Program
-
-SOURCES: list[type[Program]] = [EngineProgram]
+from .untouched import has_pytorch
 
 
 def source_of(thing: object) -> type[Program] | None:
     """The source that knows this tensor, or None if it is no tensor."""
-    return next((source for source in SOURCES if source.is_tensor(thing)), None)
+    if EngineProgram.is_tensor(thing):
+        return EngineProgram
+    if has_pytorch() and any(kind.__module__ == "torch" for kind in type(thing).__mro__):
+        from .pytorch.program import TorchProgram
+
+        return TorchProgram if TorchProgram.is_tensor(thing) else None
+    return None

@@ -1,6 +1,6 @@
 """Our own engine's graphs, as a source of pictures."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,21 +14,16 @@ from ...errors import changed_since
 from ...kernels.registry import FastRule
 from ...tensors.base import store_grad, stored_grad
 from ...tensors.pictures import Remembered
-from .._errors import TooLargeError
-from .program import MAX_OPS, Program, Record, Step, Value
+from .program import MAX_OPS, Program, Record, Step, Value, no_graph, too_many_ops
 from .record import DETACHED, KEPT
 from .replay import Known, Replay, as_array
 
 
 class EngineProgram(Program):
-    def __init__(self, loss: Any) -> None:
+    def __init__(self, loss: Any, nearby: Iterable[Any] = ()) -> None:
         root = loss.node
         if root is None:
-            raise ValueError(
-                f"This tensor (shape {tuple(loss.shape)}) has no graph: nothing that it was computed from "
-                "needs a gradient. Make an input with requires_grad=True, and check for no_grad() and "
-                "detach()."
-            )
+            raise no_graph(tuple(loss.shape))
         self.steps, self.values, self.paths = [], [], {}
         self._by_node: dict[Node, Value] = {}
         self._constants: dict[int, Value] = {}
@@ -153,11 +148,7 @@ def _ops_behind(root: Node) -> list[Node]:
         if node.op is not None:
             ops.append(node)
         if len(ops) > MAX_OPS:
-            raise TooLargeError(
-                f"This graph has more than {MAX_OPS:,} ops, which is the visualizer's "
-                "limit. Run fewer steps or "
-                "layers, or detach() a tensor partway so that the picture starts there."
-            )
+            raise too_many_ops()
         fresh = {source for source in node.inputs if source is not None and source not in seen}
         seen |= fresh
         stack += fresh

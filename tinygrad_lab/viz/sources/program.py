@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,13 +16,30 @@ from ...arrays.devices import Shape
 from ...arrays.placeholder import Placeholder
 from ...core.op import Op
 from ...modes import Scope
+from .._errors import TooLargeError
 from .replay import Known, as_array
 
 MAX_OPS = 50_000
 
 
+def too_many_ops() -> TooLargeError:
+    return TooLargeError(
+        f"This graph has more than {MAX_OPS:,} ops, which is the visualizer's limit. Run fewer steps or "
+        "layers, or detach() a tensor partway so that the picture starts there."
+    )
+
+
+def no_graph(shape: Shape) -> ValueError:
+    return ValueError(
+        f"This tensor (shape {shape}) has no graph: nothing that it was computed from needs a gradient. "
+        "Make an input with requires_grad=True, and check for no_grad() and detach()."
+    )
+
+
 class Record(Placeholder):
     """An operand or a result with no numbers: what a rule gets for one that it does not read."""
+
+    stands_for: tuple[str, float] | None = None  # a dtype that NumPy lacks, and its ε
 
     def __init__(self, shape: Shape, dtype: np.dtype, block: Hashable = None) -> None:
         self.shape, self.dtype = shape, dtype
@@ -30,6 +48,14 @@ class Record(Placeholder):
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def type_name(self) -> str:
+        return self.stands_for[0] if self.stands_for else self.dtype.name
+
+    @property
+    def eps(self) -> float:
+        return self.stands_for[1] if self.stands_for else float(np.finfo(self.dtype).eps)
 
 
 class Kept(NamedTuple):
@@ -139,9 +165,16 @@ class Program(ABC):
     root: Value
     was_freed: bool  # has the library's own backward pass run through it?
     paths: dict[Scope, str]  # of each call of a module, which may not outlive it. `name_values` fills it
+    notes: Sequence[str] = ()  # what the reader should know of this source
 
     @abstractmethod
-    def __init__(self, loss: Any) -> None: ...
+    def __init__(self, loss: Any, nearby: Iterable[Any] = ()) -> None:
+        """`nearby` has the user's variables, for a graph that does not know its own tensors."""
+
+    @functools.cached_property
+    def eps(self) -> float:
+        """The rounding of the coarsest dtype that a gradient passes through."""
+        return max(value.record.eps for value in self.values if value.needs_grad)
 
     @staticmethod
     @abstractmethod

@@ -1,13 +1,10 @@
 """`with viz.record():` keeps what a graph does not: source lines, local names, large values."""
 
-import linecache
-import os
 import sys
 import weakref
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from types import FrameType
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,12 +13,10 @@ from ...core.graph import Node, Version
 from ...core.op import OUTPUT, Op
 from ...core.state import state
 from ...modes import Listener
-from ...source import SourceLine
 from ...tensors.pictures import PICTURE_CELLS, Remembered
+from .frames import PACKAGE, Lines, local_names, users_frames
 from .program import Kept
-
-_PACKAGE = str(Path(__file__).parents[2]) + os.sep
-
+from .untouched import has_pytorch
 
 # An entry lives exactly as long as its node.
 KEPT: weakref.WeakKeyDictionary[Node, Kept] = weakref.WeakKeyDictionary()
@@ -34,12 +29,24 @@ class record(Listener):
 
     Values are copied, so the picture survives `backward()` and `optimizer.step()`. Past `max_bytes`,
     copying stops and the picture says what is missing. Everything is freed with the graph.
+    It sees PyTorch's ops too, if the program has imported PyTorch.
     """
 
     def __init__(self, max_bytes: int = 1_000_000_000) -> None:
         self._room = max_bytes
-        self._lines: dict[tuple[str, int], tuple[str, str]] = {}
+        self._lines = Lines()
         self._copies: weakref.WeakValueDictionary[Any, np.ndarray] = weakref.WeakValueDictionary()
+
+    def __enter__(self) -> Self:
+        if not has_pytorch():
+            return super().__enter__()
+        from .pytorch.recorder import Recorder
+
+        both = ExitStack()
+        both.enter_context(Recorder(self._room, sys._getframe(1)).listening())
+        both.callback(super().__enter__().close)
+        self.close = both.close
+        return self
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
         node = result.node
@@ -50,15 +57,14 @@ class record(Listener):
             DETACHED.add(result.version)
         if node is None or node.op is not op:
             return
-        frames = _users_frames()
-        own = (*_attention_names(), *frames[-1].f_locals.items())  # the user's come last, and so win
-        names = {id(value): name for name, value in own if not name.startswith("_")}
+        frames = users_frames()
+        names = local_names((*_attention_names(), *frames[-1].f_locals.items()))  # the user's win
         is_derived = op.in_place or (op.pure and op.view and result.array.size >= arrays[0].size)
         KEPT[node] = Kept(
             [self._operand(node, k, array) for k, array in enumerate(arrays)],
             None if is_derived else self._copy(result.array, node.saved[OUTPUT]),
             [names.get(id(operand)) for operand in operands],
-            [self._line(frame) for frame in frames],
+            self._lines.of(frames),
         )
 
     def _operand(self, node: Node, k: int, array: Array) -> np.ndarray | None:
@@ -67,14 +73,6 @@ class record(Listener):
         if source is not None and source in KEPT and not is_read:  # the op that made it has the values
             return None
         return self._copy(array, node.saved[k], compare=is_read)
-
-    def _line(self, frame: FrameType) -> tuple[str, str]:
-        file, number = frame.f_code.co_filename, frame.f_lineno
-        if (file, number) not in self._lines:
-            code = linecache.getline(file, number, frame.f_globals).strip()
-            place = SourceLine(file, number).notebook_cell or os.path.basename(file)
-            self._lines[file, number] = code, f"{place}, line {number}"
-        return self._lines[file, number]
 
     def _copy(self, array: Array, saved: Remembered, compare: bool = False) -> np.ndarray | None:
         """One copy serves every op that saw the same tensor with the same contents."""
@@ -94,21 +92,10 @@ class record(Listener):
         return copy
 
 
-def _users_frames() -> list[FrameType]:
-    """The frames outside this package, from the cell or script that is running inwards."""
-    frames: list[FrameType] = []
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and not (frames and frames[-1].f_code.co_name == "<module>"):
-        if not frame.f_code.co_filename.startswith(_PACKAGE) or frame.f_back is None:
-            frames.append(frame)
-        frame = frame.f_back
-    return frames[::-1]
-
-
 def _attention_names() -> Iterator[tuple[str, Any]]:
     """Our own attention code has names that a reader looks for: q, k, v, scores and weights."""
     frame = sys._getframe(2)
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(PACKAGE):
         if "attention" in frame.f_code.co_qualname.lower():
             arguments = frame.f_code.co_varnames[: frame.f_code.co_argcount]  # these were made elsewhere
             yield from (pair for pair in frame.f_locals.items() if pair[0] not in arguments)

@@ -21,7 +21,6 @@ from .steps import magnified
 from .tiles import Arrangement
 
 CELL_BUDGET = 16_000  # cells with their numbers in one trace; other tensors are drawn as tiles
-UNKNOWN = "It depends on large values that were not kept. Run the forward pass inside `with viz.record():`."
 
 
 def values_shown(items: Iterable[Part], root: Value) -> list[Value]:
@@ -108,7 +107,7 @@ class Drawn:
             "id": key,
             "name": value.name,
             "shape": list(value.shape),
-            "dtype": value.dtype.name,
+            "dtype": value.record.type_name,
             "needs_grad": value.needs_grad,
             "made": value.maker.time if value.maker else -1,
             "grid": panels.grid_of(cells.shape_of(window) if window else value.shape)
@@ -171,7 +170,7 @@ def no_gradient(value: Value, backward: Backward) -> str:
     if not value.needs_grad:
         return "It is a constant here: it was made without requires_grad=True, under no_grad, or detached."
     if value in backward.unknown:
-        return UNKNOWN
+        return backward.unknown[value]
     if backward.stopped_at is not None:
         return "The backward pass stopped with an error before it got here."
     return "On every path from the loss, some rule returns None in place of a gradient."

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import TooLargeError
+from .._errors import NotKnown, TooLargeError
 from .._numbers import Index, bracketed, cell_name, counted, precise, term
 from ..analysis.cause import ROUND_OFF, advice
-from .drawn import UNKNOWN, Drawn
+from .drawn import Drawn
 from .flow import NOT_SAVED, Flow, LiveFlow, Route
 from .plates import percent
 
@@ -58,7 +58,7 @@ def explain(flow: Flow, tensor: Any, index: Index) -> str:
     name = cell_name(flow.facts(tensor)[0], index)
     gradient = flow.gradient(tensor, index)
     if isinstance(gradient, str):
-        is_unknown = gradient in (UNKNOWN, NOT_SAVED)
+        is_unknown = gradient.startswith((NotKnown.START, NOT_SAVED))
         return (
             f"The gradient of {name} is not known. {gradient}"
             if is_unknown

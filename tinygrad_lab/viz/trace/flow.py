@@ -8,14 +8,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...tensors.pictures import PICTURE_CELLS
-from .._errors import TooLargeError
+from .._errors import NotKnown, TooLargeError
 from .._numbers import Index, listed, precise, unravel
 from ..analysis.backward import Backward
 from ..analysis.cause import CANCEL, DEAD, FLAT, UNDERFLOW, Cause
 from ..analysis.causes import Causes
 from ..analysis.probe import Link, Probe, is_linear
 from ..sources.program import Step, Value
-from .drawn import UNKNOWN, no_gradient
+from .drawn import no_gradient
 from .schema import Item, Trace
 from .steps import drawn_cell
 from .words import not_linear, other_grad
@@ -161,7 +161,7 @@ class LiveFlow:
         self.causes.cells_left = math.inf
         shares = self.causes.shares(tensor)
         if shares is None:
-            return UNKNOWN if tensor in self.backward.unknown else _UNFINISHED
+            return self.backward.unknown.get(tensor, _UNFINISHED)
         return shares
 
     def dead_units(self, tensor: Value) -> dict[str, tuple[int, int]]:
@@ -192,14 +192,20 @@ class LiveFlow:
         for step in steps[:_CHECKED_USES]:
             if step not in self._linear:
                 links = [link for links in self._all_links(step).values() for link in links]
-                self._linear[step] = is_linear(links, self._probe(step).grad, self.backward.amounts(step))
+                self._linear[step] = is_linear(
+                    step, links, self._probe(step).grad, self.backward.amounts(step)
+                )
             if not self._linear[step]:
                 notes.append(not_linear(step.op.name))
         return list(dict.fromkeys(notes))
 
 
 def _without_gradient(why: str) -> str:
-    return f"Its gradient is not known. {why}" if why == UNKNOWN else f"It has no gradient. {why}"
+    return (
+        f"Its gradient is not known. {why}"
+        if why.startswith(NotKnown.START)
+        else f"It has no gradient. {why}"
+    )
 
 
 def _sizes(grad: np.ndarray) -> str:

@@ -143,7 +143,7 @@ class ItemWriter:
             }
         whole = all(map(self.drawn.is_whole, (step.output, *(step.inputs[i] for i in sent))))
         return Findings(
-            step, op, sent, routed.links, whole, whole and not is_linear(routed.links, probe.grad, sent)
+            step, op, sent, routed.links, whole, whole and not is_linear(step, routed.links, probe.grad, sent)
         )
 
     def _side(self, item: Part, narration: Narration, backward: bool, routed: closeups.Routed | None) -> Side:

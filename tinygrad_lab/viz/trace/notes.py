@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...tensors.pictures import PICTURE_CELLS
+from .._errors import NotKnown
 from .._numbers import counted, listed
 from ..analysis.outline import Part
 from .drawn import Drawn
@@ -13,10 +14,14 @@ from .words import other_grad
 def left_out(drawn: Drawn, items: list[Part], shut: list[Part], unrouted: list[Part]) -> Iterator[str]:
     """What the picture leaves out, and the way to get it."""
     values, unknown = drawn.ids, drawn.backward.unknown
-    large = [value for value in values if value.size > PICTURE_CELLS]
-    if unknown or any(not value.is_known for value in large):
-        lost = "values, and the gradients that depend on them," if unknown else "values"
-        yield f"Some large {lost} were not kept. Run the forward pass inside `with viz.record():`."
+    reasons = dict.fromkeys(why.removeprefix(NotKnown.START) for why in unknown.values())
+    yield from (f"Some gradients are not known. They depend on {why}" for why in reasons)
+    if (lost := [value for value in values if not value.is_known]) and not any(
+        "record" in why for why in reasons
+    ):
+        size = "large " * all(value.size > PICTURE_CELLS for value in lost)
+        yield f"Some {size}values were not kept. Run the forward pass inside `with viz.record():`."
+    yield from drawn.backward.program.notes
     if drawn.backward.borrowed:
         yield "Leaves behind those steps show their .grad: the sum of every pass since it was cleared."
     if others := [value.name for value in values if drawn.backward.differs_from_grad(value)]:

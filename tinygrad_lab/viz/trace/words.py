@@ -221,8 +221,8 @@ class Narrator:
     def _observations(self) -> Iterable[str]:
         step = self.step
         if self.grad is None or not self.sent:
-            if self.backward.unknown.intersection(step.inputs):
-                yield "The gradients here are not known: large values that they need were not kept."
+            if why := next(filter(None, map(self.backward.unknown.get, step.inputs)), ""):
+                yield f"The gradient here is not known. {why}"
             elif self.backward.stopped_at is None or step.time > self.backward.stopped_at:
                 yield "No gradient came here." if self.grad is None else "The rule returns no gradient."
             return

@@ -1,0 +1,1 @@
+from tests.viz.conftest import rough_layout  # noqa: F401

@@ -1,0 +1,10 @@
+"""PyTorch's graphs, as a source of pictures. It is imported only once the user's program has PyTorch.
+
+private    every name of PyTorch's that is not public
+notes      what is kept of a node: its operands and results, and the call that made it
+recorder   writes those notes inside `viz.record()`
+rules      asks a node for its gradients, even after backward has freed it
+twins      our own op for the same function, which has the words and answers what-ifs
+graph      the nodes behind a tensor, with their operands
+program    all of that as steps and values
+"""

@@ -1,0 +1,101 @@
+"""All that the visualizer uses of PyTorch's private names. Nothing else needs a look when PyTorch changes."""
+
+import functools
+import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+VERSIONS = "2.3 to 2.14"
+
+Node = Any  # a grad_fn
+
+
+def _get(thing: Any, name: str) -> Any:
+    try:
+        return operator.attrgetter(name)(thing)
+    except AttributeError:
+        raise RuntimeError(
+            f"The visualizer reads PyTorch's graph through {name}, which PyTorch {torch.__version__} does "
+            f"not have. It works with PyTorch {VERSIONS}."
+        ) from None
+
+
+class DispatchMode(_get(torch, "utils._python_dispatch.TorchDispatchMode")):  # type: ignore[misc]
+    """Sees each primitive op, below autograd."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # otherwise the first op would import PyTorch's compiler, which takes seconds
+
+
+_NO_FUNCTION_MODES = _get(torch, "_C.DisableTorchFunction")
+_FUNCTION_MODES = _get(torch, "_C._EnableTorchFunction")
+_NO_DISPATCH_MODES = _get(torch, "_C._DisableTorchDispatch")
+_NO_AUTOCAST = _get(torch, "_C._DisableAutocast")
+next_number = _get(torch, "autograd._get_sequence_nr")  # that a new node would get
+
+
+@contextmanager
+def unseen() -> Iterator[None]:
+    """What the visualizer does with tensors is no part of the user's program."""
+    with _NO_FUNCTION_MODES(), _NO_DISPATCH_MODES(), _NO_AUTOCAST():
+        yield
+
+
+@contextmanager
+def seen_by(mode: Any) -> Iterator[None]:
+    """A function mode that works even inside `unseen`."""
+    with _FUNCTION_MODES(), mode:
+        yield
+
+
+def number(node: Node) -> int:
+    """Nodes are numbered as they are made."""
+    return _get(node, "_sequence_nr")()
+
+
+def results(node: Node) -> list[Any]:
+    """The shape and dtype of each result. To backward they are inputs, hence the name."""
+    return list(_get(node, "_input_metadata"))
+
+
+def function_class(node: Node) -> Any:
+    """The user's `autograd.Function` that made a node, if one did."""
+    return getattr(node, "_forward_cls", None)
+
+
+@functools.cache
+def saved_names(kind: type) -> list[str]:
+    return [name.removeprefix("_saved_") for name in dir(kind) if name.startswith("_saved_")]
+
+
+def saved(node: Node, name: str) -> Any:
+    """A tensor or a setting that a node keeps. It raises if the tensor is freed, or was changed since."""
+    return node.saved_tensors if function_class(node) else getattr(node, f"_saved_{name}")
+
+
+def argument_names(op: Any) -> list[str]:
+    return [argument.name for argument in _get(op, "_schema").arguments]
+
+
+def writes_to_first(op: Any) -> bool:
+    first = _get(op, "_schema").arguments[:1]
+    return bool(first and first[0].alias_info and first[0].alias_info.is_write)
+
+
+def base(tensor: torch.Tensor) -> torch.Tensor | None:
+    """The tensor that this one is a view of."""
+    return _get(tensor, "_base")
+
+
+def version(tensor: torch.Tensor) -> int:
+    """It counts the writes in place."""
+    return _get(tensor, "_version")
+
+
+def hooks(tensor: torch.Tensor) -> dict[int, Any]:
+    """Those of `register_hook`. The dict changes as they come and go."""
+    return _get(tensor, "_backward_hooks") or {}
