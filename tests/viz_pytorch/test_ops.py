@@ -66,7 +66,10 @@ def cases(text):
 
 def leaves():
     torch.manual_seed(0)
-    a, b = torch.tensor([[1.5, -0.5, 1.5], [0.0, 2.0, -1.0]]), torch.tensor([[1.5, 1.0, -2.0], [0.5, 2.0, -1.5]])
+    a, b = (
+        torch.tensor([[1.5, -0.5, 1.5], [0.0, 2.0, -1.0]]),
+        torch.tensor([[1.5, 1.0, -2.0], [0.5, 2.0, -1.5]]),
+    )
     found = {"a": a, "b": b, "x": torch.randn(1, 2, 3, 3).round(decimals=1), "w": torch.randn(2, 2, 2, 2)}
     return {name: leaf.requires_grad_() for name, leaf in {**found, "v": torch.randn(2)}.items()}
 
@@ -118,4 +121,9 @@ def test_not_recorded(case):
         if step.output.is_known:  # a value that is drawn is never a wrong guess
             np.testing.assert_allclose(step.output.array, true.output.array, rtol=1e-3, atol=1e-5)
     loss.backward()
-    assert "viz.record()" in repr(viz.show(loss))
+    late = viz.show(loss)
+    assert "viz.record()" in repr(late)
+    for leaf in (leaf for leaf in tensors.values() if leaf.grad is not None):
+        value, backward = late._find(leaf), late._flow.backward
+        if value not in backward.unknown:
+            np.testing.assert_allclose(backward.gradient(value), leaf.grad.to_dense() / 2, 1e-3, 1e-4)

@@ -110,7 +110,7 @@ class Builder:
             "peak_bytes": memory.peak,
             "stopped_at": self.backward.stopped_at,
             "marks": list(self._marks()),
-            "notes": list(left_out(drawn, self.items, self.shut, writers[0].unrouted)),
+            "notes": list(left_out(drawn, self.items, self.shut, writers[0].unrouted, writers[0].refused)),
         }
         yield self
         yield from self._add_definitions(items)

@@ -9,7 +9,7 @@ from .._errors import NotKnown, TooLargeError
 from .._numbers import Index, bracketed, cell_name, counted, precise, term
 from ..analysis.cause import ROUND_OFF, advice
 from .drawn import Drawn
-from .flow import NOT_SAVED, Flow, LiveFlow, Route
+from .flow import NOT_SAVED, Arrival, Flow, LiveFlow, Route
 from .plates import percent
 
 _CAUSE_CELLS = 30_000_000
@@ -118,6 +118,13 @@ def _nearly_flat(flow: Flow, tensor: Any, index: Index, gradient: float) -> str 
     return None
 
 
+def _known_arrivals(flow: Flow, tensor: Any, index: Index) -> list[Arrival]:
+    try:
+        return flow.arrivals(tensor, index)
+    except TooLargeError:
+        return []
+
+
 def _chain_rule(flow: Flow, tensor: Any, index: Index, gradient: float) -> list[str]:
     known: dict[tuple[Any, Index], tuple[int, list[_Path]]] = {}
 
@@ -132,7 +139,7 @@ def _chain_rule(flow: Flow, tensor: Any, index: Index, gradient: float) -> list[
                 and not flow.warnings(here)
             )
             count, paths = 0, []
-            for route, source in flow.arrivals(here, cell) if near else ():
+            for route, source in _known_arrivals(flow, here, cell) if near else ():
                 before, strongest = into(source, route.source, depth + 1)
                 count += before
                 for path in strongest:

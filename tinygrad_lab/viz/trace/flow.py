@@ -2,6 +2,8 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -146,11 +148,11 @@ class LiveFlow:
             source, target = unravel(link.source, step.output.shape), unravel(link.target, tensor.shape)
             return Route(step.op.name, source, target, link.amount, link.reason, link.slope, step.output.name)
 
-        return [
-            (route(step, link), step.output)
-            for step, i in self._uses(tensor)
-            for link in self._links_into(step, i, index)
-        ]
+        found = []
+        for step, i in self._uses(tensor):
+            with _probing(step):
+                found += [(route(step, link), step.output) for link in self._links_into(step, i, index)]
+        return found
 
     def cause(self, tensor: Value, index: Index) -> str | None:
         self.causes.cells_left = math.inf  # a question is not bound by the picture's budget
@@ -190,22 +192,35 @@ class LiveFlow:
         notes += [other_grad([tensor.name])] * self.backward.differs_from_grad(tensor)
         steps = list(dict.fromkeys(step for step, _ in self._uses(tensor) if _is_small(step)))
         for step in steps[:_CHECKED_USES]:
-            if step not in self._linear:
-                links = [link for links in self._all_links(step).values() for link in links]
-                self._linear[step] = is_linear(
-                    step, links, self._probe(step).grad, self.backward.amounts(step)
-                )
-            if not self._linear[step]:
-                notes.append(not_linear(step.op.name))
+            with suppress(_Refused), _probing(step):
+                notes += [] if self._is_linear(step) else [not_linear(step.op.name)]
         return list(dict.fromkeys(notes))
+
+    def _is_linear(self, step: Step) -> bool:
+        if step not in self._linear:
+            links = [link for links in self._all_links(step).values() for link in links]
+            self._linear[step] = is_linear(step, links, self._probe(step).grad, self.backward.amounts(step))
+        return self._linear[step]
+
+
+class _Refused(TooLargeError):
+    """A rule took the real gradient, but not a probe's."""
+
+
+@contextmanager
+def _probing(step: Step) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if step.op.pure or type(error) is TooLargeError:
+            raise
+        why = error if isinstance(error, NotKnown) else f"It raises {type(error).__name__}: {error}"
+        raise _Refused(f"The rule of {step.op.name} cannot be probed. {why}") from error
 
 
 def _without_gradient(why: str) -> str:
-    return (
-        f"Its gradient is not known. {why}"
-        if why.startswith(NotKnown.START)
-        else f"It has no gradient. {why}"
-    )
+    is_unknown = why.startswith(NotKnown.START)
+    return f"Its gradient is not known. {why}" if is_unknown else f"It has no gradient. {why}"
 
 
 def _sizes(grad: np.ndarray) -> str:

@@ -40,6 +40,7 @@ class ItemWriter:
         self.backward, self.drawn, self.memory, self.opens = backward, drawn, memory, opens
         self.routes_left, self.probes_left = ROUTE_BUDGET, PROBE_BUDGET
         self.unrouted: list[Part] = []  # for lack of budget
+        self.refused: list[str] = []  # the ops whose rules raise when they are probed
 
     def entry(self, item: Part) -> Item:
         first, last, ids = item.steps[0], item.steps[-1], self.drawn.ids
@@ -119,9 +120,8 @@ class ItemWriter:
                     if item.kind == "op" or step.inputs[i] in shown
                 }
                 links = probe.links_among(sources, visible, self.routes_left)
-            except (
-                Exception
-            ):  # a user's rule may refuse the probes' gradients; its real result is still drawn
+            except Exception:  # a user's rule may refuse the probes' gradients; its real result is drawn
+                self.refused += [step.op.name] * (item.kind == "op")
                 return None
         if links is None:
             self.unrouted.append(item)

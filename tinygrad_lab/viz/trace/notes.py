@@ -11,7 +11,9 @@ from .levels import operands_shown
 from .words import other_grad
 
 
-def left_out(drawn: Drawn, items: list[Part], shut: list[Part], unrouted: list[Part]) -> Iterator[str]:
+def left_out(
+    drawn: Drawn, items: list[Part], shut: list[Part], unrouted: list[Part], refused: list[str]
+) -> Iterator[str]:
     """What the picture leaves out, and the way to get it."""
     values, unknown = drawn.ids, drawn.backward.unknown
     reasons = dict.fromkeys(why.removeprefix(NotKnown.START) for why in unknown.values())
@@ -33,6 +35,8 @@ def left_out(drawn: Drawn, items: list[Part], shut: list[Part], unrouted: list[P
     if unrouted:
         steps = counted(len(unrouted), "step")
         yield f"Left out: the routes of {steps}. view.routes and view.explain work them out."
+    if refused:
+        yield f"Left out: the routes of {listed(dict.fromkeys(refused))}, whose rule cannot be probed."
     if shut:
         ops = counted(sum(len(part.steps) for part in shut), "op")
         groups = counted(len(shut), "group")

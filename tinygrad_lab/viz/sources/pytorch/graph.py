@@ -106,6 +106,7 @@ class Graph:
         self.homes: dict[Value, tuple[torch.dtype, torch.device]] = {}
         self.met: set[Value] = set()  # those whose tensors the user still has
         self.was_freed = False
+        self.is_trusted = True  # are the leaves sure to be as the forward pass saw them?
         self._noted: set[Value] = set()
         self._copier, self._device = Copier(_ROOM), loss.device
         self._arrays: dict[int, tuple[torch.Tensor, np.ndarray]] = {}
@@ -204,6 +205,7 @@ class Graph:
     def _pieces(self, node: Node) -> Iterator[Piece]:
         note, kind, live = note_of(node), kind_of(node), rules.saved_by(node)
         self.was_freed |= any(map(rules.is_freed, live.lost.values()))
+        self.is_trusted &= not live.lost
         for number, seen in note.results.items() if note else ():
             if value := self.by_key.get((node, number)):
                 self._seen_as(value, seen)

@@ -16,7 +16,8 @@ from . import private
 from .graph import Graph, Piece, key_of
 from .notes import as_numpy, as_torch
 from .rules import RECORD
-from .steps import step_of
+from .steps import is_confirmed, step_of
+from .twins import TWINS
 
 
 class TorchProgram(Program):
@@ -26,13 +27,24 @@ class TorchProgram(Program):
         if not loss.requires_grad:
             raise no_graph(tuple(loss.shape))
         with private.unseen(), torch.no_grad():
-            graph = self._graph = Graph(loss, [x for x in nearby if self.is_tensor(x) and not x.is_nested])
-            pieces = _with_linear_layers(graph)
-            self.steps = [step_of(piece, time, graph) for time, piece in enumerate(pieces)]
-        self.root, self.was_freed, self.paths = graph.root, graph.was_freed, {}
+            tensors = [x for x in nearby if self.is_tensor(x) and not x.is_nested]
+            pieces = self._read(Graph(loss, tensors))
+            if self._graph.unrecorded and all(piece.kind in TWINS for piece in self._graph.pieces):
+                # Backward has freed the values. They can be worked out again, if that gives the same loss.
+                cautious, hopeful = (self._graph, self.steps, pieces), Graph(loss, tensors)
+                hopeful.is_trusted, hopeful.unrecorded = True, []
+                pieces = self._read(hopeful)
+                if not all(map(is_confirmed, self.steps)):
+                    self._graph, self.steps, pieces = cautious
+        self.root, self.was_freed, self.paths = self._graph.root, self._graph.was_freed, {}
         self._errors = {step: piece.error for step, piece in zip(self.steps, pieces) if piece.error}
         self._link(pieces)
         self.notes = list(self._notes(pieces))
+
+    def _read(self, graph: Graph) -> list[Piece]:
+        pieces = _with_linear_layers(graph)
+        self._graph, self.steps = graph, [step_of(piece, time, graph) for time, piece in enumerate(pieces)]
+        return pieces
 
     def _link(self, pieces: list[Piece]) -> None:
         sizes = Counter(piece.note.scope for piece in pieces if piece.note)

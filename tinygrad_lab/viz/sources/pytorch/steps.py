@@ -91,17 +91,18 @@ def _twinned(piece: Piece, time: int, graph: Graph) -> Step:
     op.take_words(twin)
     if twin.view:
         step.output.record.block = step.records[0].block
-    if step.known[-1] is None and not graph.was_freed:
+    if step.known[-1] is None and graph.is_trusted:
         step.known[-1] = _recomputed(step, twin)
+    step.output.known = step.known[-1]
     reads = {k % len(step.known) for i in step.wanted for k in twin.reads[i] or ()}
     if all(step.known[k] is not None for k in reads):
         step.read = [read or k in reads for k, read in enumerate(step.read)]
-        if not (piece.is_recorded and sum(value.size for value in step.inputs) > _TRUSTED_CELLS):
-            _check(step, twin)
-        op.take_numbers([*zip(step.records, step.known)])
-        if windowed_rule(twin, step.records[0]) is not twin:  # so that a loop of slices costs what it touches
-            step.op, twin.name = twin, op.name
-    step.output.known = step.known[-1]
+        is_large = sum(value.size for value in step.inputs) > _TRUSTED_CELLS
+        is_checked = (piece.is_recorded and is_large) or _check(step, twin)
+        if is_checked or piece.is_recorded or graph.is_trusted:
+            op.take_numbers([*zip(step.records, step.known)])
+    if op.pure and windowed_rule(twin, step.records[0]) is not twin:
+        step.op, twin.name = twin, op.name  # so that a loop of slices costs what it touches
     return step
 
 
@@ -159,14 +160,14 @@ def _recomputed(step: Step, twin: Op) -> np.ndarray | None:
     raise _NoTwin
 
 
-def _check(step: Step, twin: Op) -> None:
-    """A twin must send a random gradient where the node does."""
+def _check(step: Step, twin: Op) -> bool:
+    """A twin must send a random gradient where the node does. False if the node cannot be asked."""
     grad = np.random.default_rng(0).standard_normal(step.output.shape, np.float32).astype(step.output.dtype)
     seen = [record if array is None else array for record, array in zip(step.records, step.known)]
     try:
         theirs = step.op.gradients(step.wanted, grad, seen[:-1], seen[OUTPUT])
     except NotKnown:
-        return
+        return False
     except RuntimeError as error:  # it is for the backward pass to report this
         raise _NoTwin from error
     try:
@@ -182,3 +183,13 @@ def _check(step: Step, twin: Op) -> None:
         room = max(eps**0.5, 8 * eps) * np.abs(b[finite]).max(initial=1e-2)
         if np.abs(a - b)[finite].max(initial=0) > room:
             raise _NoTwin
+    return True
+
+
+def is_confirmed(step: Step) -> bool:
+    """Do the operands that we have give the result that we have?"""
+    if not step.op.pure or not step.complete:
+        return False
+    *operands, result = step.arrays
+    with np.errstate(all="ignore"):
+        return np.allclose(step.op(*operands), result, 8 * step.output.record.eps, 0)
