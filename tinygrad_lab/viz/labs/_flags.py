@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import nn
 from ...arrays.devices import to_device
-from ..training.engine import Parameters
+from ..training.parameters import Parameters
 from ..training.readings import Step
 from ..training.symptoms import EXPLODING, VANISHING
 

@@ -19,8 +19,8 @@ from ...tensors.tensor import Tensor
 from .._numbers import listed, precise
 from .._view import View
 from ..training import picture as charts
-from ..training.engine import Parameters
 from ..training.findings import Finding
+from ..training.parameters import Parameters
 from ..training.readings import Step
 from ..training.run import Run
 from ._examples import Examples

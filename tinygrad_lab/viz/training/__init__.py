@@ -1,6 +1,8 @@
 """`viz.watch`: what each layer does during training, and what goes wrong. This package is internal.
 
-engine     hooks into the tensor library, and hands over plain numbers: the `readings`
+parameters a model's weights, by layer
+engine     hooks into our engine, and hands over plain numbers: the `readings`
+pytorch    the same for PyTorch
 forward    reads one forward pass as layers
 steps      divides a loop into steps, and chooses those that get a close look
 history    those numbers over time, in bounded memory

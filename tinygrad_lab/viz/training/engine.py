@@ -1,11 +1,10 @@
-"""All that the watcher knows of the tensor library: parameters, hooks and arrays. It only reads.
+"""How the watcher hears our engine's ops and backward passes. It only reads.
 
 While ops run, it notes which arrays they used. All measuring waits for the end of the step, when the loss
 and the gradients have shown whether this step deserves a close look.
 """
 
 import functools
-import math
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -25,72 +24,11 @@ from .._show import show
 from .._view import View
 from ..sources.program import MAX_OPS, Kept
 from ..sources.record import KEPT
-from .forward import Call, is_finite, measure, norm, rms
-from .readings import SMALL_BATCH, Graph, Step
+from .forward import Call, is_finite, measure, norm
+from .parameters import Parameters
+from .readings import GRAPH_BYTES, SMALL_BATCH, Graph, Step
 
 FLAT_SLOPE = 0.02  # of the slope at 0. For tanh that means |y| > 0.99
-_GRAPH_BYTES = 50_000_000  # a step whose weights and inputs are larger is not kept for playing
-
-
-class Parameters:
-    """A model's layers: the modules that own parameters, or each tensor of a list or dict."""
-
-    def __init__(self, model: Any) -> None:
-        self.model = model
-        self.layers: dict[str, list[Tensor]] = {}
-        self.labels: dict[str, str] = {}  # "0" alone says little, so it is shown as "Linear 0"
-        if hasattr(model, "named_modules"):
-            for path, module in model.named_modules():
-                if own := list(module.parameters(recurse=False)):
-                    kind = type(module).__name__
-                    self.layers[path] = own
-                    self.labels[path] = f"{kind} {path}" if path.isdigit() else path or kind
-        elif isinstance(model, Mapping):
-            self.layers = {str(key): [x] for key, x in model.items()}
-            self.labels = {key: key for key in self.layers}
-        elif hasattr(model, "__iter__"):
-            self.layers = {str(k): [x] for k, x in enumerate([model] if isinstance(model, Tensor) else model)}
-            self.labels = {k: f"{getattr(x, 'name', '') or 'tensor'} {k}" for k, (x,) in self.layers.items()}
-        self.all = [p for own in self.layers.values() for p in own]
-        if not all(isinstance(p, Tensor) for p in self.all) or not (self.all or hasattr(model, "modules")):
-            found = f"{type(model).__module__}.{type(model).__name__}".removeprefix("builtins.")
-            raise TypeError(f"The model must be an nn.Module, or a list or dict of tensors, not {found}.")
-        if not any(p.requires_grad for p in self.all):
-            raise ValueError(
-                "The model has no parameter that requires a gradient, so there is nothing to train."
-            )
-        self.owners = {id(p): layer for layer, own in reversed(self.layers.items()) for p in own}
-
-    def gradients(self, of: Callable[[Tensor], Any] = stored_grad) -> dict[str, float | None]:
-        found = {}
-        for layer, own in self.layers.items():
-            if grads := [of(p) for p in own if p.node is not None]:
-                norms = [norm(raw(grad)) for grad in grads if grad is not None]
-                found[layer] = math.hypot(*norms) if norms else None
-        return found
-
-    def rates(self, optimizer: Any) -> dict[str, float]:
-        return {
-            self.owners[id(p)]: float(group.get("lr", math.nan))
-            for group in getattr(optimizer, "param_groups", ())
-            for p in group["params"]
-            if id(p) in self.owners
-        }
-
-    def writes(self) -> int:
-        """A number that changes whenever a parameter is written to."""
-        return sum([id(p.array) + p.version.count for p in self.all])
-
-    def copy(self) -> dict[int, Array]:
-        return {id(p): p.array.copy() for p in self.all if p.node is not None}
-
-    def compare(self, before: dict[int, Array], step: Step) -> None:
-        """Measure how far each layer has moved since `copy`."""
-        for layer, own in self.layers.items():
-            pairs = [(before[id(p)], p.array) for p in own if id(p) in before]
-            if pairs and all(type(old) is type(new) and old.shape == new.shape for old, new in pairs):
-                step.weights[layer] = rms([old for old, _ in pairs])
-                step.moves[layer] = rms([new - old for old, new in pairs])
 
 
 class _Ran(NamedTuple):
@@ -181,10 +119,7 @@ class Tap(Listener):
             if step.batch < SMALL_BATCH:
                 step.data = sum(norm(x.array) for node in nodes for x in self._ran[node].constants)
             step.graph = self._keep(self._loss, nodes, weights)
-        for layer, own in layers.items() if step.is_broken else ():
-            if not all(is_finite(p.array) for p in own):
-                step.broken = layer, "its weights"
-                break
+        self.parameters.blame_weights(step)
 
     def _calls(self, nodes: list[Node]) -> list[Call]:
         calls: dict[Node | None, Call] = {}
@@ -195,7 +130,7 @@ class Tap(Listener):
             # Within SiLU, a flat sigmoid blocks nothing. Within a recurrent cell, it does.
             is_part = node.scope and not node.scope.module and not node.scope.name.endswith("_cell")
             is_activation = node.op.elementwise and len(arrays) == 1 and not is_part
-            flat = functools.partial(_flat_cells, node.op) if is_activation else None
+            flat = functools.partial(flat_cells, node.op) if is_activation else None
             calls[node] = Call(node.name(), [*map(calls.get, node.inputs)], arrays, output, layers, flat)
         return list(calls.values())
 
@@ -209,7 +144,7 @@ class Tap(Listener):
             values = zip([*ran.arrays, ran.output], [*needed, not node.op.pure], node.saved)
             wanted[node] = [x if need and not saved.changed else None for x, need, saved in values]
         distinct = {id(x): x for arrays in wanted.values() for x in arrays if x is not None}
-        if len(nodes) > MAX_OPS or sum(x.size * x.dtype.itemsize for x in distinct.values()) > _GRAPH_BYTES:
+        if len(nodes) > MAX_OPS or sum(x.size * x.dtype.itemsize for x in distinct.values()) > GRAPH_BYTES:
             return None
         host = {
             key: to_device(copies[key] if key in copies else x.copy(), "cpu") for key, x in distinct.items()
@@ -274,7 +209,7 @@ class _WatchedStep:
         return functools.partial, (type(self.optimizer).step, self.optimizer)
 
 
-def _flat_cells(op: Op, x: Array, y: Array) -> dict[str, np.ndarray]:
+def flat_cells(op: Op, x: Array, y: Array) -> dict[str, np.ndarray]:
     """The op says which kind of activation it is, by the reasons that it gives for a blocked gradient."""
     x, y = to_device(x, "cpu"), to_device(y, "cpu")
     masks = op.blocked(0, [x], y)

@@ -10,6 +10,7 @@ import numpy as np
 from .._view import View
 
 SMALL_BATCH = 16  # examples; the loss of fewer is too noisy to trust one step
+GRAPH_BYTES = 50_000_000  # a step that needs more than this to be played is not kept
 
 Graph = Callable[[str], View]  # a step's graph and values, which make a View when given a title
 

@@ -3,7 +3,7 @@
 import operator
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,10 +13,11 @@ from .._notebook import shell
 from .._numbers import counted, precise
 from .._view import View
 from ..render.html import page
+from ..sources.untouched import has_pytorch
 from . import picture
-from .engine import Parameters
 from .findings import Finding, Judge
 from .history import History
+from .parameters import Parameters
 from .readings import Graph, Step
 from .steps import Stepper
 
@@ -28,7 +29,7 @@ _PAUSE = 0.3  # seconds between redraws, at least
 def watch(model: Any, optimizer: Any = None, *, title: str = "Training", live: bool = True) -> "Run":
     """Watch a training loop, as `with viz.watch(model, optimizer) as run:`. It changes no result.
 
-    model: an nn.Module, or a list or dict of tensors.
+    model: an nn.Module, or a list or dict of tensors, ours or PyTorch's.
     optimizer: each of its `step()` calls ends a step. Leave it out if the loop updates the weights itself.
     live: in a notebook, draw the run as it goes.
     """
@@ -37,13 +38,23 @@ def watch(model: Any, optimizer: Any = None, *, title: str = "Training", live: b
             f"The second argument must be an optimizer, such as tl.optim.SGD(model.parameters(), lr=0.1), "
             f"not {type(optimizer).__name__}. Leave it out if the loop updates the weights itself."
         )
-    parameters = Parameters(model)
+    parameters = _parameters_of(model)
     if optimizer is not None and not parameters.rates(optimizer):
         raise ValueError(
             "The optimizer holds none of this model's parameters, so it belongs to another model. "
             "If you made the model again, make the optimizer again too."
         )
     return Run(parameters, optimizer, str(title), live)
+
+
+def _parameters_of(model: Any) -> Parameters:
+    model = list(model) if isinstance(model, Iterator) else model
+    if has_pytorch():
+        from .pytorch import TorchParameters
+
+        if TorchParameters.fits(model):
+            return TorchParameters(model)
+    return Parameters(model)
 
 
 class Run:

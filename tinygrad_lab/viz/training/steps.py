@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ...arrays.quiet import quiet
-from .engine import Parameters, Tap
+from .engine import Tap
 from .findings import Judge
+from .parameters import Parameters
 from .readings import Step
 from .vitals import SETTLING
 
@@ -25,7 +26,7 @@ class Stepper:
         self, parameters: Parameters, optimizer: Any, judge: Judge, deliver: Callable[[Step], None]
     ) -> None:
         self.parameters, self.optimizer, self.judge, self.deliver = parameters, optimizer, judge, deliver
-        self.tap = Tap(parameters, optimizer, self)
+        self.tap = (parameters.tap or Tap)(parameters, optimizer, self)
         self.step: Step | None = None  # the one in progress
         self.total, self.passes = 0.0, 0  # of its losses
         self.weights: dict[int, Any] = {}  # from before its update, if it gets a close look

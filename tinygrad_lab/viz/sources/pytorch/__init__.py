@@ -1,6 +1,7 @@
 """PyTorch's graphs, as a source of pictures. It is imported only once the user's program has PyTorch.
 
 private    every name of PyTorch's that is not public
+nodes      walks the graph
 notes      what is kept of a node: its operands and results, and the call that made it
 recorder   writes those notes inside `viz.record()`
 rules      asks a node for its gradients, even after backward has freed it

@@ -3,7 +3,6 @@
 A value's numbers come from a note, from what some node saved, or from a tensor that is still alive.
 """
 
-import re
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..program import MAX_OPS, Record, Value, too_many_ops
+from ..program import Record, Value
 from . import private, rules
+from .nodes import edges_of, is_leaf, kind_of, nodes_behind
 from .notes import Call, Copier, Note, Seen, among, as_numpy, as_torch, note_of
 from .private import Node
 from .twins import TWINS
@@ -44,45 +44,6 @@ class Piece:
     other_bytes: int = 0  # that it saves beside operands and results
     error: Exception | None = None  # that backward would raise here
     is_recorded: bool = False
-
-
-def kind_of(node: Node) -> str:
-    """NativeBatchNormBackward0 is "batch_norm"."""
-    name = re.sub(r"^.*::|Backward[s\d]*$", "", node.name())
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])", "_", name).lower()
-    if private.function_class(node):
-        return name
-    name = re.sub(r"^(native|cudnn|miopen|mkldnn)_|_with_indices$", "", name)
-    return "attention" if name.startswith("scaled_dot_product") else name
-
-
-def edges_of(node: Node) -> list[tuple[Node, int]]:
-    return [(edge, number) for edge, number in node.next_functions if edge is not None]
-
-
-def is_leaf(node: Node) -> bool:
-    return hasattr(node, "variable") and not node.next_functions
-
-
-def nodes_behind(root: Node) -> list[Node]:
-    """Oldest first. Each thread numbers its own nodes, so the edges have the last word."""
-    inputs: dict[Node, list[Node]] = {}
-    waiting = [root]
-    while waiting:
-        if (node := waiting.pop()) not in inputs:
-            inputs[node] = [edge for edge, _ in edges_of(node) if not is_leaf(edge)]
-            waiting += inputs[node]
-        if len(inputs) > MAX_OPS:
-            raise too_many_ops()
-    placed: dict[Node, None] = {}
-    waiting = sorted(inputs, key=private.number, reverse=True)
-    while waiting:
-        missing = [node for node in inputs[waiting[-1]] if node not in placed]
-        if missing:
-            waiting += missing
-        else:
-            placed.setdefault(waiting.pop())
-    return list(placed)
 
 
 def key_of(tensor: torch.Tensor) -> Any:

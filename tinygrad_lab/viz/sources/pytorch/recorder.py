@@ -22,6 +22,7 @@ from .notes import RECORDED, Call, Copier, Note, Seen, among, swapped
 from .private import Node
 from .rules import NotKnown, never_rerun, random_state
 
+NOWHERE: tuple[list[tuple[str, str]], dict[int, str]] = [("", "")], {}  # no source lines, and no names
 _VIEWS = ("T", "mT", "H", "mH", "real", "imag", "data")  # the attributes that make tensors
 _SHAPE_ONLY = ("new_", "_like", "_as", "to")  # how the names of functions that read no values start or end
 
@@ -35,7 +36,7 @@ class Recorder(TorchFunctionMode):
         self._ops, self._scope = _Ops(self), None
         self._waiting: tuple[Note, list[Any]] | None = None
         self._detached: weakref.WeakValueDictionary[int, torch.Tensor] = weakref.WeakValueDictionary()
-        self._where: tuple[list[tuple[str, str]], dict[int, str]] = [("", "")], {}
+        self._where = NOWHERE
         self._has_drawn_mask = False
         self._last_view: torch.Tensor | None = None
 
@@ -93,7 +94,7 @@ class Recorder(TorchFunctionMode):
         finally:
             with private.unseen():
                 self._attach()
-            self._scope, self._where, self._has_drawn_mask = outer, ([("", "")], {}), False
+            self._scope, self._where, self._has_drawn_mask = outer, NOWHERE, False
 
     def whereabouts(self) -> tuple[list[tuple[str, str]], dict[int, str]]:
         """The user's lines that led here, and the names of the variables there."""
@@ -165,7 +166,7 @@ class Recorder(TorchFunctionMode):
         return bool(tensors)
 
     def _first_note(self, node: Node) -> Note:
-        note = node.metadata[self.key] = Note(self._scope, [("", "")])
+        note = node.metadata[self.key] = Note(self._scope, NOWHERE[0])
         edges = enumerate(edge for edge, _ in node.next_functions)
         note.leaves = {k: self.see(edge.variable) for k, edge in edges if hasattr(edge, "variable")}
         if private.function_class(node):

@@ -93,7 +93,6 @@ def _twinned(piece: Piece, time: int, graph: Graph) -> Step:
         step.output.record.block = step.records[0].block
     if step.known[-1] is None and graph.is_trusted:
         step.known[-1] = _recomputed(step, twin)
-    step.output.known = step.known[-1]
     reads = {k % len(step.known) for i in step.wanted for k in twin.reads[i] or ()}
     if all(step.known[k] is not None for k in reads):
         step.read = [read or k in reads for k, read in enumerate(step.read)]
@@ -101,6 +100,7 @@ def _twinned(piece: Piece, time: int, graph: Graph) -> Step:
         is_checked = (piece.is_recorded and is_large) or _check(step, twin)
         if is_checked or piece.is_recorded or graph.is_trusted:
             op.take_numbers([*zip(step.records, step.known)])
+    step.output.known = step.known[-1]
     if op.pure and windowed_rule(twin, step.records[0]) is not twin:
         step.op, twin.name = twin, op.name  # so that a loop of slices costs what it touches
     return step
