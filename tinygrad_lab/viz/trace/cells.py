@@ -9,6 +9,8 @@ from .._numbers import encode, precise, short, text_width
 from ..analysis.lens import Window
 from .schema import Layer
 
+_CHUNK = 65_536  # cells that are widened at a time: a language model's table would take 300 MB at once
+
 
 def shape_of(window: Window) -> list[int]:
     return [stop - start for start, stop in window]
@@ -32,10 +34,10 @@ def statistics(array: np.ndarray) -> list[str]:
         finite = array if math.isfinite(low) and math.isfinite(high) else array[np.isfinite(array)]
         if not finite.size:
             return ["all NaN or ∞"]
-        wide = finite.astype(float).reshape(-1)
-        mean = wide.mean()
-        wide -= mean
-        spread = f"mean {short(mean)}, std {short(math.sqrt(np.square(wide, out=wide).mean()))}"
+        parts = np.array_split(finite.ravel("K"), 1 + finite.size // _CHUNK)
+        mean = sum(part.sum(dtype=float) for part in parts) / finite.size
+        apart = (np.subtract(part, mean, dtype=float) for part in parts)
+        spread = f"mean {short(mean)}, std {short(math.sqrt(sum(x @ x for x in apart) / finite.size))}"
     if finite is not array:
         return [spread, f"{array.size - finite.size:,} NaN or ∞"]
     zeros = 1 - np.count_nonzero(array != 0) / array.size
@@ -45,4 +47,5 @@ def statistics(array: np.ndarray) -> list[str]:
 
 def norm(array: np.ndarray) -> str:
     with np.errstate(all="ignore"):
-        return precise(float(np.linalg.norm(array.astype(float).reshape(-1))))
+        cells = array.ravel("K")
+        return precise(math.sqrt(np.einsum("i,i", cells, cells, dtype=float)))

@@ -14,6 +14,7 @@ from .schema import Layer, TileMap
 from .tiles import Arrangement
 
 MOST_SAMPLES = 8
+_SHARP = 12  # tensors that keep fine tiles, however many others there are
 
 
 class Pictures:
@@ -32,10 +33,9 @@ class Pictures:
         values = [v for v in values if v.size > FEW_CELLS or (v.size and self.has_labels(v)) or v in chosen]
         self.of: dict[Value, Arrangement] = {}
         broken: list[int] = []
-        for value in values:
-            own = tiles.arranged(value, axes[value], chosen.get(value)).within(
-                2 * pixels // (3 * len(values))
-            )
+        for k, value in enumerate(values):  # those of the first level come first
+            share = max(2 * pixels // (3 * len(values)), pixels // 48 * (k < _SHARP))
+            own = tiles.arranged(value, axes[value], chosen.get(value)).within(share)
             if (cell := self.first_broken(value)) is not None:  # it must be among the tiles that are held
                 sample, tile = own.place_of(cell)
                 own = replace(own, first=0 if tile in own.tiles[:2] else tile - tile % 2)

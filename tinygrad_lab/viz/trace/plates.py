@@ -118,7 +118,7 @@ def summary(array: np.ndarray, part: PartName, masked: np.ndarray | None, units:
     is_hidden = masked is not None and part == "value"
     cells = array[~masked] if masked is not None and is_hidden else array
     broken = cells.size - np.count_nonzero(np.isfinite(cells))
-    zeros = 1 - np.count_nonzero(array) / array.size
+    zeros = 1 - np.count_nonzero(array != 0) / array.size
     kind = "NaN" if broken and np.isnan(cells).any() else "∞"
     flag = f"{broken:,} {kind}" if broken else f"{percent(zeros)} zero"
     lines = [flag if broken or masked is None else f"{percent(masked.mean())} masked" if is_hidden else flag]

@@ -7,6 +7,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -130,10 +131,7 @@ def letters(plane: np.ndarray, pixels: tuple[int, int], scale: float, masked: np
     shown = plane[chosen].astype(float)
     hidden = np.zeros(pixels, bool) if masked is None else masked[chosen]
     if plane.shape != pixels:  # the tile's largest cell, and every NaN or ∞, take their blocks' pixels
-        sizes = np.abs(plane.astype(float) if masked is None else np.where(masked, 0, plane))
-        broken = ~np.isfinite(sizes)
-        largest = np.unravel_index(np.where(broken, 0, sizes).argmax(), plane.shape)
-        for cells in (largest, np.nonzero(broken)):
+        for cells in _outstanding(plane if masked is None else np.where(masked, 0, plane)):
             blocks = tuple(np.asarray(k) * few // many for k, few, many in zip(cells, pixels, plane.shape))
             shown[blocks], hidden[blocks] = plane[cells], False if masked is None else masked[cells]
     with np.errstate(all="ignore"):
@@ -144,6 +142,15 @@ def letters(plane: np.ndarray, pixels: tuple[int, int], scale: float, masked: np
         ord("A") - 1 + depth,
     )
     return codes.astype("uint8").tobytes().decode()
+
+
+def _outstanding(plane: np.ndarray) -> list[tuple[Any, ...]]:
+    """The largest finite cell, and then those that are not finite. A finite plane is not copied."""
+    sizes = np.maximum(plane.max(1).astype(float), -plane.min(1).astype(float))
+    if np.isfinite(sizes).all():
+        return [(row := sizes.argmax(), np.abs(plane[row].astype(float)).argmax())]
+    broken = ~np.isfinite(plane)
+    return [*_outstanding(np.where(broken, 0, plane)), np.nonzero(broken)]
 
 
 @functools.lru_cache(maxsize=64)

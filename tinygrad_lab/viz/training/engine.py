@@ -131,7 +131,7 @@ class Tap(Listener):
             is_part = node.scope and not node.scope.module and not node.scope.name.endswith("_cell")
             is_activation = node.op.elementwise and len(arrays) == 1 and not is_part
             flat = functools.partial(flat_cells, node.op) if is_activation else None
-            calls[node] = Call(node.name(), [*map(calls.get, node.inputs)], arrays, output, layers, flat)
+            calls[node] = Call(node.op.name, [*map(calls.get, node.inputs)], arrays, output, layers, flat)
         return list(calls.values())
 
     def _keep(self, root: Node, nodes: list[Node], weights: dict[int, Array]) -> Graph | None:

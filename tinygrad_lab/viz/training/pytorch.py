@@ -24,10 +24,10 @@ from ..analysis.backward import Backward
 from ..analysis.names import name_values
 from ..sources.pytorch import private
 from ..sources.pytorch.nodes import edges_of, is_leaf, kind_of, nodes_behind
-from ..sources.pytorch.notes import WATCHED, Copier, Note, Seen, among, as_numpy
+from ..sources.pytorch.notes import NOWHERE, WATCHED, Copier, Note, Seen, among, as_numpy
 from ..sources.pytorch.private import Node
 from ..sources.pytorch.program import TorchProgram
-from ..sources.pytorch.recorder import NOWHERE, Recorder
+from ..sources.pytorch.recorder import Recorder
 from ..trace.builder import Options
 from ..trace.flow import LiveFlow
 from .engine import flat_cells
@@ -126,7 +126,7 @@ class Tap:
         return result
 
     def _reaches(self, loss: torch.Tensor) -> bool:
-        waiting, seen = [loss.grad_fn] if loss.grad_fn else [], set()
+        waiting, seen = [loss.grad_fn] if loss.grad_fn else [], set[Node]()
         while waiting:
             node = waiting.pop()
             if is_leaf(node) and id(node.variable) in self.parameters.owners:
@@ -147,7 +147,7 @@ class Tap:
             self._begin_update()
             return loss
 
-        closure = options.get("closure") or next(filter(callable, args[1:2]), None)
+        closure: Any = options.get("closure") or next(filter(callable, args[1:2]), None)
         if closure is None:
             return self._begin_update()
         return args[:1], {**options, "closure": heard}
@@ -167,7 +167,7 @@ class Tap:
 
     def abandoned_loss(self) -> float | None:
         """The last result that was one number, if it is not finite, and backward has not run."""
-        last = self._listener.latest and self._listener.latest()
+        last: Any = self._listener.latest and self._listener.latest()
         if last is None or last.isfinite():
             return None
         self._loss = last

@@ -118,7 +118,7 @@ class Graph:
                 value.known = self._array(self._now(tensor))
 
     def _name_constants(self, nearby: Iterable[torch.Tensor]) -> None:
-        """A saved constant is a new object each time that it is read. The user's own is found by its place."""
+        """A saved constant may be a new object. The user's own is found by its place in memory."""
         for tensor in nearby:
             if not tensor.requires_grad and (value := self.constant_at(tensor)) and value.tensor() is None:
                 value.tensor = weakref.ref(tensor)
@@ -151,8 +151,8 @@ class Graph:
     def constant(self, thing: Any) -> Operand:
         """From a Seen, a tensor or a number."""
         if not isinstance(thing, Seen | torch.Tensor):
-            array = np.array(thing)
-            return Operand(Value(Record((), array.dtype, object()), array), array)
+            number = np.array(thing)
+            return Operand(Value(Record((), number.dtype, object()), number), number)
         seen = thing if isinstance(thing, Seen) else self._now(thing)
         array = self._array(seen)
         value = None if array is None else self._constants.get(id(array))
@@ -251,7 +251,7 @@ class Graph:
     def _saved_values(
         self, node: Node, operands: dict[str, Operand], saved: rules.Saved, is_live: bool
     ) -> tuple[list[Value], int]:
-        """Those that the node saved, and the bytes of whatever else it did. A live node also gives numbers."""
+        """The values that it saved, and the bytes of all else. A live node also gives their numbers."""
         values, others = [], 0
         for name, thing in saved.things.items():
             for tensor in among(thing, torch.Tensor):

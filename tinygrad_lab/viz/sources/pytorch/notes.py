@@ -112,10 +112,19 @@ class Call(NamedTuple):
     random_state: torch.Tensor | None
 
 
+class Where(NamedTuple):
+    lines: list[tuple[str, str]]  # the calls that led to an op: their code, and where
+    names: dict[int, str]  # of the innermost one's variables, by id
+    is_installed: bool = False  # is that one in an installed package, and so not the user's own?
+
+
+NOWHERE = Where([("", "")], {})
+
+
 @dataclass
 class Note:
     scope: Scope | None
-    lines: list[tuple[str, str]]
+    where: Where
     call: Call | None = None
     results: dict[int, Seen] = field(default_factory=dict)
     hooks: dict[int, dict[int, Any]] = field(default_factory=dict)  # by result

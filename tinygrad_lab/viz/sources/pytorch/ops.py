@@ -117,7 +117,7 @@ class NodeOp(Op):
         return [found[i] for i in wanted]
 
     def _is_the_nodes(self, wanted: Sequence[int], values: Values) -> bool:
-        """Can the node answer? It knows only its own values and tie rule, and works out every edge at once."""
+        """A node knows only its own values and tie rule, and works out all its edges at once."""
         is_own = all(x is record or x is array for x, (record, array) in zip(values, self._own))
         return is_own and self.ties == self._own_ties and set(self._edges) <= set(wanted)
 
@@ -136,4 +136,4 @@ class NodeOp(Op):
         return super().name_axes(*shapes)
 
     def fill(self, text: str, names: Sequence[str] = "abc", result: str = "y") -> str:
-        return (self._twin or super()).fill(text, names, result)
+        return Op.fill(self._twin or self, text, names, result)

@@ -21,6 +21,7 @@ from .twins import TWINS
 
 
 class TorchProgram(Program):
+    _graph: Graph
     shows_grads = True  # a watched step is played later, when the `.grad`s are another step's
 
     def __init__(self, loss: Any, nearby: Iterable[Any] = ()) -> None:
@@ -54,6 +55,13 @@ class TorchProgram(Program):
             step.scope = scope.parent if scope and sizes[scope] == 1 and _is_only_a_name(scope) else scope
             for value in dict.fromkeys(step.inputs):
                 value.uses.append(step)
+        for step, piece in zip(self.steps, pieces):
+            if (
+                step.kept and piece.note and piece.note.where.is_installed
+            ):  # "layer1.out" says more than torchvision's "identity"
+                step.kept.names[:] = [
+                    None if _left_a_module(v, step) else n for v, n in zip(step.inputs, step.kept.names)
+                ]
         ends = (value for step in self.steps for value in (*step.inputs, step.output))
         self.values = list(dict.fromkeys([*ends, self.root]))
         self._members = set(self.values)
@@ -122,6 +130,11 @@ def _run_hook(hook: Any, home: tuple[torch.dtype, torch.device], grad: np.ndarra
         given = as_torch(np.array(grad), *home)
         changed = hook(given)
         return as_numpy(given if changed is None else changed)
+
+
+def _left_a_module(value: Value, use: Step) -> bool:
+    made_in = value.maker.scopes if value.maker else []
+    return any(scope.module and scope not in use.scopes for scope in made_in)
 
 
 def _is_only_a_name(scope: Scope) -> bool:

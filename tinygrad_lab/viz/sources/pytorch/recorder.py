@@ -18,11 +18,10 @@ from torch.overrides import TorchFunctionMode
 from ....modes import Scope
 from ..frames import Lines, local_names, users_frames
 from . import private
-from .notes import RECORDED, Call, Copier, Note, Seen, among, swapped
+from .notes import NOWHERE, RECORDED, Call, Copier, Note, Seen, Where, among, swapped
 from .private import Node
 from .rules import NotKnown, never_rerun, random_state
 
-NOWHERE: tuple[list[tuple[str, str]], dict[int, str]] = [("", "")], {}  # no source lines, and no names
 _VIEWS = ("T", "mT", "H", "mH", "real", "imag", "data")  # the attributes that make tensors
 _SHAPE_ONLY = ("new_", "_like", "_as", "to")  # how the names of functions that read no values start or end
 
@@ -33,7 +32,8 @@ class Recorder(TorchFunctionMode):
     def __init__(self, max_bytes: float, caller: FrameType | None = None) -> None:
         super().__init__()
         self.copier, self._caller, self._lines = Copier(max_bytes), caller, Lines()
-        self._ops, self._scope = _Ops(self), None
+        self._ops = _Ops(self)
+        self._scope: Scope | None = None
         self._waiting: tuple[Note, list[Any]] | None = None
         self._detached: weakref.WeakValueDictionary[int, torch.Tensor] = weakref.WeakValueDictionary()
         self._where = NOWHERE
@@ -54,7 +54,7 @@ class Recorder(TorchFunctionMode):
 
     def see(self, tensor: torch.Tensor) -> Seen:
         seen = Seen(tensor, self.copier.copy(tensor))
-        seen.name, seen.is_detached = self._where[1].get(id(tensor)), id(tensor) in self._detached
+        seen.name, seen.is_detached = self._where.names.get(id(tensor)), id(tensor) in self._detached
         return seen
 
     def _enter_module(self, module: torch.nn.Module, args: Any) -> None:
@@ -96,10 +96,12 @@ class Recorder(TorchFunctionMode):
                 self._attach()
             self._scope, self._where, self._has_drawn_mask = outer, NOWHERE, False
 
-    def whereabouts(self) -> tuple[list[tuple[str, str]], dict[int, str]]:
-        """The user's lines that led here, and the names of the variables there."""
+    def whereabouts(self) -> Where:
         frames = users_frames(torch)
-        return self._lines.of(frames), local_names(frames[-1].f_locals.items())
+        is_installed = (
+            "-packages" in frames[-1].f_code.co_filename
+        )  # site-packages, or Debian's dist-packages
+        return Where(self._lines.of(frames), local_names(frames[-1].f_locals.items()), is_installed)
 
     def run_op(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         with private.unseen():
@@ -114,7 +116,7 @@ class Recorder(TorchFunctionMode):
         if call is not None:
             results = [base] if base is not None else [*result] if type(result) in (list, tuple) else [result]
             scope = Scope("dropout", self._scope) if self._has_drawn_mask else self._scope
-            self._waiting, self._has_drawn_mask = (Note(scope, self._where[0], call), results), False
+            self._waiting, self._has_drawn_mask = (Note(scope, self._where, call), results), False
         return result
 
     def before_op(self, op: Any, tensors: list[torch.Tensor]) -> None:
@@ -134,7 +136,7 @@ class Recorder(TorchFunctionMode):
         waiting, self._waiting = self._waiting, None
         note, results = waiting or (None, [])
         for result in results:
-            node = getattr(result, "grad_fn", None)
+            node: Node = getattr(result, "grad_fn", None)
             if note and self._is_new(node) and node.metadata.setdefault(self.key, note) is note:
                 self.share_view(note.call, result)
                 note.results[result.output_nr] = self.see(result)
@@ -166,7 +168,7 @@ class Recorder(TorchFunctionMode):
         return bool(tensors)
 
     def _first_note(self, node: Node) -> Note:
-        note = node.metadata[self.key] = Note(self._scope, NOWHERE[0])
+        note = node.metadata[self.key] = Note(self._scope, NOWHERE)
         edges = enumerate(edge for edge, _ in node.next_functions)
         note.leaves = {k: self.see(edge.variable) for k, edge in edges if hasattr(edge, "variable")}
         if private.function_class(node):

@@ -76,7 +76,7 @@ class Saved(NamedTuple):
 def saved_by(node: Node) -> Saved:
     found = Saved({}, {})
     with never_rerun():
-        for name in ["tensors"] if private.function_class(node) else private.saved_names(type(node)):
+        for name in ["tensors"] if private.function_class(node) else private.saved_names(node.__class__):
             try:
                 found.things[name] = private.saved(node, name)
             except (RuntimeError, NotKnown) as error:
@@ -185,9 +185,12 @@ def function_rule(node: Node, note: Note | None, live: Saved, device: torch.devi
             grads[k].clone() if k in grads else torch.zeros(like.shape, dtype=like.dtype, device=device)
             for k, like in enumerate(results)
         ]
-        with torch.no_grad(), private.seen_by(guard):
-            with modules.register_module_forward_pre_hook(guard.refuse_training):
-                returned = backward(ctx, *slots)
+        with (
+            modules.register_module_forward_pre_hook(guard.refuse_training),
+            torch.no_grad(),
+            private.seen_by(guard),
+        ):
+            returned = backward(ctx, *slots)
         return _by_edge(node, returned if isinstance(returned, tuple) else (returned,))
 
     return rule

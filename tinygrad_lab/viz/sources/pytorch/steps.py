@@ -73,7 +73,7 @@ def _step(piece: Piece, time: int, operands: dict[str, Operand], name: str) -> S
     read = [value in piece.saved and array is not None for value, array in zip(values, known)]
     step = Step(time, op, inputs, piece.output, [value.record for value in values], known, read)
     if piece.note:
-        step.kept = Kept([], None, [operand.name for operand in operands.values()], piece.note.lines)
+        step.kept = Kept([], None, [operand.name for operand in operands.values()], piece.note.where.lines)
     step.extra_bytes = piece.other_bytes
     return step
 
@@ -126,7 +126,7 @@ def _twin(piece: Piece) -> tuple[Op, list[str]]:
 
 
 def _operand(piece: Piece, name: str, twin: Op, graph: Graph) -> Operand:
-    """A constant may be among the settings. One that nothing kept can still be drawn, if its shape is sure."""
+    """A constant may be among the settings. One that nothing kept is drawn in the result's shape."""
     if name in piece.operands:
         return piece.operands[name]
     listed = piece.settings.get(name.rstrip("0123456789"))

@@ -83,8 +83,9 @@ class Composed(Op):
         return self._axes
 
     def _run(self, arrays: Values, wanted: Sequence[int]) -> tuple[list[Any], Any]:
+        dtype = np.result_type(*arrays)  # a what-if may widen only those that the rule reads
         with enable_grad(), Setting("listeners", []), Setting("scope", None):
-            operands: list[Any] = [wrap(array) for array in arrays]
+            operands: list[Any] = [wrap(array.astype(dtype, copy=False)) for array in arrays]
             for i in wanted:
                 operands[i].requires_grad_()
             return operands, self.definition(*operands)  # type: ignore[misc]
@@ -163,7 +164,7 @@ def _batch_norm(m: Made) -> Twin:
     eps = m["epsilon"] if m["eps"] is None else m["eps"]
 
     def batch_norm(*operands: Any) -> Any:
-        given = {"running_mean": None, "running_var": None, **dict(zip(names, operands))}
+        given: Any = {"running_mean": None, "running_var": None, **dict(zip(names, operands))}
         return functional.batch_norm(**given, training=is_training, eps=eps)
 
     places = ["depth", "row", "column"][5 - len(m.shape) :] if len(m.shape) > 2 else []
@@ -278,7 +279,11 @@ TWINS: dict[str, tuple[str, Callable[[Made], Twin]]] = {
     "gelu": ("self", lambda m: (Gelu(), "self") if m["approximate"] in ("none", None) else None),
     "pow": (
         "self exponent",
-        lambda m: (Power(m["exponent"]), "self") if np.isscalar(m["exponent"]) else (Pow(), "self exponent"),
+        lambda m: (
+            (Power(m["exponent"]), "self")
+            if isinstance(m["exponent"], int | float)
+            else (Pow(), "self exponent")
+        ),
     ),
     "where": ("self other", _plain(kinks.Where, "condition self other")),
     "masked_fill": ("self value", _plain(kinks.Where, "mask value self")),
