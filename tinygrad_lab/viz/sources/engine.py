@@ -148,7 +148,7 @@ def _ops_behind(root: Node) -> list[Node]:
         if node.op is not None:
             ops.append(node)
         if len(ops) > MAX_OPS:
-            raise too_many_ops()
+            raise too_many_ops(MAX_OPS)
         fresh = {source for source in node.inputs if source is not None and source not in seen}
         seen |= fresh
         stack += fresh

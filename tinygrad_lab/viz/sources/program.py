@@ -22,9 +22,9 @@ from .replay import Known, as_array
 MAX_OPS = 50_000
 
 
-def too_many_ops() -> TooLargeError:
+def too_many_ops(limit: int) -> TooLargeError:
     return TooLargeError(
-        f"This graph has more than {MAX_OPS:,} ops, which is the visualizer's limit. Run fewer steps or "
+        f"This graph has more than {limit:,} ops, which is the visualizer's limit. Run fewer steps or "
         "layers, or detach() a tensor partway so that the picture starts there."
     )
 

@@ -5,7 +5,11 @@ nodes      walks the graph
 notes      what is kept of a node: its operands and results, and the call that made it
 recorder   writes those notes inside `viz.record()`
 rules      asks a node for its gradients, even after backward has freed it
+values     the graph's values, and their numbers
+pieces     each node, with its operands and its rule
+linear     joins the pieces of a linear layer
 twins      our own op for the same function, which has the words and answers what-ifs
-graph      the nodes behind a tensor, with their operands
-program    all of that as steps and values
+ops        a node as an Op
+steps      a piece as a Step
+program    all of that as a Program
 """

@@ -34,7 +34,7 @@ def nodes_behind(root: Node) -> list[Node]:
             inputs[node] = [edge for edge, _ in edges_of(node) if not is_leaf(edge)]
             waiting += inputs[node]
         if len(inputs) > MAX_OPS:
-            raise too_many_ops()
+            raise too_many_ops(MAX_OPS)
     placed: dict[Node, None] = {}
     waiting = sorted(inputs, key=private.number, reverse=True)
     while waiting:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-VERSIONS = "2.3 to 2.14"
+VERSIONS = "2.5 to 2.14"
 
 Node = Any  # a grad_fn
 

@@ -37,7 +37,7 @@ class Recorder(TorchFunctionMode):
         self._waiting: tuple[Note, list[Any]] | None = None
         self._detached: weakref.WeakValueDictionary[int, torch.Tensor] = weakref.WeakValueDictionary()
         self._where = NOWHERE
-        self._has_drawn_mask = False
+        self._has_drawn_mask = self._may_be_in_function = False
         self._last_view: torch.Tensor | None = None
 
     @contextlib.contextmanager
@@ -50,7 +50,8 @@ class Recorder(TorchFunctionMode):
                 yield
         finally:
             caller, self._caller = self._caller, None
-            self._adopt(caller.f_locals.values() if caller else ())  # the loss may be a Function's result
+            if caller and self._may_be_in_function:  # the loss itself may be a Function's result
+                self._adopt(caller.f_locals.values())
 
     def see(self, tensor: torch.Tensor) -> Seen:
         seen = Seen(tensor, self.copier.copy(tensor))
@@ -74,6 +75,7 @@ class Recorder(TorchFunctionMode):
             return function(*args, **kwargs)
         tensors = [*among((args, kwargs), torch.Tensor)]
         is_tracked = self._adopt(tensors)
+        self._may_be_in_function |= is_tracked and not torch.is_grad_enabled()
         is_plain_backward = name in ("backward", "grad") and not kwargs.get("create_graph")
         if is_tracked and torch.is_grad_enabled() and not is_plain_backward:
             result = self._track(name, lambda: function(*args, **kwargs))

@@ -14,9 +14,10 @@ from ..._errors import NotKnown
 from ..program import Kept, Record, Step, Value
 from ..rules import fitted
 from . import private
-from .graph import Graph, Operand, Piece
 from .ops import NodeOp
+from .pieces import Graph, Piece
 from .twins import TWINS, Made
+from .values import Operand
 
 _TRUSTED_CELLS = 1_000_000  # a recorded op that is larger is not run twice more to check its twin
 _RECOMPUTED_BYTES = 50_000_000
@@ -59,7 +60,7 @@ def _is_complex(step: Step) -> bool:
 
 def _step(piece: Piece, time: int, operands: dict[str, Operand], name: str) -> Step:
     names, inputs = list(operands), [operand.value for operand in operands.values()]
-    edges, ask = [i for i, value in enumerate(inputs) if value.needs_grad], piece.rule
+    edges, ask = [i for i, value in enumerate(inputs) if value.needs_grad], piece.ask
 
     def rule(grad: np.ndarray) -> dict[int, np.ndarray | None]:
         return {names.index(name): part for name, part in ask(grad).items()}
@@ -132,7 +133,7 @@ def _operand(piece: Piece, name: str, twin: Op, graph: Graph) -> Operand:
     listed = piece.settings.get(name.rstrip("0123456789"))
     thing = listed[int(name[-1])] if isinstance(listed, list | tuple) else piece.settings.get(name)
     if thing is not None:
-        return graph.constant(thing)
+        return graph.values.constant(thing)
     if not twin.elementwise:
         raise _NoTwin
     record = Record(
