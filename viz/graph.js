@@ -38,8 +38,8 @@ export class GraphPane {
 
   get level() {
     const level = this.view.model.trace.levels[this.view.level];
-    const cramped = this.frame.clientWidth > 0 && this.frame.clientWidth < READABLE * level.w;
-    return cramped ? { ...level, ...level.narrow } : level;
+    const fits = (graph) => graph && (!this.frame.clientWidth || this.frame.clientWidth >= READABLE * graph.w);
+    return { ...level, ...([level, level.narrow].find(fits) ?? level.tight ?? level.narrow) };
   }
 
   open() {

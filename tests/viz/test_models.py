@@ -23,7 +23,10 @@ def top_labels(view):
 def assert_tidy(view):
     """In every level, no two boxes overlap and all lie on the page."""
     levels = view._trace["levels"]
-    for level in [*levels, *filter(None, (level["narrow"] for level in levels))]:
+    for level in [
+        *levels,
+        *filter(None, (level.get(key) for level in levels for key in ("narrow", "tight"))),
+    ]:
         boxes = [(b["x"], b["y"], b["x"] + b["w"], b["y"] + b["h"]) for b in level["boxes"]]
         assert all(
             x >= 0 and y >= 0 and right <= level["w"] and foot <= level["h"] for x, y, right, foot in boxes

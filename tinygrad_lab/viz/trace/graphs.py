@@ -19,6 +19,8 @@ def laid_out(traces: Sequence[tuple[list[Level], Drawn, list[Item]]]) -> list[li
     entries = [entry for entries in written for entry in entries]
     for entry, layout in zip(entries, lay_out([_sketch(entry) for entry in entries])):
         entry["narrow"] = _placed(entry, layout["narrow"]) if "narrow" in layout else None
+        if "tight" in layout:
+            entry["tight"] = _placed(entry, layout["tight"])
         entry.update({**_placed(entry, layout)})
     return written
 

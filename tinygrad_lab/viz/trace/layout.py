@@ -16,7 +16,7 @@ from .._numbers import Json
 from .scene import point_on
 
 TIME_LIMIT = 30  # seconds, for all the levels of one picture
-WIDE, NARROW = 1000, 860  # what a wide and a narrow notebook cell show at a readable zoom
+WIDE, NARROW, TIGHT = 1000, 860, 690  # what notebook cells of three widths show at a readable zoom
 MARGIN, LANE = 14, 7
 _REMEMBERED = 256
 
@@ -69,6 +69,7 @@ class Layout(TypedDict):
     corners: list[tuple[int, float]]  # of the boxes
     paths: list[str]  # of the edges, as in SVG
     narrow: NotRequired["Layout"]  # the same wrapped more tightly, if it is too wide for a narrow cell
+    tight: NotRequired["Layout"]  # and more tightly still
 
 
 def lay_out(sketches: Sequence[Sketch]) -> list[Layout]:
@@ -81,8 +82,16 @@ def lay_out(sketches: Sequence[Sketch]) -> list[Layout]:
             _known.clear()
         _known.update(found)
     pages = (_Page(sketch, *_read(sketch, found[source])) for sketch, source in zip(sketches, sources))
-    both = ((page.drawn(WIDE), page.drawn(NARROW)) for page in pages)
-    return [{**wide, "narrow": narrow} if narrow["w"] < wide["w"] > NARROW else wide for wide, narrow in both]
+    return [_wrapped(page) for page in pages]
+
+
+def _wrapped(page: "_Page") -> Layout:
+    wide, narrow, tight = (page.drawn(room) for room in (WIDE, NARROW, TIGHT))
+    if narrow["w"] < wide["w"] > NARROW:
+        wide["narrow"] = narrow
+    if tight["w"] < wide.get("narrow", wide)["w"] > TIGHT:
+        wide["tight"] = tight
+    return wide
 
 
 def _run_graphviz(sources: list[str]) -> list[Json]:

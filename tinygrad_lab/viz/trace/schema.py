@@ -334,6 +334,7 @@ class Level(Graph, Shown):
     items: list[int]
     steps: list[Step]
     narrow: Graph | None  # the same, wrapped more tightly
+    tight: NotRequired[Graph]  # and more tightly still
     heading: str
     text: str
 
