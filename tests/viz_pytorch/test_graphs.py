@@ -315,6 +315,14 @@ def test_labels_follow_tokens_into_attention():
     )
 
 
+def test_labels_pass_a_layer_that_merges_the_batch_with_the_tokens():
+    x, w = torch.randn(2, 3, 8, requires_grad=True), torch.randn(8, 8, requires_grad=True)
+    with viz.record():
+        y = torch.addmm(w[0], x.view(-1, 8), w).view(2, 3, 8)
+    trace = viz.show(y, labels={x: {1: "abc"}})._trace
+    assert trace["tensors"][trace["loss"]]["labels"] == [[], ["a", "b", "c"], []]
+
+
 def test_check_gradients():
     x, w = torch.randn(4, 3), torch.randn(3, 3, requires_grad=True)
     h = x @ w

@@ -26,6 +26,7 @@ class _Link(NamedTuple):
     result: tuple[Value, int]
     part: range | None = None
     is_product: bool = False  # is the op a sum of products?
+    is_bridge: bool = False  # does it pass over ops in which the axis is merged with others?
 
 
 def axis_names(step: Step) -> list[list[str]]:
@@ -59,9 +60,10 @@ def find_axes(program: Program, given: Mapping[Value, Sequence[Axis]]) -> dict[V
                 role = name.rstrip("0123456789*")
                 fill(value, axis, Axis(role if role in ROLES else ""))
         links += _by_strides(step) if step.op.view and step.op.pure else _by_names(step, names)
+        links += _over_merged_rows(step)
 
     def spread(links: Iterable[_Link], is_forward: bool, field: str) -> None:
-        for operand, result, part, _ in links:
+        for operand, result, part, *_ in links:
             (value, axis), (other, its_axis) = (operand, result) if is_forward else (result, operand)
             meaning = getattr(axes[value][axis], field)
             if meaning and part is not None and field != "role":
@@ -73,9 +75,7 @@ def find_axes(program: Program, given: Mapping[Value, Sequence[Axis]]) -> dict[V
         for is_forward in (True, False, True):
             spread(links if is_forward else reversed(links), is_forward, field)
     # Labels never turn round: in x + x.flip(0), the rows of the second term are not those that x names.
-    steps = [
-        link for link in links if link.result[0].maker and link.operand[0] in link.result[0].maker.inputs
-    ]
+    steps = [link for link in links if link.is_bridge or _is_an_operand(link.operand[0], link.result[0])]
     behind = _behind(given, steps)
     spread((link for link in reversed(steps) if link.result in behind), False, "labels")
     ahead = {(value, axis) for value, own in given.items() for axis, each in enumerate(own) if each.labels}
@@ -87,6 +87,21 @@ def find_axes(program: Program, given: Mapping[Value, Sequence[Axis]]) -> dict[V
         spread([link] * (link.result[0].role == "parameter"), True, "labels")
         spread([link] * (link.operand[0].role == "parameter"), False, "labels")
     return axes
+
+
+def _is_an_operand(value: Value, result: Value) -> bool:
+    return result.maker is not None and value in result.maker.inputs
+
+
+def _over_merged_rows(step: Step) -> list[_Link]:
+    """In (x.view(-1, n) @ w).view(batch, tokens, m), the last view gives back the leading axes of x."""
+    product = step.inputs[0].maker if step.op.name in ("view", "reshape") else None
+    merge = product.inputs[0].maker if product and product.op.look.products else None
+    if merge is None or merge.op.name != step.op.name or len(merge.output.shape) != 2:
+        return []
+    x, y = merge.inputs[0], step.output
+    is_restored = x.shape[:-1] == y.shape[:-1] and x.shape[-1:] == merge.output.shape[-1:]
+    return [_Link((x, k), (y, k), is_bridge=True) for k in range(len(x.shape) - 1) if is_restored]
 
 
 def _behind(given: Mapping[Value, Sequence[Axis]], links: list[_Link]) -> set[tuple[Value, int]]:
