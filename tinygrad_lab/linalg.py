@@ -210,8 +210,10 @@ def older_svd(input: Tensor, some: bool = True) -> OlderSVD:
 
 @checked
 @composite
-def qr(A: Tensor) -> QR:
+def qr(A: Tensor, mode: str = "reduced") -> QR:
     """A = Q @ R, where Q has orthonormal columns and R is upper triangular."""
+    if mode != "reduced":
+        raise ArgumentError(f"qr has only the mode 'reduced', in which R has no rows of zeros, not {mode!r}.")
     Orthonormal().infer_shape(A.shape)
     Q = Orthonormal()(A[..., : A.shape[-2]])
     return QR(Q, (Q.mT @ A).triu())

@@ -196,6 +196,9 @@ LATER_SCHEDULES = {
     "milestones": lambda s, o: s.MultiStepLR(o, [0, 3, 7, 7], 0.5),
     "exponential": lambda s, o: s.ExponentialLR(o, 0.8),
     "linear": lambda s, o: s.LinearLR(o, 0.1, 0.7, 6),
+    "constant": lambda s, o: s.ConstantLR(o, 0.25, 9),
+    "polynomial": lambda s, o: s.PolynomialLR(o, 11, 2.0),
+    "multiplicative": lambda s, o: s.MultiplicativeLR(o, lambda k: 1 - k / 50),
     "restarts": lambda s, o: s.CosineAnnealingWarmRestarts(o, 2, 2, 1e-4),
     "one cycle": lambda s, o: s.OneCycleLR(o, [0.5, 0.2], epochs=2, steps_per_epoch=7),
     "three phases": lambda s, o: s.OneCycleLR(o, 0.5, 14, anneal_strategy="linear", three_phase=True),
@@ -238,3 +241,23 @@ def test_warm_restarts_take_a_fractional_epoch(torch):
         return [scheduler.step(epoch) or scheduler.get_last_lr() for epoch in (0.5, 2, 7.25, 9, None, 1)]
 
     np.testing.assert_allclose(run(tl), run(torch))
+
+
+@pytest.mark.filterwarnings("ignore:.*lr_scheduler.step")
+@pytest.mark.parametrize("name", LATER_SCHEDULES)
+def test_a_schedule_goes_on_from_pytorchs_file(torch, name, tmp_path):
+    def start(lib):
+        _, optimizer = setup(lib, "Adam", {})
+        return optimizer, LATER_SCHEDULES[name](lib.optim.lr_scheduler, optimizer)
+
+    def rates(optimizer, scheduler):
+        for k in range(6):
+            scheduler.step(*[2 + math.sin(k)] * (name in ("plateau", "summit")))
+            yield from (group["lr"] for group in optimizer.param_groups)
+
+    ours, theirs = start(tl), start(torch)
+    list(rates(*theirs))
+    torch.save([part.state_dict() for part in theirs], tmp_path / "run.pt")
+    for part, state in zip(ours, tl.load(tmp_path / "run.pt")):
+        part.load_state_dict(state)
+    assert list(rates(*ours)) == pytest.approx(list(rates(*theirs)), rel=1e-9)

@@ -12,8 +12,9 @@ from ..tensors.arguments import checked
 from ._optimizer import Optimizer
 
 __all__ = [
-    "CosineAnnealingLR", "CosineAnnealingWarmRestarts", "ExponentialLR", "LRScheduler", "LambdaLR",
-    "LinearLR", "MultiStepLR", "OneCycleLR", "ReduceLROnPlateau", "SequentialLR", "StepLR",
+    "ConstantLR", "CosineAnnealingLR", "CosineAnnealingWarmRestarts", "ExponentialLR", "LRScheduler",
+    "LambdaLR", "LinearLR", "MultiStepLR", "MultiplicativeLR", "OneCycleLR", "PolynomialLR",
+    "ReduceLROnPlateau", "SequentialLR", "StepLR",
 ]  # fmt: skip
 
 
@@ -152,6 +153,40 @@ class LinearLR(LRScheduler):
         ]
 
 
+class ConstantLR(LRScheduler):
+    """Scale the rate by `factor` for the first `total_iters` steps."""
+
+    @checked
+    def __init__(
+        self, optimizer: Optimizer, factor: float = 1 / 3, total_iters: int = 5, last_epoch: int = -1
+    ) -> None:
+        need_fraction("factor", factor)
+        self.factor, self.total_iters = factor, total_iters
+        super().__init__(optimizer, last_epoch)
+
+    def get_lr(self) -> list[float]:
+        if self.last_epoch == 0:
+            return [lr * self.factor for lr in self._current()]
+        return [lr / self.factor if self.last_epoch == self.total_iters else lr for lr in self._current()]
+
+
+class PolynomialLR(LRScheduler):
+    """Fall to 0 in `total_iters` steps, as (the share of steps left) to this power."""
+
+    @checked
+    def __init__(
+        self, optimizer: Optimizer, total_iters: int = 5, power: float = 1.0, last_epoch: int = -1
+    ) -> None:
+        self.total_iters, self.power = _period("total_iters", total_iters), power
+        super().__init__(optimizer, last_epoch)
+
+    def get_lr(self) -> list[float]:
+        left = self.total_iters - self.last_epoch
+        if self._step_count == 1 or self.last_epoch == 0 or left < 0:
+            return self._current()
+        return [lr * (left / (left + 1)) ** self.power for lr in self._current()]
+
+
 class CosineAnnealingLR(LRScheduler):
     """Fall from the starting rate to `eta_min` along half a cosine, in `T_max` steps, then rise again."""
 
@@ -191,6 +226,15 @@ class LambdaLR(LRScheduler):
 
     def get_lr(self) -> list[float]:
         return [base * factor(self.last_epoch) for base, factor in zip(self.base_lrs, self.lr_lambdas)]
+
+
+class MultiplicativeLR(LambdaLR):
+    """Multiply the rate by `lr_lambda(steps so far)` at every step."""
+
+    def get_lr(self) -> list[float]:
+        if self._step_count == 1:
+            return self._current()
+        return [lr * factor(self.last_epoch) for lr, factor in zip(self._current(), self.lr_lambdas)]
 
 
 def _cosine(start: float, end: float, share: float) -> float:
@@ -296,6 +340,13 @@ class OneCycleLR(LRScheduler):
             )
         return [self._now(group, 1) for group in self.optimizer.param_groups]
 
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        if "_schedule_phases" in state_dict:  # PyTorch's form of the corners
+            ends = [(p["end_step"], p["end_lr"], p["end_momentum"]) for p in state_dict["_schedule_phases"]]
+            ours = {"_corners": [self._corners[0], *ends], "anneal_strategy": state_dict["_anneal_func_type"]}
+            state_dict = {key: value for key, value in state_dict.items() if key in vars(self)} | ours
+        super().load_state_dict(state_dict)
+
 
 class SequentialLR(LRScheduler):
     """One schedule after another. At each milestone the next one starts, from its own beginning."""
@@ -325,7 +376,8 @@ class SequentialLR(LRScheduler):
         return super().state_dict() | {"_schedulers": [s.state_dict() for s in self._schedulers]}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        super().load_state_dict({**state_dict, "_schedulers": self._schedulers})
+        own = {"base_lrs": self.base_lrs, "_step_count": self._step_count}  # PyTorch's state lacks these
+        super().load_state_dict({**own, **state_dict, "_schedulers": self._schedulers})
         for schedule, state in zip(self._schedulers, state_dict["_schedulers"]):
             schedule.load_state_dict(state)
 

@@ -20,7 +20,8 @@ C = TypeVar("C", bound=type)
 Dims = int | Sequence[int] | None
 
 _ALIASES = {"axis": "dim", "keepdims": "keepdim", "input": "self", "split_size": "split_size_or_sections"}
-_HINTS = ("pin_memory", "foreach", "fused")  # these choose how PyTorch works, and cannot change a result
+# These choose how PyTorch does its work, and cannot change a result.
+_HINTS = ("pin_memory", "non_blocking", "foreach", "fused", "_use_new_zipfile_serialization")
 _FROM_NUMPY = (
     "If NumPy made this call, write x.{}() yourself to keep the gradient, or give NumPy the bare values: "
     "x.detach().cpu().numpy()."

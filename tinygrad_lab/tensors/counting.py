@@ -37,7 +37,7 @@ def _distinct(x: Any, dim: int | None, sort: bool, return_inverse: bool, return_
     rows = items.detach().reshape(len(items), math.prod(items.shape[1:]))
     order = _places(x, len(rows))
     for column in reversed(range(rows.shape[1] if sort else 0)):  # stable sorts, the first column last
-        order = order[rows[order, column].argsort()]
+        order = order[rows[order, column].argsort(stable=True)]
     rows, starts = rows[order], order == order
     starts[1:] = (rows[1:] != rows[:-1]).any(1)
     runs = starts.cumsum(0) - 1

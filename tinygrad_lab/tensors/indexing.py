@@ -13,6 +13,7 @@ from ..errors import ArgumentError, DtypeError, RangeError, ShapeError
 from ..modes import composite
 from ..ops.indexing import Gather, GatherAlong, ScatterAdd, check_range
 from ..ops.logic import Nonzero
+from ..ops.writes import Overwrite
 from .arguments import axis_of, checked_methods
 from .base import TensorBase
 from .data import to_write
@@ -71,7 +72,8 @@ def _adds_exactly(x: Any) -> bool:
 def _winners(x: Any, own: Any, dim: int, index: Any, src: Any, largest: bool) -> tuple[Any, Any]:
     """Which cells of x, of those that take part, and which of src are the best in their place."""
     ranked, order = src.sort(dim, descending=not largest)
-    best = x.scatter(dim, index.gather(dim, order), ranked)  # the last one written stays
+    place = Overwrite((), x.array.shape, GatherAlong(axis_of(dim, x.shape)))  # the last one written stays
+    best = apply(place, x, ranked, index.gather(dim, order))
     best = (best.maximum(x) if largest else best.minimum(x)).where(own, best)
     return own & ((x == best) | x.isnan()), (src == best.gather(dim, index)) | src.isnan()
 

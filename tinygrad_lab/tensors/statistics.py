@@ -33,7 +33,7 @@ def _ranked(x: Any, dim: int, rank: int) -> Any:
     """The position of the cell that sorting would put at `rank`."""
     if not 0 <= rank < (x.size(dim) if x.shape else 1):
         raise RangeError(f"Axis {dim} of shape {x.shape} has no cell of rank {rank + 1}.")
-    return x.argsort(dim).narrow(dim, rank, 1).clone() if x.shape else x.argsort(dim)
+    return x.argsort(dim, stable=True).narrow(dim, rank, 1).clone() if x.shape else x.argsort(dim)
 
 
 def _running(x: Any, dim: int, beats: str) -> ValuesAndIndices:
@@ -74,7 +74,7 @@ class Statistics(TensorBase):
     def mode(self, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
         """The most common value, or the smallest of those, and its last position."""
         axis, x = axis_of(dim, self.shape), self.detach() if self.shape else self.detach().reshape(1)
-        values, order = x.movedim(axis, -1).sort(-1)
+        values, order = x.movedim(axis, -1).sort(-1, stable=True)
         values = values.contiguous()
         ends = values.searchsorted(values, right=True)
         last = ends.gather(-1, (ends - values.searchsorted(values)).argmax(-1, True)) - 1

@@ -29,5 +29,7 @@ print(model, model(w), list(model.state_dict()))
 print(w.median(), w.median(0), w.lerp(x, 0.5), torch.cdist(w, x), torch.addmm(x[:, :2], w, x.T))
 print(w.masked_select(w > 0), w.atan2(g), w.clamp_min(0), w.swapaxes(0, 1), torch.mv(w, g[0]), w.lgamma())
 print(torch.histogram(w.detach(), 2), g.mode(), torch.linalg.svdvals(w), torch.linalg.qr(g[:1]))
+rows = torch.randint(3, (60, 3))  # enough ties for PyTorch's own sort to mix them
+print(*rows.unique(dim=0, return_inverse=True, return_counts=True), rows.mode(0).values, rows.median(0))
 torch.set_default_tensor_type(torch.DoubleTensor)
 print(torch.ones(1).dtype)
