@@ -110,7 +110,7 @@ def test_functions_of_lists_and_sizes(torch):
         (lambda lib, a, b: lib.linalg.lstsq(a, b).solution, (X.T**3, ROW)),
         (lambda lib, a, b: lib.linalg.lstsq(a, b).solution, (X.T**3, Y.T)),
         (lambda lib, i, w: i.bincount(w.detach()), (np.array([1, 3, 1, 0]), ROW)),
-        (lambda lib, x: (reversed(x), x << 1, x >> 1, 1 << x.abs()), (WHOLE,)),
+        (lambda lib, x: (x << 1, x >> 1, 1 << x.abs()), (WHOLE,)),
         (lambda lib, x: (x.detach().heaviside(x.detach() * 0 + 3), lib.max(x, other=2 - x)), (TIED - 1,)),
         (lambda lib, a, b: lib.cholesky_solve(b, a.tril()), (SQUARE, X)),
         (lambda lib, x: x.detach().matrix_power(0), (SQUARE,)),

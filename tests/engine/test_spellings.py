@@ -204,6 +204,7 @@ def test_an_array_on_the_left_keeps_the_graph(name):
 def test_a_numpy_number_on_the_left_counts_as_a_number():
     x = tl.tensor(0.1)
     assert np.float64(0.1) == x and (np.float64(2) * x).dtype == tl.float32
+    assert (np.ma.array([2.0]) * x.requires_grad_()).requires_grad
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Looser and older ways of writing that PyTorch accepts. Without `as_torch`, each gets an error or a copy."""
+"""Looser and older ways of writing that PyTorch accepts. Without `as_torch`, each means something else."""
 
 import functools
 from collections.abc import Callable
@@ -107,6 +107,7 @@ def accept_pytorchs_habits() -> None:
         (Tensor, "__init__", _start(Tensor.__init__)),
         (TensorType, "__call__", _aliasing(TensorType.__call__, lambda kind: kind)),
         (Tensor, "__array_wrap__", _as_tensor_again),
+        (Tensor, "__reversed__", lambda x: x.flip(0) if x.ndim else x),  # a tensor, and not an iterator
         (Tensor, "_version", property(lambda x: x.version.count)),
         (Node, "__call__", _run_rule),
         (Node, "_saved_self", _saved(0)),

@@ -193,6 +193,8 @@ class Conversions(TensorBase):
         """In PyTorch this readies CPU memory for a quicker trip to the GPU. Here it changes nothing."""
         return self
 
+    __array_priority__ = 1000  # a masked array on the left of an operator yields to the higher number
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         return call_ufunc(self, ufunc, method, operands, options)
 

@@ -223,9 +223,6 @@ class Shapes(TensorBase):
     def __iter__(self) -> Iterator[Self]:
         return (take_view(Slice((k,)), self) for k in range(len(self)))
 
-    def __reversed__(self) -> Self:
-        return self.flip(0) if self.array.shape else self
-
     @composite
     def unfold(self, dimension: int, size: int, step: int) -> Self:
         """Sliding windows along one axis; a new last axis runs within each window. This is a copy."""

@@ -10,7 +10,7 @@ warnings.simplefilter("ignore")
 torch.manual_seed(0)
 x, w = torch.randn(2, 3), torch.randn(2, 3, requires_grad=True)
 print(torch.add(x, 2, x), x.clone().add_(-0.1, x), x.clone().addcdiv_(0.5, x, x).sub_(2, x))
-print(torch.range(1, 4), torch.range(0, 1, 0.25), torch.Tensor([1]), torch.Tensor(2, 1).shape)
+print(reversed(x), torch.range(1, 4), torch.range(0, 1, 0.25), torch.Tensor([1]), torch.Tensor(2, 1).shape)
 print(np.exp(x), np.transpose(x, (1, 0)), np.clip(x, 0, 1), np.argmax(x), np.maximum(0, x))
 
 (torch.Tensor(w) * torch.FloatTensor(w)).sum().backward()
