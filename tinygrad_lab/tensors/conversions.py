@@ -17,7 +17,7 @@ from ..ops.shapes import Copy, Detach, Transfer
 from .arguments import axis_of, checked_methods
 from .base import TensorBase, layout_of
 from .pictures import expose, let_go, share
-from .ufuncs import call_ufunc
+from .ufuncs import Ufuncs
 from .views import view
 
 _STATE = ("node", "trace_key")
@@ -193,10 +193,7 @@ class Conversions(TensorBase):
         """In PyTorch this readies CPU memory for a quicker trip to the GPU. Here it changes nothing."""
         return self
 
-    __array_priority__ = 1000  # a masked array on the left of an operator yields to the higher number
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        return call_ufunc(self, ufunc, method, operands, options)
+    __array_ufunc__ = Ufuncs()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.numpy(), dtype=dtype, copy=copy)

@@ -20,9 +20,15 @@ _OUR_NAMES = {"absolute": "abs", "fabs": "abs", "power": "pow", "rint": "round",
 
 
 class Ufuncs:
-    """`as_torch` sets `lenient`: as in PyTorch, NumPy may then compute on tensors that need no gradient."""
+    """A tensor's `__array_ufunc__`. NumPy asks the class for it, and gets the function below.
 
-    lenient = False
+    Masked arrays ask the tensor, and get None: that tells `array * x` to let x do the work.
+    """
+
+    lenient = False  # `as_torch` sets it: as in PyTorch, NumPy may then compute where no gradient is lost
+
+    def __get__(self, x: Any, owner: type | None = None) -> Any:
+        return _call if x is None else None
 
 
 def _refusal(ufunc: np.ufunc, x: Any, in_place: bool) -> TypeError:
@@ -38,7 +44,7 @@ def _refusal(ufunc: np.ufunc, x: Any, in_place: bool) -> TypeError:
     )
 
 
-def call_ufunc(x: Any, ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options: dict) -> Any:
+def _call(x: Any, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
     plain = method == "__call__" and not options
     if plain and ufunc in _OPERATORS and not isinstance(first := operands[0], Traced):
         if isinstance(first, np.ndarray) and not first.ndim and not _OPERATORS[ufunc].startswith("__r"):
