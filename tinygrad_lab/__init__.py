@@ -85,7 +85,7 @@ __all__ = [
     "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "block_diag",
     "bmm", "bool", "broadcast_shapes", "broadcast_tensors", "broadcast_to", "bucketize", "cartesian_prod",
     "cat", "cdist", "ceil", "ceil_", "check_op", "cholesky", "cholesky_solve", "chunk", "clamp", "clamp_",
-    "clamp_max", "clamp_min", "clip", "clip_", "clone", "column_stack", "combinations", "composite", "concat",
+    "clamp_max", "clamp_min", "clip", "clip_", "clone", "column_stack", "combinations", "compile", "composite", "concat",
     "concatenate", "contiguous_format", "conv1d", "conv2d", "conv_transpose2d", "convention", "copysign",
     "corrcoef", "cos", "cos_", "cosh", "cosh_", "cosine_similarity", "count_nonzero", "cov", "cross", "cuda",
     "cummax", "cummin", "cumprod", "cumsum", "default_generator", "deg2rad", "det", "detach", "device",
@@ -131,7 +131,7 @@ half, float, double, short, int, long = float16, float32, float64, int16, int32,
 asarray, newaxis = as_tensor, None
 
 
-_LATER = {"as_torch": "interop", "load": "utils.files", "save": "utils.files"}
+_LATER = {"as_torch": "interop", "compile": "compiler.compiled", "load": "utils.files", "save": "utils.files"}
 
 
 def __dir__() -> list[str]:

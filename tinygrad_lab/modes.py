@@ -106,7 +106,7 @@ class set_grad_enabled(Setting):
 class Listener(Block):
     """Watches the engine inside a `with` block.
 
-    The visualizer, anomaly detection, checkpointing and forward mode are all listeners.
+    The visualizer, anomaly detection, checkpointing, forward mode and the compiler are all listeners.
     """
 
     needs_tensors = False  # must backward rules run on Tensors, so that `on_op` sees their ops?
@@ -120,10 +120,36 @@ class Listener(Block):
     def on_gradient(self, node: Node, i: int, gradient: Any) -> None:
         """The sweep sent a gradient from `node` to its operand `i`. It may be Sparse."""
 
+    def on_copy(self, target: Any, source: Any) -> None:
+        """With no op, `target` has taken the values of `source`, as at the end of a write in place."""
+
+    def on_peek(self, tensor: Any, how: str) -> None:
+        """A tensor's numbers went to Python, as by `item`."""
+
+    def on_check(self, test: Callable[..., None], arrays: Sequence[Array]) -> None:
+        """`test(*arrays)` ran, and would have raised for bad numbers, such as a label out of range."""
+
+    def on_setting(self, tensor: Any, settings: dict[str, Any], key: str) -> None:
+        """This new tensor is `settings[key]`, such as a learning rate."""
+
     def __enter__(self) -> Self:
         self.close = functools.partial(state.listeners.remove, weakref.proxy(self))
         state.listeners += [self]
         return self
+
+
+def peek(tensor: Any, how: str) -> Array:
+    """A tensor's array, for Python to read its numbers."""
+    for listener in state.listeners:
+        listener.on_peek(tensor, how)
+    return tensor.array
+
+
+def check(test: Callable[..., None], *arrays: Array) -> None:
+    """Run a test of some numbers, in a way that a compiled step can repeat."""
+    test(*arrays)
+    for listener in state.listeners:
+        listener.on_check(test, arrays)
 
 
 class Scope:

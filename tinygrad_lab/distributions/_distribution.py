@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
+from ..arrays.devices import xp
 from ..errors import ArgumentError, ShapeError
-from ..modes import enable_grad, no_grad
+from ..modes import check, enable_grad, no_grad
 from ..tensors.arguments import sizes_of
 from ..tensors.base import Size
 from ..tensors.data import tensor
@@ -60,10 +61,15 @@ class Distribution:
         Distribution._validate_args = bool(value)
 
     def _require(self, what: str, rule: str, values: Tensor, test: Callable[[Tensor], Tensor]) -> None:
-        if self._validate_args and not (valid := test(values.detach())).all():
-            wrong = values.detach().expand(valid.shape)[~valid][0].item()
-            advice = " Find where a NaN began with detect_anomaly." if wrong != wrong else ""
-            raise ArgumentError(f"{type(self).__name__} needs {what} {rule}, but found {wrong}.{advice}")
+        def refuse(valid: Any, numbers: Any) -> None:
+            if not valid.all():
+                wrong = xp(numbers).broadcast_to(numbers, valid.shape)[~valid][0].item()
+                advice = " Find where a NaN began with detect_anomaly." if wrong != wrong else ""
+                raise ArgumentError(f"{name} needs {what} {rule}, but found {wrong}.{advice}")
+
+        if self._validate_args:
+            name = type(self).__name__
+            check(refuse, test(values.detach()).array, values.array)
 
     def _check_value(self, value: Tensor, rule: str, test: Callable[[Tensor], Tensor]) -> None:
         if self._validate_args and not isinstance(value, Tensor):

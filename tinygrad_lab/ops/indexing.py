@@ -9,17 +9,27 @@ from ..arrays.devices import Array, Shape, xp
 from ..arrays.routines import add_at
 from ..core.op import Op, Reads, Value, Values
 from ..errors import RangeError
+from ..modes import check
 from ..traits import broadcast_shapes, numbered_axes
 
 
-def check_range(index: Array, low: int, size: int, what: str, advice: str = "") -> None:
-    """Refuse indices outside low..size-1. CuPy would wrap them silently; on a GPU this check syncs."""
-    outside = (index < low) | (index >= size)
-    if outside.any():
-        raise RangeError(
-            f"{what} {int(index[outside][0])} is out of bounds: it must be from {low} to {size - 1}. "
-            f"{advice}".strip()
-        )
+def check_range(
+    index: Array, low: int, size: int, what: str, advice: str = "", spare: int | None = None
+) -> None:
+    """Refuse indices outside low..size-1, but for a `spare` one. CuPy would wrap them; on a GPU this syncs."""
+
+    def test(index: Array) -> None:
+        outside = (index < low) | (index >= size)
+        if (
+            outside.any()
+            and (outside := outside & (index.astype("int64") != spare) if spare else outside).any()
+        ):
+            raise RangeError(
+                f"{what} {int(index[outside][0])} is out of bounds: it must be from {low} to {size - 1}. "
+                f"{advice}".strip()
+            )
+
+    check(test, index)
 
 
 class Gather(Op):

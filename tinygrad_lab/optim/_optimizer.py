@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays.devices import xp
 from ..arrays.quiet import quiet_here
 from ..core.record import wrap
+from ..core.state import state as engine
 from ..errors import ArgumentError
 from ..modes import enable_grad
 from ..ops.updates import Count
@@ -166,6 +167,8 @@ class UpdateRule(Optimizer):
     def _update_group(self, group: Group) -> None:
         settings = {name: value for name, value in group.items() if name not in ("params", "lr")}
         lr = wrap(np.array(float(group["lr"])))  # an operand, since schedules change it
+        for listener in engine.listeners:
+            listener.on_setting(lr, group, "lr")
         for p in group["params"]:
             if (grad := p.grad) is not None:
                 self._update(p, grad, lr, self.state[p], settings)

@@ -9,6 +9,7 @@ from ..arrays.dtypes import Number
 from ..core.op import Op, Value
 from ..core.record import apply
 from ..errors import ArgumentError, DtypeError
+from ..modes import check
 from ..ops.arithmetic import Add, Div, Mul, Neg, Sub
 from ..ops.powers import FloorDivide, Pow, Power, Remainder
 from .arguments import checked_methods
@@ -21,7 +22,12 @@ _ADD, _MUL = Add(), Mul()  # they have no settings, so one of each serves every 
 
 
 def _check_divisor(a: Value, b: Value) -> None:
-    if kind_of(a, b).kind != "f" and not (b if isinstance(b, Number) else raw(b).all()):
+    if kind_of(a, b).kind != "f":
+        check(_refuse_zero, raw(b)) if isinstance(b, TensorBase) else _refuse_zero(b)
+
+
+def _refuse_zero(divisor: Any) -> None:
+    if not (divisor if isinstance(divisor, Number) else divisor.all()):
         raise RuntimeError("ZeroDivisionError: whole numbers have no inf. Call .float() on one operand.")
 
 

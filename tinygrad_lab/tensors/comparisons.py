@@ -99,11 +99,11 @@ class Comparisons(TensorBase):
         return near.logical_or(a.isnan().logical_and(b.isnan())) if equal_nan else near
 
     def allclose(self, other: Value, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> bool:
-        return bool(self.isclose(other, rtol, atol, equal_nan).array.all())
+        return bool(self.isclose(other, rtol, atol, equal_nan).all())
 
     def equal(self, other: Value) -> bool:
         """Are the shapes and all the values the same?"""
-        return self.shape == other.shape and bool(self.eq(other).array.all())
+        return self.shape == other.shape and bool(self.eq(other).all())
 
     __lt__, __le__, __gt__, __ge__ = lt, le, gt, ge
     __hash__ = object.__hash__  # two tensors with equal values are still two tensors
@@ -115,7 +115,7 @@ class Comparisons(TensorBase):
         return self.ne(other) if _comparable(other) else NotImplemented
 
     def __contains__(self, element: Value) -> bool:
-        return bool(self.eq(element).array.any())
+        return bool(self.eq(element).any())
 
     def __and__(self, other: Value) -> Self:
         return _bitwise("bitwise_and", self, other)

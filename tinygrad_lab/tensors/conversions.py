@@ -13,6 +13,7 @@ from ..arrays.dtypes import DtypeLike, as_dtype
 from ..arrays.formats import strided
 from ..core.record import apply, wrap
 from ..errors import ShapeError
+from ..modes import peek
 from ..ops.shapes import Copy, Detach, Transfer
 from .arguments import axis_of, checked_methods
 from .base import TensorBase, layout_of
@@ -92,10 +93,10 @@ class Conversions(TensorBase):
                 f"A tensor of shape {self.shape} has {self.numel()} cells, so it is not one number or one "
                 "truth value. Use tolist(), or reduce it with sum(), any() or all()."
             )
-        return self.array.item()
+        return peek(self, ".item(), or an if, float() or index of it").item()
 
     def tolist(self) -> Any:
-        return self.array.tolist()
+        return peek(self, ".tolist()").tolist()
 
     def numpy(self, *, force: bool = False) -> np.ndarray:
         """The values, sharing memory. The engine cannot see what is written through this array."""
@@ -106,6 +107,7 @@ class Conversions(TensorBase):
             )
         if self.is_cuda and not force:
             raise TypeError("This tensor is on the GPU. Use tensor.cpu().numpy() to copy it over first.")
+        peek(self, ".numpy()")
         return to_device(expose(self), CPU).view()
 
     def detach(self) -> Self:
@@ -223,6 +225,7 @@ class Conversions(TensorBase):
             raise RuntimeError(
                 f"Only leaves can be copied or pickled, not the result of {self.node}. Use detach()."
             )
+        peek(self, "a copy or a pickle")
         own = {key: value for key, value in vars(self).items() if key[0] != "_" and key not in _STATE}
         state = None, {**own, "name": self.name, "_grad": self._grad}
         return _restore, (type(self), expose(self), self.requires_grad), state

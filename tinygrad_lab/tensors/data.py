@@ -11,6 +11,7 @@ from ..arrays.quiet import quiet
 from ..core.op import Value
 from ..core.record import wrap
 from ..errors import ArgumentError, ShapeError
+from ..modes import peek
 from .arguments import checked, sizes_of
 from .base import TensorBase
 from .checks import as_cell
@@ -41,7 +42,7 @@ def _unpacked(data: Any, samples: dict[Any, Any]) -> Any:
     if isinstance(data, list | tuple | range):
         return [_unpacked(item, samples) for item in data]
     if isinstance(data, TensorBase):
-        data = to_device(data.array, CPU)
+        data = to_device(peek(data, "tl.tensor of a list. Use stack"), CPU)
         data = data.reshape(()) if data.size == 1 else data  # as in PyTorch, one cell counts as a number
     samples[type(data), getattr(data, "dtype", None)] = data
     return data
@@ -50,7 +51,7 @@ def _unpacked(data: Any, samples: dict[Any, Any]) -> Any:
 def _as_array(data: Any) -> tuple[Array, DtypeLike]:
     """The data as an array, and the dtype that PyTorch would give it."""
     if isinstance(data, TensorBase):
-        return data.array, data.dtype
+        return peek(data, "tl.tensor of it. Use clone"), data.dtype
     if is_gpu_array(data):
         return data, data.dtype
     samples: dict[Any, Any] = {}

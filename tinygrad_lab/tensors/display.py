@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays.devices import CPU, to_device
 from ..arrays.dtypes import get_default_dtype
+from ..modes import peek
 from .print_options import options
 
 _EDGE_ROWS, _EDGE_COLUMNS, _MATRICES = 5, 4, 3  # how much of a large tensor the HTML shows
@@ -32,7 +33,7 @@ def _facts(tensor: Any) -> list[str]:
 
 
 def as_text(tensor: Any) -> str:
-    values, facts = to_device(tensor.array, CPU), _facts(tensor)
+    values, facts = to_device(peek(tensor, "printing it"), CPU), _facts(tensor)
     implied = (get_default_dtype().name, "int64", "bool") if values.size else (get_default_dtype().name,)
     if tensor.dtype.name not in implied:
         facts.insert(0, f"dtype={tensor.dtype}")

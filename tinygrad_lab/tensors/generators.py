@@ -14,6 +14,7 @@ from ..arrays.devices import DeviceLike
 from ..arrays.streams import Cells, Stream
 from ..core.record import apply, wrap
 from ..errors import ArgumentError, DtypeError
+from ..modes import check
 from ..ops.random import Draw
 from .arguments import whole
 
@@ -98,5 +99,8 @@ def draw_seed(generator: Generator | None = None) -> int:
 
 
 def require(condition: Any, message: str) -> None:
-    if not (condition.all() if hasattr(condition, "all") else condition):
-        raise ArgumentError(message)
+    def test(truths: Any) -> None:
+        if not truths.all():
+            raise ArgumentError(message)
+
+    check(test, condition.array) if hasattr(condition, "array") else test(np.asarray(condition))

@@ -124,10 +124,10 @@ def _fill_grads(found: dict[Node, Value], chosen: dict[Node, Any] | None) -> Non
                 check_grad(tensor, raw(grad))
             if tensor._grad is None:
                 replaced.append((tensor, "_grad", _own(grad)))
-            elif isinstance(grad, TensorBase) or tensor._grad.requires_grad:
+            elif state.grad_enabled or tensor._grad.requires_grad:
                 replaced.append((tensor, "_grad", tensor._grad + grad))
             else:
-                added.append((mutable(tensor._grad), grad))
+                added.append((tensor._grad if isinstance(grad, TensorBase) else mutable(tensor._grad), grad))
         # One call with no Python inside it, so that Ctrl-C cannot strike between two tensors.
         changes = itertools.chain(
             itertools.starmap(setattr, replaced), itertools.starmap(operator.iadd, added)
@@ -189,8 +189,8 @@ def grad(
 def clear_gradients(parameters: Iterable[TensorBase], set_to_none: bool) -> None:
     """backward adds to .grad, so each training step must start by clearing it."""
     for parameter in parameters:
-        grad = parameter._grad
-        parameter._grad = None if set_to_none or grad is None else grad.detach().zero_()
+        is_dropped = set_to_none or parameter._grad is None
+        parameter._grad = None if is_dropped else parameter._grad.detach().zero_()
 
 
 class RemovableHandle:

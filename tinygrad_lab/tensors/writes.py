@@ -168,7 +168,14 @@ def _recorded(target: TensorBase, *values: Value) -> bool:
 
 def snapshot(tensor: TensorBase) -> TensorBase:
     """The same value, with the same node, in other memory. `x *= y` needs the old x for y's gradient."""
-    return _twin(tensor, tensor.array.copy(order="K"))
+    twin = _twin(tensor, tensor.array.copy(order="K"))
+    _tell_copy(twin, tensor)
+    return twin
+
+
+def _tell_copy(target: TensorBase, source: TensorBase) -> None:
+    for listener in state.listeners:
+        listener.on_copy(target, source)
 
 
 def _twin(tensor: TensorBase, array: Array, version: Version | None = None, key: Any = ...) -> TensorBase:
@@ -183,6 +190,7 @@ def _commit(base: TensorBase, target: TensorBase, new: TensorBase) -> None:
     history = new if state.grad_enabled else _twin(base, None, key=new.trace_key)
     mutable(target)  # refuses an expanded view
     adopt(base, history, new.array)
+    _tell_copy(base, new)
 
 
 def run_update(op: Update, *operands: Any) -> None:

@@ -3,8 +3,9 @@
 import math
 import warnings
 
+from ...arrays.devices import Array
 from ...errors import ArgumentError, DtypeError, ShapeError
-from ...modes import composite
+from ...modes import check, composite
 from ...ops.elementary import Softplus
 from ...ops.entropy import BinaryCrossEntropy
 from ...ops.fused import CrossEntropy
@@ -138,8 +139,7 @@ def _check_labels(name: str, input: Tensor, target: Tensor, axis: int, ignore_in
             "and labels to (-1,). For one-hot labels, take argmax."
         )
     advice = f"{name} got scores for {classes} classes, in shape {full}, and labels count from 0."
-    labels = target.array.astype("int64", copy=False)
-    check_range(labels * (labels != ignore_index), 0, classes, "Target", advice)
+    check_range(target.array, 0, classes, "Target", advice, spare=ignore_index)
 
 
 def _labels(name: str, input: Tensor, target: Tensor, axis: int, ignore_index: int) -> tuple[Tensor, Tensor]:
@@ -233,6 +233,15 @@ def _check_binary(name: str, input: Tensor, target: Tensor, *weights: Tensor | N
             weight.detach().expand(input.shape)  # refuses a weight that would enlarge the result
 
 
+def _need_probabilities(p: Array, t: Array) -> None:
+    if not ((p >= 0) & (p <= 1) & (t >= 0) & (t <= 1)).all():
+        raise ArgumentError(
+            f"binary_cross_entropy needs probabilities between 0 and 1, but the input runs from "
+            f"{float(p.min()):.4g} to {float(p.max()):.4g} and the target from {float(t.min()):.4g} to "
+            f"{float(t.max()):.4g}. For raw scores, use binary_cross_entropy_with_logits."
+        )
+
+
 @with_old_reduction
 @checked
 @composite
@@ -243,13 +252,7 @@ def binary_cross_entropy(
     """−t · log(p) − (1 − t) · log(1 − p), from probabilities. On a GPU, checking their range syncs."""
     _check_binary("binary_cross_entropy", input, target, weight)
     losses = BinaryCrossEntropy()(input, target)
-    p, t = input.array, target.array
-    if not ((p >= 0) & (p <= 1) & (t >= 0) & (t <= 1)).all():
-        raise ArgumentError(
-            f"binary_cross_entropy needs probabilities between 0 and 1, but the input runs from "
-            f"{float(p.min()):.4g} to {float(p.max()):.4g} and the target from {float(t.min()):.4g} to "
-            f"{float(t.max()):.4g}. For raw scores, use binary_cross_entropy_with_logits."
-        )
+    check(_need_probabilities, input.array, target.array)
     return reduced(losses if weight is None else losses * weight, reduction)
 
 

@@ -1,0 +1,17 @@
+"""`tl.compile`: record a step once, improve the record, and replay it. This package is internal.
+
+Read it in this order:
+
+    program    what a record is: equations over typed values
+    capture    listens to one plain call, and writes that down
+    passes     each makes a better program from a program
+    python     writes a program as Python over NumPy or CuPy
+    compiled   the function that `tl.compile` returns
+
+The rest makes sure that a replay does what the plain call would have done:
+
+    reach      finds the tensors and settings that a function can get at
+    binding    fetches them again at each call, and checks the guards
+    spying     hears what no op tells
+    later      lets backward run through a result after the call has returned
+"""

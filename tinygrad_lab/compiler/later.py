@@ -1,0 +1,80 @@
+"""A result may still need its backward pass, as that of `tl.compile(model)` does.
+
+A replay builds no graph. So such a result gets one node, whose rule runs the captured equations again on
+tensors, and sweeps through the graph that this leaves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..arrays.devices import Array, Wrapper, raw
+from ..core.op import NO_GRADIENT, Op, Value, Values
+from ..core.record import record, wrap
+from ..core.state import state
+from ..modes import enable_grad
+from ..ops.random import Draw
+from ..tensors.gradients import grad as gradients_of
+from .passes.dead_code import dead_code
+from .program import Gradient, Program, Var
+
+
+def on_tensors(program: Program, known: dict[Var, Any]) -> list[Any]:
+    """Run a program with the engine. `known` has the inputs, and any results that are not to be made again."""
+    known = {**{var: wrap(var.constant) for var in program.constants()}, **known}
+    for equation in (e for e in program.equations if e.outputs and e.output not in known):
+        flags = equation.tracked or [False] * len(equation.inputs)
+        operands = [
+            known[x] if is_tracked else known[x].detach() for x, is_tracked in zip(equation.inputs, flags)
+        ]
+        result = equation.op(*operands)
+        is_many = isinstance(equation.op, Gradient) or hasattr(equation.op, "changed")
+        known.update(zip(equation.outputs, result if is_many else [result]))
+    return [known[var] for var in program.outputs]
+
+
+class Later:
+    def __init__(self, program: Program, live: list[int], needs_grad: list[bool]) -> None:
+        self.parts = [dead_code(replace(program, outputs=[program.outputs[k]], writes={})) for k in live]
+        read = {var for part in self.parts for equation in part.equations for var in equation.inputs}
+        # What cannot be had again is returned too: the draws, and the old values of what is written.
+        self.kept = [e.output for e in program.equations if isinstance(e.op, Draw) and e.output in read]
+        self.kept += [var for var in program.inputs if var in read and var in program.writes]
+        self.kept += [var for var in program.inputs[len(needs_grad) :] if var in read]
+        self.program = replace(program, outputs=[*program.outputs, *self.kept])
+
+    def attach(self, results: Sequence[Any], tensors: Sequence[Any], outputs: Sequence[Array]) -> None:
+        kept = dict(zip(self.kept, outputs[len(outputs) - len(self.kept) :]))
+        for part, result in zip(self.parts, results):
+            op = _Compiled(part, kept, len(tensors))
+            with enable_grad():
+                record(op, op, tensors, [tensor.array for tensor in tensors], result)
+
+
+class _Compiled(Op):
+    formula, sentence = "a compiled function", "Its equations run again as ops, and their rules are chained."
+
+    def __init__(self, program: Program, kept: dict[Var, Array], count: int) -> None:
+        self.program, self.kept, self.name = program, kept, "compiled"
+        used = {*program.outputs, *(var for equation in program.equations for var in equation.inputs)}
+        self.used = [k for k, var in enumerate(program.inputs[:count]) if var in used]
+        read = tuple(k for k in self.used if program.inputs[k] not in kept)
+        self.reads = tuple(read if k in self.used else None for k in range(count))
+
+    def gradients(self, wanted: Sequence[int], grad: Value, operands: Values, output: Value) -> Values:
+        is_recorded, inputs = isinstance(grad, Wrapper) and state.grad_enabled, self.program.inputs
+        known = {var: wrap(array) for var, array in self.kept.items()}
+        with enable_grad():
+            for k in self.used:
+                value = known.get(inputs[k], operands[k])
+                value = _tensor(value) if is_recorded else _tensor(raw(value))
+                # Each gets a node of its own, in case one operand was made from another.
+                known[inputs[k]] = value.clone() if value.requires_grad else value.requires_grad_(k in wanted)
+            (result,) = on_tensors(self.program, known)
+        sources = [known[inputs[k]] for k in wanted]
+        found = gradients_of(result, sources, _tensor(grad), create_graph=is_recorded, allow_unused=True)
+        return [NO_GRADIENT if g is None else g if isinstance(grad, Wrapper) else g.array for g in found]
+
+
+def _tensor(value: Value) -> Any:
+    return value if isinstance(value, Wrapper) else wrap(value[...])

@@ -1,0 +1,37 @@
+"""Common subexpressions: the same op on the same values gives the same result, so once is enough."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from ...core.op import Op
+from ..program import Equation, Gradient, Program, Var
+
+
+def common_subexpressions(program: Program) -> Program:
+    first: dict[Hashable, Equation] = {}
+    same: dict[Var, Var] = {}
+    kept, reasons = [], {}
+    for equation in program.equations:
+        equation = equation.renamed(same)  # so that a repeat of a whole chain is found link by link
+        earlier = first.setdefault((_key(equation.op), *map(_value, equation.inputs)), equation)
+        if earlier is equation or equation.has_effect:  # two draws are alike, but not the same
+            kept.append(equation)
+        else:
+            same.update(zip(equation.outputs, earlier.outputs))
+            reasons[equation.number] = f"the same as {earlier.output}"
+    return program.rewritten(kept, reasons, same)
+
+
+def _value(var: Var) -> Hashable:
+    """Each 2 in `x * 2` is a constant of its own, but they are all one number."""
+    return (var.type, var.constant.tobytes()) if var.constant is not None and var.size <= 64 else var
+
+
+def _key(thing: Any) -> Hashable:
+    """Equal for two ops of one kind with the same settings."""
+    if isinstance(thing, Op | Gradient | dict):
+        settings = thing if isinstance(thing, dict) else vars(thing)
+        return type(thing), *((name, _key(value)) for name, value in settings.items())
+    if isinstance(thing, list | tuple):
+        return tuple(map(_key, thing))
+    return repr(thing) if isinstance(thing, int | float | slice | str) else id(thing)
