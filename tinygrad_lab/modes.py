@@ -120,6 +120,9 @@ class Listener(Block):
     def on_gradient(self, node: Node, i: int, gradient: Any) -> None:
         """The sweep sent a gradient from `node` to its operand `i`. It may be Sparse."""
 
+    def on_write(self, target: Any) -> None:
+        """This tensor is about to be changed in place."""
+
     def on_copy(self, target: Any, source: Any) -> None:
         """With no op, `target` has taken the values of `source`, as at the end of a write in place."""
 

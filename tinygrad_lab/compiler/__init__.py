@@ -10,8 +10,12 @@ Read it in this order:
 
 The rest makes sure that a replay does what the plain call would have done:
 
+    recording  runs the one call, and brings the following together
     reach      finds the tensors and settings that a function can get at
-    binding    fetches them again at each call, and checks the guards
+    binding    fetches them again at each call
+    guards     what must not have changed
+    effects    what the call leaves behind
+    chance     what it did with random numbers
     spying     hears what no op tells
     later      lets backward run through a result after the call has returned
 """

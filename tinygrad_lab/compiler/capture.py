@@ -13,7 +13,7 @@ import sys
 import weakref
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..arrays.devices import Array, Wrapper, raw, xp
@@ -26,9 +26,11 @@ from ..kernels.registry import FastRule
 from ..modes import Listener
 from ..ops.logic import Nonzero
 from ..ops.random import Draw
-from ..ops.shapes import Copy, Detach, Slice, Transfer
+from ..ops.shapes import Copy, Reshape, Slice, Transfer
 from ..ops.updates import Update
+from ..ops.windows import Cat
 from ..ops.writes import Overwrite
+from .code import is_library
 from .program import Check, Equation, Gradient, Var
 
 _HOOKS = ("_pre_hooks", "_hooks", "_backward_pre_hooks", "_backward_hooks")  # of a module
@@ -46,20 +48,20 @@ class _Memory:
 
 
 class Capture(Listener):
-    """`enter(array)` gives the input that an array from outside is, and `refuse(reason)` gives up."""
+    """`enter` gives the input that a tensor or an array from outside is, and `refuse(reason)` gives up."""
 
     needs_tensors = True
 
-    def __init__(self, enter: Callable[[Array], Var | None], refuse: Callable[[str], None]) -> None:
+    def __init__(self, enter: Callable[[Any], Var | None], refuse: Callable[[str], None]) -> None:
         self.equations: list[Equation] = []
         self.settings: list[
             tuple[Var, Any, str]
         ] = []  # inputs that are items of dicts, as a learning rate is
         self.draws: list[tuple[Draw, Array]] = []
         self.nodes: set[Node] = set()
-        self._enter, self._refuse = enter, refuse
+        self.enter, self._refuse = enter, refuse
         self._memory: dict[int, _Memory] = {}
-        self._rows: dict[Var, tuple[Var, ...]] = {}  # of an update's result
+        self._rows: dict[int, tuple[Array, tuple[Var, ...]]] = {}  # of the updates' results, by array
         self._fixed: set[Var] = set()  # made from constants alone
         self._names: Counter[str] = Counter()
         self._gradients: dict[Node, Var] = {}  # the value of each node
@@ -68,8 +70,8 @@ class Capture(Listener):
 
     def mute(self) -> None:
         """The rest of the call runs as it would with nobody listening."""
-        state.listeners = [listener for listener in state.listeners if listener is not self]
-        self.close = lambda: None
+        deaf = {name: lambda *heard: None for name in vars(Listener) if name.startswith("on_")}
+        vars(self).update(deaf, needs_tensors=False)
 
     def name(self, stem: str) -> str:
         self._names[stem] += 1
@@ -77,8 +79,10 @@ class Capture(Listener):
 
     def value(self, array: Array) -> Var:
         """The value that an array holds now. One that was made here, but by no op, is a constant."""
+        if id(array) in self._rows and id(array) not in self._memory:
+            self._store(array, self._stacked(*self._rows[id(array)]))
         if id(array) not in self._memory:
-            var = self._enter(array) or Var.like(array.copy(), self.name("const"), is_constant=True)
+            var = self.enter(array) or Var.like(array.copy(), self.name("const"), is_constant=True)
             self._memory[id(array)] = _Memory(array, var)
         memory = self._memory[id(array)]
         if memory.base and memory.seen is not memory.base.var:
@@ -101,35 +105,35 @@ class Capture(Listener):
     def _is_fixed(self, var: Var) -> bool:
         return var.constant is not None or var in self._fixed
 
+    def _stacked(self, array: Array, rows: tuple[Var, ...]) -> Var:
+        shape = (1, *rows[0].shape)
+        parts = [self._emit(Reshape(shape), [row], [replace(row, shape=shape)])[0] for row in rows]
+        return self._emit(Cat(0, [1] * len(rows)), parts, [Var.like(array, "")])[0]
+
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
-        self._phase = "backward" if self._is_in_backward() else "forward"
-        for tensor in operands:
-            self._enter(tensor)
+        if type(op) is Slice and id(arrays[0]) in self._rows and type(op.key[0]) is int and len(op.key) == 1:
+            return self._store(result.array, self._rows[id(arrays[0])][1][op.key[0]])
+        self._phase = "backward" if _is_in_backward() else "forward" if state.grad_enabled else self._phase
         self._note_modules(state.scope)
         inputs = [self._operand(tensor, array) for tensor, array in zip(operands, arrays)]
         self._check_op(op, inputs, result)
-        if result.node is not None:
-            self.nodes.add(result.node)
-        if not isinstance(op, Detach) and (result.array is not arrays[0] if op.view else True):
-            var = self._result(op, inputs, operands, result)
-            if arrays and op.view and result.version is operands[0].version:
-                outer = self._memory[id(arrays[0])]
-                base = outer.base or outer
-                self._memory[id(result.array)] = _Memory(result.array, var, base, (*outer.path, op), base.var)
-            else:
-                self._store(result.array, var)
-            if (node := result.node) is not None:
-                self._gradients[node] = var
-                if isinstance(node.rule, FastRule) and op.definition:
-                    node.rule = _Whole(self, node.rule, (*inputs, var))
+        if isinstance(op, Update):  # its result is a stack, which the optimizer takes apart at once
+            self._rows[id(result.array)] = result.array, self._emit(op, inputs, inputs[: op.changed])
+        elif op.view and result.array is arrays[0]:  # as from detach
+            self._note_node(result.node, inputs, inputs[0])
+        elif op.view and result.version is operands[0].version:
+            outer, var = self._memory[id(arrays[0])], self._result(op, inputs, operands, result)
+            base = outer.base or outer
+            self._memory[id(result.array)] = _Memory(result.array, var, base, (*outer.path, op), base.var)
+        else:
+            self._store(result.array, self._result(op, inputs, operands, result))
 
-    def _is_in_backward(self) -> bool:
-        frame: Any = sys._getframe(3)
-        for _ in range(12):
-            if frame is None or frame.f_code is sweep.__code__:
-                return frame is not None
-            frame = frame.f_back
-        return False
+    def _note_node(self, node: Node | None, inputs: list[Var], var: Var) -> None:
+        if node is not None:
+            self.nodes.add(node)
+            self._gradients[node] = var
+            if isinstance(node.rule, FastRule) and node.op.definition:
+                node.rule = _Whole(self, node.rule, (*inputs, var))
 
     def _note_modules(self, scope: Any) -> None:
         while scope is not None and scope not in self._scopes:
@@ -139,6 +143,7 @@ class Capture(Listener):
             scope = scope.parent
 
     def _operand(self, tensor: Any, array: Array) -> Var:
+        self.enter(tensor)
         var = self.value(tensor.array)
         if tensor.node is not None:
             self._gradients.setdefault(tensor.node, var)
@@ -157,21 +162,18 @@ class Capture(Listener):
 
     def _result(self, op: Op, inputs: list[Var], operands: Sequence[Any], result: Any) -> Var:
         like = Var.like(result.array, "")
-        if isinstance(op, Update):  # its result is a stack, which the optimizer takes apart at once
-            self._rows[like] = self._emit(op, inputs, inputs[: op.changed])
-            return like
-        if isinstance(op, Slice) and inputs[0] in self._rows:
-            return self._rows[inputs[0]][op.key[0]]
         is_whole = isinstance(op, Overwrite) and not (op.path or op.gather) and inputs[1].type == like.type
         if is_whole and result.node is None:
             return inputs[1]
         tracked = tuple(result.node is not None and self._has_history(tensor) for tensor in operands)
-        return self._emit(op, inputs, [like], tracked)[0]
+        (var,) = self._emit(op, inputs, [like], tracked)
+        self._note_node(result.node, inputs, var)
+        return var
 
     def _has_history(self, tensor: Any) -> bool:
         """A leaf that was made here, as by x.detach().requires_grad_(), leads no further back."""
         node = tensor.node
-        return node is not None and (node.op is not None or self._enter(node.owner()) is not None)
+        return node is not None and (node.op is not None or self.enter(node.owner()) is not None)
 
     def _store(self, array: Array, var: Var) -> None:
         memory = self._memory.setdefault(id(array), _Memory(array, var))
@@ -180,9 +182,12 @@ class Capture(Listener):
             write = Overwrite(memory.path, array.shape)
             memory.seen = base.var = self._emit(write, [base.var, var], [base.var], (True, True))[0]
 
+    def on_write(self, target: Any) -> None:
+        self.enter(target)  # the write's own op names only the tensor that this one is a view of
+
     def on_copy(self, target: Any, source: Any) -> None:
-        self._enter(source)
-        self._enter(target)  # it may be an input that is written and never read
+        self.enter(source)
+        self.enter(target)  # it may be an input that is written and never read
         self._store(target.array, self.value(source.array))
 
     def on_gradient(self, node: Node, i: int, gradient: Any) -> None:
@@ -197,7 +202,7 @@ class Capture(Listener):
                 var.name = self.name(f"grad_{self._gradients[source].name.removeprefix('grad_')}")
 
     def on_peek(self, tensor: Any, how: str) -> None:
-        self._enter(tensor)
+        self.enter(tensor)
         if not self._is_fixed(self.value(tensor.array)):
             self._refuse(f"Python reads a tensor's numbers, by {how}, and may branch on them")
 
@@ -214,6 +219,13 @@ class Capture(Listener):
         self._phase = "backward"
         for array, var in zip(results, self._emit(op, inputs, [Var.like(array, "") for array in results])):
             self._store(array, var)
+
+
+def _is_in_backward() -> bool:
+    frame: Any = sys._getframe(2)
+    while frame and frame.f_code is not sweep.__code__ and is_library(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame is not None and frame.f_code is sweep.__code__
 
 
 class _Whole:

@@ -14,10 +14,11 @@ from ..arrays.quiet import quiet
 from ..core.op import KERNELS
 from ..core.state import state
 from ..errors import ArgumentError
+from .code import users_line
 from .passes import PASSES
 from .program import NotCapturedError, Program
 from .python import Python
-from .recording import Recording, users_line
+from .recording import Recording
 
 BACKENDS = ("numpy", "xla")
 MOST_PROGRAMS = 16  # for one function. The one that was used longest ago goes first
@@ -59,7 +60,7 @@ class Compiled:
 
     def __init__(self, function: Callable[..., Any], backend: str, fullgraph: bool) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._state = _Cache(function, backend, fullgraph)
+        self._state = Cache(function, backend, fullgraph)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -98,8 +99,8 @@ def latest_of(compiled: Compiled) -> Entry:
     return cache.latest
 
 
-class _Cache:
-    is_opaque = True  # to the search for what a function can reach
+class Cache:
+    reachable = ("function",)  # all that a search through an outer compiled function should see
 
     def __init__(self, function: Callable[..., Any], backend: str, fullgraph: bool) -> None:
         self.function, self.backend, self.fullgraph = function, backend, fullgraph
@@ -107,7 +108,7 @@ class _Cache:
         self.entries: list[Entry] = []
         self.latest: Entry | None = None
         self.warned: dict[str, None] = {}
-        self._unsettled = self._captures = 0
+        self.replays = self._unsettled = self._captures = 0
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if state.listeners:  # the visualizer, forward mode or an outer capture needs to hear each op
@@ -134,6 +135,7 @@ class _Cache:
         self._unsettled = self._captures = 0
         if entry.captured is None:
             return self.function(*args, **kwargs)
+        self.replays += 1
         self.latest, entry.run = entry, entry.run or self._built(entry)
         return quiet().run(entry.deliver, entry.run, *found)
 
@@ -144,19 +146,20 @@ class _Cache:
             try:
                 return Xla(entry.portable).run
             except NotCapturedError as error:
-                self._give_up(f"{users_line(None, self.function)}: {error}", "runs on the numpy back end")
+                self._give_up(f"{users_line(self.function)}: {error}", "runs on the numpy back end")
         return entry.python.run
 
     def _capture(self, modes: Any, args: tuple[Any, ...], kwargs: dict[str, Any], changed: str) -> Any:
         recording = Recording(self.function, args, kwargs, self.fullgraph)
         result = recording.run()
+        recording.forget()
         entry = Entry(recording, modes, self.title)
         self._unsettled = self._unsettled + 1 if recording.unsettled else 0
         self._captures += 1
         if recording.refusal:
             self._warn(recording.refusal, "runs eagerly")
         elif self._unsettled > _SETTLING:
-            entry.captured, where = None, users_line(None, self.function)
+            entry.captured, where = None, users_line(self.function)
             why = (
                 f"each call changes {recording.unsettled}, which a replay would not. Do that outside the step"
             )
@@ -164,7 +167,7 @@ class _Cache:
             self._give_up(f"{where}: {why}.", "runs eagerly")
         elif self._captures == _CHURN:
             why = f"{changed} keeps changing. Make it a tensor, or keep it fixed"
-            self._warn(f"{users_line(None, self.function)}: {why}.", "is captured anew at every call")
+            self._warn(f"{users_line(self.function)}: {why}.", "is captured anew at every call")
         self.latest = entry if entry.captured else self.latest
         if entry.captured is None or not recording.unsettled:
             self.entries = [entry, *self.entries[: MOST_PROGRAMS - 1]]

@@ -20,7 +20,7 @@ from .program import Gradient, Program, Var
 
 
 def on_tensors(program: Program, known: dict[Var, Any]) -> list[Any]:
-    """Run a program with the engine. `known` has the inputs, and any results that are not to be made again."""
+    """Run a program with the engine. `known` has the inputs, and any results that are made already."""
     known = {**{var: wrap(var.constant) for var in program.constants()}, **known}
     for equation in (e for e in program.equations if e.outputs and e.output not in known):
         flags = equation.tracked or [False] * len(equation.inputs)
@@ -34,13 +34,14 @@ def on_tensors(program: Program, known: dict[Var, Any]) -> list[Any]:
 
 
 class Later:
-    def __init__(self, program: Program, live: list[int], needs_grad: list[bool]) -> None:
+    def __init__(self, program: Program, live: list[int], count: int) -> None:
+        """`live` numbers the outputs that need a node. The first `count` inputs are tensors."""
         self.parts = [dead_code(replace(program, outputs=[program.outputs[k]], writes={})) for k in live]
         read = {var for part in self.parts for equation in part.equations for var in equation.inputs}
         # What cannot be had again is returned too: the draws, and the old values of what is written.
         self.kept = [e.output for e in program.equations if isinstance(e.op, Draw) and e.output in read]
         self.kept += [var for var in program.inputs if var in read and var in program.writes]
-        self.kept += [var for var in program.inputs[len(needs_grad) :] if var in read]
+        self.kept += [var for var in program.inputs[count:] if var in read]
         self.program = replace(program, outputs=[*program.outputs, *self.kept])
 
     def attach(self, results: Sequence[Any], tensors: Sequence[Any], outputs: Sequence[Array]) -> None:

@@ -52,7 +52,7 @@ class Var:
 
 @dataclass(frozen=True, eq=False)
 class Equation:
-    """outputs = op(*inputs). Most have one output; an optimizer's update has one for each thing it changes."""
+    """outputs = op(*inputs). Most have one output. An optimizer's has one for each thing it changes."""
 
     number: int  # its place in the captured program, which it keeps through every pass
     op: Any

@@ -57,7 +57,7 @@ class Python:
     def _write(self, title: str) -> str:
         program, body, phase = self.program, [], ""
         head = ", ".join(map(self.name, program.inputs))
-        dying = defaultdict(list)
+        dying: dict[int, list[Var]] = defaultdict(list)
         for var, place in self.plan.last_read.items():
             is_small = self.plan.buffers[var].values[0].nbytes < 16_384 and var.dtype != object
             dying[place] += [] if is_small or var not in self._makers else [var]
@@ -137,7 +137,7 @@ class Python:
             for new, old in zip(equation.outputs, equation.inputs)
             if new not in self.plan.reused
         ]
-        kernel = op.write if isinstance(op, Write) else functools.partial(in_place(op), op)  # type: ignore[arg-type]
+        kernel = op.write if isinstance(op, Write) else functools.partial(in_place(op), op)  # type: ignore[arg-type, misc]
         function = self._helper(id(op), op.name, kernel, f"changes its first {changed} in place")
         others = [self.name(var) for var in equation.inputs[changed:]]
         return [*copies, f"{function}({', '.join([*map(self.name, equation.outputs), *others])})"]

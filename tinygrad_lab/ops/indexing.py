@@ -16,14 +16,13 @@ from ..traits import broadcast_shapes, numbered_axes
 def check_range(
     index: Array, low: int, size: int, what: str, advice: str = "", spare: int | None = None
 ) -> None:
-    """Refuse indices outside low..size-1, but for a `spare` one. CuPy would wrap them; on a GPU this syncs."""
+    """Refuse indices outside low..size-1, but for a `spare` one. CuPy would wrap them. On a GPU it syncs."""
 
     def test(index: Array) -> None:
         outside = (index < low) | (index >= size)
-        if (
-            outside.any()
-            and (outside := outside & (index.astype("int64") != spare) if spare else outside).any()
-        ):
+        if spare and outside.any():
+            outside &= index.astype("int64") != spare
+        if outside.any():
             raise RangeError(
                 f"{what} {int(index[outside][0])} is out of bounds: it must be from {low} to {size - 1}. "
                 f"{advice}".strip()

@@ -149,6 +149,8 @@ def check_fits(value: TensorBase, shape: tuple[int, ...]) -> None:
 def _recorded(target: TensorBase, *values: Value) -> bool:
     """Must this write go into the graph? Refuses the writes that cannot."""
     base = owner_of(target)
+    for listener in state.listeners:
+        listener.on_write(target)
     if not state.grad_enabled:
         return bool(state.listeners)
     if base.requires_grad and base.is_leaf:

@@ -111,7 +111,7 @@ def pool_before_relu(pool: Equation, links: _Links) -> Changes:
 
 
 def shared_work(forward: Equation, links: _Links) -> Changes:
-    """A kernel can keep what it worked out on the way forward, such as softmax's weights, for its gradient."""
+    """A kernel can keep what it worked out on the way forward, such as 1 / σ, for its gradient."""
     kernel = getattr(KERNELS.get(type(forward.op)), "__self__", None)
     readers = links.readers[forward.output] if kernel else ()
     backs = [e for e in readers if e and isinstance(e.op, Gradient) and e.inputs[-1] is forward.output]

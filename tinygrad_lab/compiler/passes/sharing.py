@@ -31,7 +31,7 @@ def _key(thing: Any) -> Hashable:
     """Equal for two ops of one kind with the same settings."""
     if isinstance(thing, Op | Gradient | dict):
         settings = thing if isinstance(thing, dict) else vars(thing)
-        return type(thing), *((name, _key(value)) for name, value in settings.items())
+        return repr(type(thing)), tuple((name, _key(value)) for name, value in settings.items())
     if isinstance(thing, list | tuple):
         return tuple(map(_key, thing))
     return repr(thing) if isinstance(thing, int | float | slice | str) else id(thing)
