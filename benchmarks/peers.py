@@ -1,8 +1,9 @@
-"""The workloads for two other NumPy engines, HIPS autograd and MyGrad, which have no layers or optimizers.
+"""The workloads for HIPS autograd, MyGrad and JAX, which have no layers or optimizers.
 
 MyGrad has no second derivatives (`hvp`) and no erf (`gpt`). HIPS autograd has no pooling (`cnn`).
 """
 
+import itertools
 import math
 from types import SimpleNamespace
 
@@ -36,6 +37,67 @@ def mygrad():
         return run
 
     return SimpleNamespace(np=mg, layers=layers, value_and_grad=value_and_grad, lacks={"hvp", "gpt"})
+
+
+def jax_jit(name):
+    """A workload written by hand for `jax.jit`, with its update inside."""
+    import jax
+    import jax.numpy as jnp
+
+    layers = SimpleNamespace(
+        conv_nd=lambda x, w, stride, padding: jax.lax.conv(x, w, (stride,) * 2, "SAME"),
+        max_pool=lambda x, size, stride: x.reshape(*x.shape[:2], -1, 2, x.shape[3] // 2, 2).max((3, 5)),
+    )
+    lib, parts = SimpleNamespace(np=jnp, erf=jax.scipy.special.erf, layers=layers), WORKLOADS[name](tl).parts
+    if name == "scalars":
+        weights = jnp.array([w.item() for w in parts])  # as a scan: unrolled, it takes a minute to compile
+        chain = jax.jit(jax.value_and_grad(lambda ws: jax.lax.scan(_link(jnp), jnp.float32(0.5), ws)[0]))
+        return lambda: float(chain(weights)[0])
+    if name == "hvp":
+        x, v, out, w = (jnp.array(part.detach().numpy()) for part in parts)
+
+        @jax.jit
+        def product(x, v, out, w):
+            slope = jax.grad(lambda w: jnp.mean((jnp.tanh(x @ w) @ out) ** 2))
+            return abs(jax.grad(lambda w: jnp.sum(slope(w) * v))(w)).sum()
+
+        return lambda: float(product(x, v, out, w))
+    return _jax_trainer(jax, lib, *parts)
+
+
+def _link(jnp):
+    return lambda h, w: (jnp.tanh(h * w + w) * 0.9, None)
+
+
+def _jax_trainer(jax, lib, model, optimizer, x, y):
+    group, data = optimizer.param_groups[0], (lib.np.array(x.numpy()), lib.np.array(y.numpy()))
+
+    def loss(weights, x, y):
+        return -lib.np.mean(_log_softmax(lib, _forward(lib, model, "", weights, x))[np.arange(len(y)), y])
+
+    def update(p, g, mean, square, count):
+        if "betas" not in group:
+            mean = group["momentum"] * mean + g
+            return p - group["lr"] * mean, mean, square
+        (a, b), p = group["betas"], p * (1 - group["lr"] * group["weight_decay"])
+        mean, square = a * mean + (1 - a) * g, b * square + (1 - b) * g * g
+        spread = lib.np.sqrt(square / (1 - b**count)) + group["eps"]
+        return p - group["lr"] * mean / (1 - a**count) / spread, mean, square
+
+    def train(state, count, x, y):
+        value, grads = jax.value_and_grad(loss)({name: own[0] for name, own in state.items()}, x, y)
+        return value, {name: update(p, grads[name], *rest, count) for name, (p, *rest) in state.items()}
+
+    arrays = {name: p.detach().numpy() for name, p in model.named_parameters()}
+    state = {name: tuple(map(lib.np.array, (p, 0 * p, 0 * p))) for name, p in arrays.items()}
+    train, counts = jax.jit(train, donate_argnums=0), itertools.count(1.0)
+
+    def step():
+        nonlocal state
+        value, state = train(state, next(counts), *data)
+        return float(value)
+
+    return step
 
 
 def _log_softmax(lib, x):

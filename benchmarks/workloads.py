@@ -22,6 +22,16 @@ def _seed_weights(tl, model, rng):
                 p.copy_(_data(tl, rng, *p.shape) * 0.1 + 0.2)
 
 
+def _finished(on_tensors, parts):
+    """Reading the loss waits for a GPU. A compiler gets the step without that, as `on_tensors`."""
+
+    def step():
+        return on_tensors().item()
+
+    step.on_tensors, step.parts = on_tensors, parts
+    return step
+
+
 def _trainer(tl, rng, model, optimizer, x, y, device):
     _seed_weights(tl, model, rng)
     model, x, y = model.to(device), x.to(device), y.to(device)
@@ -31,10 +41,9 @@ def _trainer(tl, rng, model, optimizer, x, y, device):
         loss = tl.nn.functional.cross_entropy(model(x), y)
         loss.backward()
         optimizer.step()
-        return loss.item()
+        return loss.detach()
 
-    step.parts = model, optimizer, x, y
-    return step
+    return _finished(step, (model, optimizer, x, y))
 
 
 def scalars(tl, device="cpu"):
@@ -47,10 +56,9 @@ def scalars(tl, device="cpu"):
             w.grad = None
             h = (h * w + w).tanh() * 0.9
         h.backward()
-        return h.item()
+        return h.detach()
 
-    step.parts = weights
-    return step
+    return _finished(step, weights)
 
 
 def moons(tl, device="cpu"):
@@ -125,10 +133,9 @@ def hvp(tl, device="cpu"):
         loss = (((x @ w).tanh() @ out) ** 2).mean()
         (slope,) = tl.autograd.grad(loss, w, create_graph=True)
         (product,) = tl.autograd.grad((slope * v).sum(), w)
-        return product.abs().sum().item()
+        return product.abs().sum()
 
-    step.parts = x, v, out, w
-    return step
+    return _finished(step, (x, v, out, w))
 
 
 WORKLOADS = {f.__name__: f for f in (scalars, moons, mlp, cnn, gpt, hvp)}

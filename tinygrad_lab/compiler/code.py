@@ -47,15 +47,15 @@ def names_in(code: CodeType) -> Names:
 
 @contextmanager
 def noting_calls(codes: set[CodeType]) -> Iterator[None]:
-    """Collect the code of each function that is called. If a profiler has that hook, `codes` stays empty."""
-    if sys.getprofile() is not None:
+    """Collect the code of each function that is called. If a debugger has that hook, `codes` stays empty."""
+    if sys.gettrace() is not None:
         yield
         return
     try:
-        sys.setprofile(lambda frame, event, argument: codes.add(frame.f_code))
+        sys.settrace(lambda frame, event, argument: codes.add(frame.f_code))
         yield
     finally:
-        sys.setprofile(None)
+        sys.settrace(None)
 
 
 def users_line(function: Any) -> str:

@@ -92,11 +92,19 @@ def _move(equation: Equation, name: Name) -> str | None:
 def in_place_form(equation: Equation, target: Var, name: Name) -> str | None:
     """The same statement, with the result left in one of the operands."""
     kind, out = type(equation.op), equation.outputs[:1]
-    if kind not in (*_OPERATORS, *_FUNCTIONS, kinks.Relu) or not out[0].shape or out[0].dtype.kind != "f":
+    if (
+        kind not in (*_OPERATORS, *_FUNCTIONS, kinks.Relu, kinks.Gate)
+        or not out[0].shape
+        or out[0].dtype.kind != "f"
+    ):
         return None
     operands, library = _operands(equation, name), _library(target)
     if kind is kinks.Relu:
         return f"{name(target)}.clip(0, {library}.inf, out={name(target)})" if target.size > 4096 else None
+    if kind is kinks.Gate:
+        x, switch = equation.inputs
+        mask = name(switch) + " != 0" * (switch.dtype != bool)
+        return f"select({name(x)}, {mask}, out={name(x)})" if target is x and library == "np" else None
     if kind in _FUNCTIONS:
         return f"{library}.{_FUNCTIONS[kind]}({operands[0]}, out={name(target)})"
     sign, function = _OPERATORS[kind]

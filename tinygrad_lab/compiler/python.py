@@ -9,7 +9,7 @@ import itertools
 import keyword
 import sys
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +17,7 @@ import numpy as np
 
 from ..arrays.devices import Array, xp
 from ..core.op import KERNELS, Op
+from ..kernels.cells import select
 from ..kernels.memory import keep_freed_memory
 from ..kernels.registry import in_place
 from ..ops.shapes import Reshape
@@ -25,6 +26,7 @@ from ..ops.writes import Write
 from .expressions import expression, in_place_form
 from .kept import Keeping
 from .passes.liveness import liveness
+from .passes.sharing import key_of
 from .program import Check, Equation, Gradient, Program, Var
 
 
@@ -42,12 +44,14 @@ class Python:
 
     def __init__(self, program: Program, title: str) -> None:
         self.program, self.plan = program, liveness(program, can_take)
-        self._globals: dict[str, Any] = {"np": np, "cp": sys.modules.get("cupy")}
+        self._globals: dict[str, Any] = {"np": np, "cp": sys.modules.get("cupy"), "select": select}
         self._legend: list[str] = []
         self._names: dict[Var, str] = {}
         self._taken = {*self._globals, *keyword.kwlist, "abs", "step"}
         self._helpers: dict[Any, str] = {}
         self._makers = {var: equation for equation in program.equations for var in equation.outputs}
+        self._reads = Counter(var for equation in program.equations for var in equation.inputs)
+        self._results = set(program.results)
         self.source = self._write(title)
         exec(compile(self.source, f"<compiled {title}>", "exec"), self._globals)
         self.run: Callable[..., tuple[Array, ...]] = self._globals.pop("step")
@@ -57,10 +61,7 @@ class Python:
     def _write(self, title: str) -> str:
         program, body, phase = self.program, [], ""
         head = ", ".join(map(self.name, program.inputs))
-        dying: dict[int, list[Var]] = defaultdict(list)
-        for var, place in self.plan.last_read.items():
-            is_small = self.plan.buffers[var].values[0].nbytes < 16_384 and var.dtype != object
-            dying[place] += [] if is_small or var not in self._makers else [var]
+        dying = self._dying()
         numbers = [
             x for x in program.inputs if _is_number(x) and x not in program.writes and self._is_read(x)
         ]
@@ -68,14 +69,31 @@ class Python:
         for place, equation in enumerate(program.equations):
             body += [f"# {equation.phase}"] * (equation.phase != phase)
             phase = equation.phase
-            body += self._statements(equation)
+            body += [] if self._is_inline(equation) else self._statements(equation)
             gone = [self.name(var) for var in dying[place] if not self._lives_on(var, equation)]
             body += [f"del {', '.join(gone)}"] if gone else []
         body += self._ending()
+        if any(line.startswith("select(") for line in body):
+            self._legend.append("# select is where(mask, x, 0)")
         signature = textwrap.fill(f"def step({head}):", 110, subsequent_indent=" " * 9)
         return "\n".join(
             [f"# {title}, compiled.", *self._legend, signature, *(f"    {line}" for line in body), ""]
         )
+
+    def _is_inline(self, equation: Equation) -> bool:
+        """A view that is read once is written where it is read, as in `g.T @ x`."""
+        is_view = getattr(equation.op, "view", False) and self._reads[equation.output] == 1
+        return bool(is_view and equation.output not in self._results and expression(equation, str))
+
+    def _dying(self) -> dict[int, list[Var]]:
+        """The large values that each equation is the last to name."""
+        last, dying = dict(self.plan.last_read), defaultdict(list)
+        for view in filter(self._is_inline, reversed(self.program.equations)):
+            last[view.inputs[0]] = max(last[view.inputs[0]], last.pop(view.output))
+        for var, place in last.items():
+            is_large = self.plan.buffers[var].values[0].nbytes >= 1024 or var.dtype == object
+            dying[place] += [var] * (is_large and var in self._makers)
+        return dying
 
     def _is_read(self, var: Var) -> bool:
         return var in self.plan.last_read
@@ -96,6 +114,8 @@ class Python:
 
     def name(self, var: Var) -> str:
         """A value that takes over another's memory takes over its name, as `x` does in `x += 1`."""
+        if var in self._makers and self._is_inline(self._makers[var]):
+            return str(expression(self._makers[var], self.name))
         if var not in self._names:
             old = self.plan.reused.get(var)
             self._names[var] = self.name(old) if old else self._fresh(var.name)
@@ -122,7 +142,7 @@ class Python:
             return [str(in_place_form(equation, old, self.name))]
         if (text := expression(equation, self.name)) is not None:
             return [f"{results} = {text}"]
-        function = self._helper(id(op), op.name, _function(op), _about(op))
+        function = self._helper(key_of(op), op.name, _function(op), _about(op))
         call = f"{function}({', '.join(map(self._array, equation.inputs))})"
         if isinstance(op, Check):
             return [call]
@@ -138,7 +158,7 @@ class Python:
             if new not in self.plan.reused
         ]
         kernel = op.write if isinstance(op, Write) else functools.partial(in_place(op), op)  # type: ignore[arg-type, misc]
-        function = self._helper(id(op), op.name, kernel, f"changes its first {changed} in place")
+        function = self._helper(key_of(op), op.name, kernel, f"changes its first {changed} in place")
         others = [self.name(var) for var in equation.inputs[changed:]]
         return [*copies, f"{function}({', '.join([*map(self.name, equation.outputs), *others])})"]
 

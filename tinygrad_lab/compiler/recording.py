@@ -37,6 +37,8 @@ class Recording:
         self._holders: dict[int, list[Place]] = {}  # the tensors from outside that have each array
         for place in (place for place in self._before.first.values() if place.array is not None):
             self._holders.setdefault(id(place.array), []).append(place)
+        places = reversed(self._before.places.values())
+        self._in_modules = {id(p.thing): p for p in places if p.parent and p.parent.key == "_parameters"}
 
     def refuse(self, reason: str) -> None:
         self.refusal = self.refusal or f"{users_line(self._call[0])}: {reason}."
@@ -59,6 +61,7 @@ class Recording:
 
     def _called(self, place: Place) -> list[str]:
         """Arguments go by their names, and an optimizer's state by its parameter's."""
+        place = self._in_modules.get(id(place.thing), place)
         (root, *words), function = place.words, self._call[0]
         if place.parent and id(place.parent.key) in self._before.first:
             return [*self._called(self._before.first[id(place.parent.key)]), *words[-1:]]

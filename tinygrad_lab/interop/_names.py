@@ -45,9 +45,15 @@ def _seed_gpu(seed: int) -> None:
     """In PyTorch this leaves the CPU's stream alone, and here the GPU draws from that stream."""
 
 
+def _uncompiled(model: Any = None, **options: Any) -> Any:
+    """`torch.compile` changes no result, and still runs a function's prints. `tl.compile` would not."""
+    return _uncompiled if model is None else model
+
+
 EXTRAS: dict[str, dict[str, Any]] = {
     "torch": {
         "__version__": "2.13.0+tinygrad.lab",  # the release whose numbers these are
+        "compile": _uncompiled,
         "range": inclusive_range,
         "set_default_tensor_type": set_default_tensor_type,
     },
@@ -77,7 +83,7 @@ _OUT_OF_SCOPE = {
     "distributed training": (
         "distributed multiprocessing nn.parallel.DistributedDataParallel utils.data.distributed"
     ),
-    "PyTorch's compilers and exporters": "jit compile compiler fx onnx export",
+    "PyTorch's compilers and exporters": "jit compiler fx onnx export",
     "function transforms (see torch.autograd.functional)": "func vmap",
     "mixed precision": "amp autocast cuda.amp",
     "downloading models": "hub utils.model_zoo",

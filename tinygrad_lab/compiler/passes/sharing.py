@@ -13,7 +13,7 @@ def common_subexpressions(program: Program) -> Program:
     kept, reasons = [], {}
     for equation in program.equations:
         equation = equation.renamed(same)  # so that a repeat of a whole chain is found link by link
-        earlier = first.setdefault((_key(equation.op), *map(_value, equation.inputs)), equation)
+        earlier = first.setdefault((key_of(equation.op), *map(_value, equation.inputs)), equation)
         if earlier is equation or equation.has_effect:  # two draws are alike, but not the same
             kept.append(equation)
         else:
@@ -27,11 +27,11 @@ def _value(var: Var) -> Hashable:
     return (var.type, var.constant.tobytes()) if var.constant is not None and var.size <= 64 else var
 
 
-def _key(thing: Any) -> Hashable:
+def key_of(thing: Any) -> Hashable:
     """Equal for two ops of one kind with the same settings."""
     if isinstance(thing, Op | Gradient | dict):
         settings = thing if isinstance(thing, dict) else vars(thing)
-        return repr(type(thing)), tuple((name, _key(value)) for name, value in settings.items())
+        return repr(type(thing)), tuple((name, key_of(value)) for name, value in settings.items())
     if isinstance(thing, list | tuple):
-        return tuple(map(_key, thing))
+        return tuple(map(key_of, thing))
     return repr(thing) if isinstance(thing, int | float | slice | str) else id(thing)
