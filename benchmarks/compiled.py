@@ -87,9 +87,8 @@ def main():
             medians[name]["the better of ours"] = min(medians[name].get(e, np.inf) for e in ("numpy", "xla"))
     for engine in (*engines[1:], "the better of ours"):
         if medians and all(engine in own for own in medians.values()):
-            print(
-                f"Geometric mean, {engine}: {statistics.geometric_mean(m[engine] for m in medians.values()):.2f}"
-            )
+            mean = statistics.geometric_mean(own[engine] for own in medians.values())
+            print(f"Geometric mean, {engine}: {mean:.2f}")
 
 
 if __name__ == "__main__":

@@ -92,3 +92,16 @@ def test_a_replay_needs_no_more_memory_than_the_plain_step():
             tracemalloc.stop()
 
     assert peak(tl.compile) <= peak(lambda function: function)
+
+
+def test_capturing_does_not_hold_every_value():
+    step, x = (
+        tl.compile(lambda x: sum(row.sum() for row in x).backward()),
+        tl.ones(100, 5000, requires_grad=True),
+    )
+    tracemalloc.start()
+    try:
+        step(x)
+        assert tracemalloc.get_traced_memory()[1] < 10 * x.nbytes  # each row's gradient is as large as x
+    finally:
+        tracemalloc.stop()

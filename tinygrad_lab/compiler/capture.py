@@ -40,11 +40,11 @@ _HOOKS = ("_pre_hooks", "_hooks", "_backward_pre_hooks", "_backward_hooks")  # o
 class _Memory:
     """What one array holds now."""
 
-    array: Array
     var: Var
     base: _Memory | None = None  # of a view
     path: tuple[Op, ...] = ()
     seen: Var | None = None  # the base's value when `var` was taken from it
+    watcher: Any = None  # drops this when the array dies, since another may then get its id
 
 
 class Capture(Listener):
@@ -83,7 +83,7 @@ class Capture(Listener):
             self._store(array, self._stacked(*self._rows[id(array)]))
         if id(array) not in self._memory:
             var = self.enter(array) or Var.like(array.copy(), self.name("const"), is_constant=True)
-            self._memory[id(array)] = _Memory(array, var)
+            self._remember(array, _Memory(var))
         memory = self._memory[id(array)]
         if memory.base and memory.seen is not memory.base.var:
             memory.seen = memory.var = memory.base.var
@@ -124,7 +124,7 @@ class Capture(Listener):
         elif op.view and result.version is operands[0].version:
             outer, var = self._memory[id(arrays[0])], self._result(op, inputs, operands, result)
             base = outer.base or outer
-            self._memory[id(result.array)] = _Memory(result.array, var, base, (*outer.path, op), base.var)
+            self._remember(result.array, _Memory(var, base, (*outer.path, op), base.var))
         else:
             self._store(result.array, self._result(op, inputs, operands, result))
 
@@ -175,8 +175,13 @@ class Capture(Listener):
         node = tensor.node
         return node is not None and (node.op is not None or self.enter(node.owner()) is not None)
 
+    def _remember(self, array: Array, memory: _Memory) -> _Memory:
+        key, known = id(array), self._memory
+        known[key], memory.watcher = memory, weakref.ref(array, lambda _: known.pop(key, None))
+        return memory
+
     def _store(self, array: Array, var: Var) -> None:
-        memory = self._memory.setdefault(id(array), _Memory(array, var))
+        memory = self._memory.get(id(array)) or self._remember(array, _Memory(var))
         memory.var = var
         if base := memory.base:
             write = Overwrite(memory.path, array.shape)

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 from ..arrays.devices import Wrapper
 from ..tensors.base import TensorBase
@@ -18,7 +19,7 @@ _LOCK, _SPIES = threading.Lock(), dict[int, "Spy"]()  # by thread
 
 class Spy:
     def __init__(self) -> None:
-        self.born: dict[int, Any] = {}  # by id. They are kept alive, so that no id comes twice
+        self.born: WeakValueDictionary[int, Any] = WeakValueDictionary()  # these are all by id
         self.rebound: dict[int, Any] = {}  # older tensors that got another array, as by `p.data = ...`
         self.grads_read: dict[int, Any] = {}  # older tensors whose `.grad` was read before it was set
         self.grads_set: dict[int, Any] = {}
