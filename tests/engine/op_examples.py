@@ -32,7 +32,7 @@ from tinygrad_lab.ops import (
 SETTINGS = {
     "maximize": True, "weight_decay": 0.1, "momentum": 0.9, "dampening": 0.2, "nesterov": False, "eps": 1e-8,
     "betas": (0.9, 0.99), "decoupled_weight_decay": False, "alpha": 0.9, "centered": True, "rho": 0.9,
-    "lr_decay": 0.1,
+    "lr_decay": 0.1, "ns_coefficients": (3.4445, -4.775, 2.0315), "ns_steps": 2, "adjust_lr_fn": None,
 }  # fmt: skip
 
 
@@ -135,6 +135,7 @@ def examples():
         (updates.AdamStep(SETTINGS, 3, 2), (x, -x, x * x, abs(x), x + 1, lr, np.array(3.0))),
         (updates.AdagradStep(SETTINGS, 1, 2), (x, x * x, -x, lr, np.array(3.0))),
         (updates.AdadeltaStep(SETTINGS, 2), (x, x * x, abs(x), x + 1, lr)),
+        (updates.MuonStep(SETTINGS, 1), (x, x * x, x + 1, lr)),
         (updates.RmspropStep(SETTINGS, 3), (x, x * x + 1, -x, abs(x), x + 1, lr)),
         (fused.Moments((0, 2)), (cube,)),
         (logic.Bucket(), (np.sort(x), signed(2, 4, phase=1.0))),

@@ -134,3 +134,42 @@ class AdadeltaStep(Descent):
         square = rho * square + (1 - rho) * (grad * grad)
         step = xp(p).sqrt(moved + eps) / xp(p).sqrt(square + eps) * grad
         return [p - lr * step, square, rho * moved + (1 - rho) * (step * step)]
+
+
+class MuonStep(Descent):
+    """p −= lr · U Vᵀ, where U S Vᵀ is the mean gradient of a matrix: each direction moves about as far."""
+
+    reads: Reads = (None,) * 4
+    formula = "{a} − lr · orthogonalized mean(gradient)"
+
+    def update(self, p: Array, mean: Array, grad: Array, lr: Array) -> list[Array]:
+        momentum, (rows, columns) = self.settings["momentum"], p.shape
+        mean = mean + (1 - momentum) * (grad - mean)
+        step = grad + momentum * (mean - grad) if self.settings["nesterov"] else mean
+        step = self.orthogonalized(step.T).T if rows > columns else self.orthogonalized(step)
+        # The cells of U Vᵀ are about 1 / √max(rows, columns) in size, and those of AdamW's step about 0.2.
+        if self.settings["adjust_lr_fn"] == "match_rms_adamw":
+            scale = 0.2 * max(rows, columns) ** 0.5
+        else:
+            scale = max(1, rows / max(columns, 1)) ** 0.5
+        return [p * (1 - lr * self.settings["weight_decay"]) - lr * scale * step, mean]
+
+    def orthogonalized(self, x: Array) -> Array:
+        """Newton-Schulz: each round turns every singular value s into a·s + b·s³ + c·s⁵, which nears 1.
+
+        PyTorch does this in bfloat16, which moves the result by about 1%. So this rounds where it does.
+        """
+        a, b, c = map(float, self.settings["ns_coefficients"])
+        x = _bfloat16(x.astype("float32"))
+        norm = xp(x).maximum(xp(x).sqrt((x * x).sum()), float(self.settings["eps"]))
+        x = _bfloat16(x / _bfloat16(norm))  # now no singular value is above 1
+        for _ in range(self.settings["ns_steps"]):
+            gram = _bfloat16(x @ x.T)
+            x = _bfloat16(a * x + _bfloat16(b * gram + c * (gram @ gram)) @ x)
+        return x
+
+
+def _bfloat16(x: Array) -> Array:
+    """Round a float32's 24 bits to bfloat16's 8. A sum 2¹⁶ times as large has no room for the other 16."""
+    large = x * 2.0**16 + x
+    return large - (large - x)

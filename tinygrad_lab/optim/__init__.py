@@ -3,6 +3,17 @@
 from . import lr_scheduler
 from ._lbfgs import LBFGS
 from ._optimizer import Optimizer
-from ._rules import SGD, Adadelta, Adagrad, Adam, AdamW, RMSprop
+from ._rules import SGD, Adadelta, Adagrad, Adam, AdamW, Muon, RMSprop
 
-__all__ = ["LBFGS", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler"]
+__all__ = [
+    "LBFGS",
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Muon",
+    "Optimizer",
+    "RMSprop",
+    "lr_scheduler",
+]

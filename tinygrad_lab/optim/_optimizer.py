@@ -143,6 +143,8 @@ class UpdateRule(Optimizer):
     """An optimizer that treats each parameter alone. Its formula is an op, in ops/updates.py."""
 
     def _check(self, group: Group) -> None:
+        if isinstance(group.get("lr"), Tensor) and group["lr"].numel() != 1:
+            raise ArgumentError(f"A Tensor lr must be 1-element, but this has shape {group['lr'].shape}.")
         for name in (
             "lr",
             "eps",

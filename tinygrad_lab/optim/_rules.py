@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..errors import ArgumentError
-from ..ops.updates import AdadeltaStep, AdagradStep, AdamStep, RmspropStep, SgdStep
+from ..ops.updates import AdadeltaStep, AdagradStep, AdamStep, MuonStep, RmspropStep, SgdStep
 from ..tensors.arguments import checked
 from ..tensors.tensor import Tensor
 from ..tensors.writes import run_update
@@ -173,3 +173,55 @@ class Adadelta(UpdateRule):
         count_step(state)
         means = remembered(state, "square_avg", p), remembered(state, "acc_delta", p)
         run_update(AdadeltaStep(settings, 2), p, *means, grad, lr)
+
+
+class Muon(UpdateRule):
+    """Momentum for matrices, with the step's singular values all brought near 1.
+
+    It is meant for hidden layers' weights. Give biases, norms and embeddings to AdamW.
+    """
+
+    @checked
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        weight_decay: float = 0.1,
+        momentum: float = 0.95,
+        nesterov: bool = True,
+        ns_coefficients: tuple[float, float, float] = (3.4445, -4.775, 2.0315),
+        eps: float = 1e-7,
+        ns_steps: int = 5,
+        adjust_lr_fn: str | None = None,
+    ) -> None:
+        defaults = {"lr": lr, "weight_decay": weight_decay, "momentum": momentum, "nesterov": nesterov}
+        rounds = {"ns_coefficients": ns_coefficients, "eps": eps, "ns_steps": ns_steps}
+        super().__init__(params, defaults | rounds | {"adjust_lr_fn": adjust_lr_fn})
+        for p in self._parameters():
+            _need_matrix(p)
+
+    def _check(self, group: Group) -> None:
+        super()._check(group)
+        if group["adjust_lr_fn"] not in (None, "original", "match_rms_adamw"):
+            raise ArgumentError(
+                f"adjust_lr_fn {group['adjust_lr_fn']!r} is not supported. "
+                "Choose 'original' or 'match_rms_adamw'."
+            )
+
+    def _update(self, p: Tensor, grad: Tensor, lr: Tensor, state: State, settings: Group) -> None:
+        _need_matrix(p)  # PyTorch finds these three faults at the step too
+        if settings["ns_steps"] >= 100:
+            raise ArgumentError(f"ns_steps must be less than 100, not {settings['ns_steps']}. 5 is usual.")
+        if len(settings["ns_coefficients"]) != 3:
+            raise ArgumentError(
+                f"ns_coefficients must be exactly 3 values, not {settings['ns_coefficients']}."
+            )
+        run_update(MuonStep(settings, 1), p, remembered(state, "momentum_buffer", p), grad, lr)
+
+
+def _need_matrix(p: Tensor) -> None:
+    if p.ndim != 2:
+        raise ArgumentError(
+            f"Muon only supports 2D parameters, but one has shape {tuple(p.shape)}. Give it "
+            "[p for p in model.parameters() if p.ndim == 2], and the others to AdamW."
+        )

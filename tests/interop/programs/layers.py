@@ -66,3 +66,4 @@ print(
 )
 for name in ("Adadelta", "Adagrad", "Adam", "AdamW", "LBFGS", "RMSprop", "SGD"):
     print(getattr(torch.optim, name)([noise(0)], lr=0.1))
+print(torch.optim.Muon([torch.ones(2, 3)], lr=0.1))
