@@ -13,8 +13,10 @@ import scipy.special
 from tests.cuda.double_array import UFUNCS, fresh, host, kernel, matmul, ndarray, operand, sync
 
 
-def asarray(a, dtype=None):
+def asarray(a, dtype=None, order=None):
     """The one way on to the GPU. CuPy queues the copy and does not wait."""
+    if order == "C" and not (a := asarray(a, dtype)).flags.c_contiguous:
+        return array(a, order="C")
     if type(a) is ndarray:
         return a.astype(dtype or a.dtype, copy=False)
     return ndarray(np.array(a, dtype, order="F" if np.isfortran(np.asarray(a)) else "C"))

@@ -8,6 +8,7 @@ Python does all the maths and writes one JSON trace, which the player in the `vi
     render     the player on a page, and pictures without it
 
 `viz.watch(model, optimizer)` follows a whole training run, and lives in `training`.
+`viz.show(step)` plays what `tl.compile` made of a step, and lives in `compiled`.
 """
 
 from importlib import import_module as _import_module

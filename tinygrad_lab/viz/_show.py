@@ -3,9 +3,9 @@
 import os
 import sys
 from collections import ChainMap
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -25,7 +25,11 @@ from .trace.builder import Builder, Options
 from .trace.explain import tell_causes
 from .trace.flow import LiveFlow
 
+if TYPE_CHECKING:
+    from .compiled.view import CompiledView
 
+
+@overload
 def show(
     loss: Tensor,
     gradient: Any = None,
@@ -35,10 +39,24 @@ def show(
     title: str | None = None,
     labels: Mapping[Any, Mapping[int, Iterable[Any]]] | None = None,
     axes: Mapping[Any, tuple[int, int]] | None = None,
-) -> View:
+) -> View: ...
+@overload
+def show(loss: Callable[..., Any], *, title: str | None = None) -> "CompiledView": ...
+def show(
+    loss: Tensor | Callable[..., Any],
+    gradient: Any = None,
+    *,
+    windows: Mapping[Any, Any] | None = None,
+    fold: bool = True,
+    title: str | None = None,
+    labels: Mapping[Any, Mapping[int, Iterable[Any]]] | None = None,
+    axes: Mapping[Any, tuple[int, int]] | None = None,
+) -> "View | CompiledView":
     """Play the forward and backward pass behind `loss`, before or after `backward()`.
 
     It never changes a `.grad` or frees the graph.
+
+    Given a function from `tl.compile`, it plays that function's program instead, pass by pass.
 
     gradient: where the backward pass starts, in the shape of `loss`; ones by default.
     labels: names along an axis, as `{x: {1: ["the", "cat"]}}`. They follow it through the graph.
@@ -46,6 +64,13 @@ def show(
     windows: cells of large tensors to draw with numbers, as `{x: np.s_[0, :4, :6]}`.
     fold: draw a long repeat as its first and last round.
     """
+    is_in_cell = sys._getframe(1).f_globals.get("__name__") == "__main__"  # and not asked by a library
+    if callable(loss):
+        others = {"gradient": gradient, "windows": windows, "labels": labels, "axes": axes}
+        passes = _passes_of(loss, title, [name for name, value in others.items() if value is not None])
+        if is_in_cell:
+            show_later(passes)
+        return passes
     program = program_behind("show", loss)
     flow = LiveFlow(Backward(program, seed_of(program, gradient)))
     options = Options(
@@ -60,9 +85,22 @@ def show(
     if gradient is None and program.root.size != 1:
         note = f"{program.root.name} is not a scalar, so L here is its sum: each cell starts with gradient 1."
         view._trace["notes"].insert(0, note)
-    if sys._getframe(1).f_globals.get("__name__") == "__main__":  # not when a library asked for it
+    if is_in_cell:
         show_later(view)
     return view
+
+
+def _passes_of(step: Callable[..., Any], title: str | None, options: list[str]) -> "CompiledView":
+    from .compiled.view import CompiledView, compiled_behind  # here, since that loads the compiler
+
+    if (compiled := compiled_behind(step)) is None:
+        raise TypeError(
+            f"viz.show needs a Tensor or a function from tl.compile, but got a plain {type(step).__name__}. "
+            "Show the loss that it returns, or make step = tl.compile(...), call that once, and show it."
+        )
+    if options:
+        raise TypeError(f"viz.show takes {listed(options)} for a loss, but not for a compiled function.")
+    return CompiledView(compiled, title)
 
 
 def picture_of(flow: LiveFlow, options: Options, title: str | None = None) -> View:

@@ -13,11 +13,12 @@ from .brush import escaped
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.MULTILINE)
 _JSDOC = re.compile(r"/\*\*.*?\*/\s?", re.DOTALL)
+_SHEETS = ("player.css", "drawing.css", "plates.css")
 _PLAIN_TRACE = 100_000  # characters; a longer trace is compressed
 
 
 @functools.cache
-def bundle() -> str:
+def bundle(main: str = "hosts.js", sheets: tuple[str, ...] = _SHEETS) -> str:
     """The player's modules as one, each after those that it imports. `import` would fail on file://."""
     folder = data_dir("viz")
     done: dict[str, str] = {}
@@ -31,10 +32,8 @@ def bundle() -> str:
                 r"^ *(export |//.*\n)?", "", _IMPORT.sub("", _JSDOC.sub("", source)), flags=re.MULTILINE
             )
 
-    add("hosts.js")
-    css = "".join(
-        (folder / name).read_text(encoding="utf-8") for name in ("player.css", "drawing.css", "plates.css")
-    )
+    add(main)
+    css = "".join((folder / name).read_text(encoding="utf-8") for name in sheets)
     return "".join(done.values()) + f"const STYLE = {json.dumps(css)};\n"
 
 
