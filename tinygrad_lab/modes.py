@@ -110,6 +110,7 @@ class Listener(Block):
     """
 
     needs_tensors = False  # must backward rules run on Tensors, so that `on_op` sees their ops?
+    compiles = False  # will it run what it hears again? Then it must hear all arithmetic, but no bookkeeping
 
     def on_op(self, op: Op, operands: Sequence[Any], arrays: Sequence[Array], result: Any) -> None:
         """An op ran on Tensors, recorded or not. `arrays` holds the operands after promotion.

@@ -12,9 +12,11 @@ The rest makes sure that a replay does what the plain call would have done:
 
     recording  runs the one call, and brings the following together
     reach      finds the tensors and settings that a function can get at
+    mentions   which of them this call depended on
     binding    fetches them again at each call
     guards     what must not have changed
     effects    what the call leaves behind
+    scheduled  makes an input of a momentum that a schedule moves
     chance     what it did with random numbers
     spying     hears what no op tells
     later      lets backward run through a result after the call has returned

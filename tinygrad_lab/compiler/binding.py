@@ -20,6 +20,7 @@ class Binding:
         self.reach = reach
         self.arrays: list[str] = []  # an expression for each input of the program
         self.before: list[str] = []  # the statements of `deliver`, before and after the program has run
+        self.made: list[str] = []  # those that make the results, which come first after it
         self.after: list[str] = []
         self._globals: dict[str, Any] = {"np": np, "wrap": wrap, "mutable": mutable}
         self._names: dict[Any, str] = {}
@@ -86,7 +87,13 @@ class Binding:
             "def deliver(run, arrays, handed):",
             *(
                 f"  {line}"
-                for line in [f"{handed} = handed", *self.before, "out = run(*arrays)", *self.after]
+                for line in [
+                    f"{handed} = handed",
+                    *self.before,
+                    "out = run(*arrays)",
+                    *self.made,
+                    *self.after,
+                ]
             ),
             f"  return {returned}",
         ]

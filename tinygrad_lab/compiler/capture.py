@@ -16,6 +16,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ..arrays.devices import Array, Wrapper, raw, xp
 from ..core.graph import Node
 from ..core.op import Op
@@ -32,6 +34,7 @@ from ..ops.windows import Cat
 from ..ops.writes import Overwrite
 from .code import is_library
 from .program import Check, Equation, Gradient, Var
+from .scheduled import Scheduled, moving_settings
 
 _HOOKS = ("_pre_hooks", "_hooks", "_backward_pre_hooks", "_backward_hooks")  # of a module
 
@@ -44,19 +47,19 @@ class _Memory:
     base: _Memory | None = None  # of a view
     path: tuple[Op, ...] = ()
     seen: Var | None = None  # the base's value when `var` was taken from it
+    key: int = 0  # the id of the array
     watcher: Any = None  # drops this when the array dies, since another may then get its id
 
 
 class Capture(Listener):
     """`enter` gives the input that a tensor or an array from outside is, and `refuse(reason)` gives up."""
 
-    needs_tensors = True
+    needs_tensors = compiles = True
 
     def __init__(self, enter: Callable[[Any], Var | None], refuse: Callable[[str], None]) -> None:
         self.equations: list[Equation] = []
-        self.settings: list[
-            tuple[Var, Any, str]
-        ] = []  # inputs that are items of dicts, as a learning rate is
+        # The inputs that are an optimizer's settings, each with its group and the keys that lead to it.
+        self.settings: dict[Var, tuple[Any, tuple[Any, ...]]] = {}
         self.draws: list[tuple[Draw, Array]] = []
         self.nodes: set[Node] = set()
         self.enter, self._refuse = enter, refuse
@@ -92,6 +95,9 @@ class Capture(Listener):
                 memory.var = self._emit(op, [memory.var], [like], (True,))[0]
         return memory.var
 
+    def memory_of(self, array: Array) -> _Memory:
+        return self._memory[id(array)]
+
     def _emit(
         self, op: Any, inputs: Sequence[Var], like: Sequence[Var], tracked: Any = ()
     ) -> tuple[Var, ...]:
@@ -118,6 +124,9 @@ class Capture(Listener):
         inputs = [self._operand(tensor, array) for tensor, array in zip(operands, arrays)]
         self._check_op(op, inputs, result)
         if isinstance(op, Update):  # its result is a stack, which the optimizer takes apart at once
+            groups = [self.settings[var][0] for var in inputs if var in self.settings]
+            if groups and (ways := moving_settings(op)):
+                op, inputs = Scheduled(op), inputs + [self._setting(groups[0], way) for way in ways]
             self._rows[id(result.array)] = result.array, self._emit(op, inputs, inputs[: op.changed])
         elif op.view and result.array is arrays[0]:  # as from detach
             self._note_node(result.node, inputs, inputs[0])
@@ -177,6 +186,7 @@ class Capture(Listener):
 
     def _remember(self, array: Array, memory: _Memory) -> _Memory:
         key, known = id(array), self._memory
+        memory.key = key
         known[key], memory.watcher = memory, weakref.ref(array, lambda _: known.pop(key, None))
         return memory
 
@@ -188,7 +198,7 @@ class Capture(Listener):
             memory.seen = base.var = self._emit(write, [base.var, var], [base.var], (True, True))[0]
 
     def on_write(self, target: Any) -> None:
-        self.enter(target)  # the write's own op names only the tensor that this one is a view of
+        self.enter(target)  # the write's own op may name only the tensor that this one is a view of
 
     def on_copy(self, target: Any, source: Any) -> None:
         self.enter(source)
@@ -216,9 +226,13 @@ class Capture(Listener):
             self._emit(Check(test), inputs, [])
 
     def on_setting(self, tensor: Any, settings: Any, key: str) -> None:
-        var = Var.like(tensor.array, self.name(key))
-        self.settings.append((var, settings, key))
-        self._store(tensor.array, var)
+        self._store(tensor.array, self._setting(settings, (key,)))
+
+    def _setting(self, group: Any, way: tuple[Any, ...]) -> Var:
+        known = (var for var, (other, its_way) in self.settings.items() if other is group and its_way == way)
+        var = next(known, None) or Var(self.name(way[0]), (), np.dtype("float64"))
+        self.settings[var] = group, way
+        return var
 
     def add_gradient(self, op: Gradient, inputs: Sequence[Var], results: Sequence[Array]) -> None:
         self._phase = "backward"

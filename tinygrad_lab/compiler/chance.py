@@ -1,5 +1,6 @@
 """A replay repeats a step's draws. Check that those are all that the step did with random numbers."""
 
+import pickle
 import random
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy as np
 from ..arrays.devices import Array
 from ..ops.random import Draw
 from ..tensors.generators import GENERATORS
+from .reach import Reach
 
+_SOURCES = (random.Random, np.random.Generator, np.random.RandomState)
 _FOREIGN = "it draws from Python's or NumPy's random numbers, which a replay would not. Use tl.rand"
 _MOVED = "it seeds or rewinds a random stream, as manual_seed, a DataLoader or a checkpoint does"
 
@@ -16,16 +19,17 @@ _MOVED = "it seeds or rewinds a random stream, as manual_seed, a DataLoader or a
 class Chance:
     """Where the streams stand before the call."""
 
-    def __init__(self) -> None:
+    def __init__(self, reach: Reach) -> None:
+        self._others = [place.thing for place in reach.first.values() if isinstance(place.thing, _SOURCES)]
         self._streams = {generator: generator.stream for generator in GENERATORS}
-        self._starts, self._foreign = self._states(), _foreign_states()
+        self._starts, self._foreign = self._states(), _foreign_states(self._others)
 
     def _states(self) -> dict[Any, bytes]:
         return {stream: stream.get_state() for stream in self._streams.values()}
 
     def objection(self, draws: list[tuple[Draw, Array]]) -> str:
         """Draw it all again. If that gives other numbers or ends elsewhere, a stream was moved unheard."""
-        if _foreign_states() != self._foreign:
+        if _foreign_states(self._others) != self._foreign:
             return _FOREIGN
         ends, is_seeded = self._states(), any(g.stream is not old for g, old in self._streams.items())
         if is_seeded or any(op.stream() not in ends for op, _ in draws):
@@ -43,6 +47,6 @@ def _restore(states: dict[Any, bytes]) -> None:
         stream.set_state(state)
 
 
-def _foreign_states() -> Any:
-    _, words, *position = np.random.get_state()
-    return random.getstate(), np.asarray(words).tobytes(), position
+def _foreign_states(others: list[Any]) -> Any:
+    own = [None if isinstance(source, random.SystemRandom) else pickle.dumps(source) for source in others]
+    return random.getstate(), pickle.dumps(np.random.get_state()), own

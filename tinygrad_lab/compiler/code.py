@@ -13,6 +13,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
+from ..errors import RangeError
 from ..source import SourceLine
 
 PACKAGE = __name__.partition(".")[0]
@@ -27,17 +28,25 @@ class Names(NamedTuple):
     variables: set[str]  # globals
     values: set[str]  # attributes that it reads but does not call, and strings, which may be keys
     all: set[str]
+    read: set[str]  # variables, and as ".x" attributes and keys, that it does more with than `+=` or assign
+    whole: set[str]  # those of them that it does more with than `["key"]` or `.append`
 
 
 @functools.lru_cache(maxsize=1024)
 def names_in(code: CodeType) -> Names:
     """With those of the functions inside it."""
-    found = Names(set(), {text for text in code.co_consts if isinstance(text, str)}, set(code.co_names))
-    for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME"):
-            found.variables.add(instruction.argval)
-        elif instruction.opname == "LOAD_ATTR" and "NULL" not in instruction.argrepr:
-            found.values.add(instruction.argval)
+    texts = {text for text in code.co_consts if isinstance(text, str)}
+    found, steps = Names(set(), texts, set(code.co_names), set(), set()), list(dis.get_instructions(code))
+    tallies = {_start(step) for step in steps if step.opname == "BINARY_OP" and step.argrepr.endswith("=")}
+    for k, step in enumerate(steps):
+        if step.opname in ("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME"):
+            found.variables.add(step.argval)
+        elif _is_attribute(step):
+            found.values.add(step.argval)
+        if (word := _loaded(step, steps[k + 1 : k + 2])) and _start(step) not in tallies:
+            after = steps[k + 1 + _is_text(step) : k + 3 + _is_text(step)]  # a key is followed by its []
+            found.read.add(word)
+            found.whole.update([word] * (not _picks_one(after)))
     for inner in (names_in(each) for each in code.co_consts if isinstance(each, CodeType)):
         for own, more in zip(found, inner):
             own |= more
@@ -45,14 +54,60 @@ def names_in(code: CodeType) -> Names:
     return found
 
 
+def _start(step: dis.Instruction) -> Any:
+    """`a.b += 1` starts where `a` and `a.b` do."""
+    return step.positions and (step.positions.lineno, step.positions.col_offset)
+
+
+def _is_attribute(step: dis.Instruction) -> bool:
+    return step.opname == "LOAD_ATTR" and "NULL" not in step.argrepr
+
+
+def _is_text(step: dis.Instruction) -> bool:
+    return step.opname == "LOAD_CONST" and isinstance(step.argval, str)
+
+
+def _loaded(step: dis.Instruction, after: list[dis.Instruction]) -> str:
+    if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME"):
+        return step.argval
+    is_key = _is_text(step) and not any(each.opname in ("COPY", "STORE_SUBSCR") for each in after)
+    return f".{step.argval}" if is_key or _is_attribute(step) else ""
+
+
+def _picks_one(after: list[dis.Instruction]) -> bool:
+    """Do these two instructions spell `["key"]`, `.get("key"` or `.append`?"""
+    if len(after) < 2:
+        return False
+    if _is_text(after[0]):
+        return after[1].opname in ("BINARY_SUBSCR", "STORE_SUBSCR", "COPY") or after[1].argrepr == "[]"
+    is_method = after[0].opname in ("LOAD_METHOD", "LOAD_ATTR")
+    return is_method and (after[0].argval == "append" or (after[0].argval == "get" and _is_text(after[1])))
+
+
 @contextmanager
-def noting_calls(codes: set[CodeType]) -> Iterator[None]:
-    """Collect the code of each function that is called. If a debugger has that hook, `codes` stays empty."""
+def noting_calls(codes: set[CodeType], errors: list[str]) -> Iterator[None]:
+    """Collect the code of each function that is called, and each line where an op's error reaches the user.
+
+    If a debugger has that hook, both stay empty.
+    """
+
+    def on_call(frame: Any, event: str, argument: Any) -> Any:
+        codes.add(frame.f_code)
+        frame.f_trace_lines = False
+        return on_event if frame.f_code.co_exceptiontable else None
+
+    def on_event(frame: Any, event: str, argument: Any) -> Any:
+        if event == "exception" and issubclass(argument[0], RuntimeError | ValueError | RangeError):
+            inner, file = argument[2].tb_next, frame.f_code.co_filename
+            if inner and inner.tb_frame.f_code.co_filename.startswith(_LIBRARIES[0]) and not is_library(file):
+                errors.append(_line(file, frame.f_lineno))
+        return on_event
+
     if sys.gettrace() is not None:
         yield
         return
     try:
-        sys.settrace(lambda frame, event, argument: codes.add(frame.f_code))
+        sys.settrace(on_call)
         yield
     finally:
         sys.settrace(None)

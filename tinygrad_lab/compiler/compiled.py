@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from types import MethodType
@@ -108,19 +110,12 @@ class Cache:
         self.entries: list[Entry] = []
         self.latest: Entry | None = None
         self.warned: dict[str, None] = {}
-        self.replays = self._unsettled = self._captures = 0
+        self.replays = self._unsettled = self._captures = self._lazy = 0
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if state.listeners:  # the visualizer, forward mode or an outer capture needs to hear each op
             return self.function(*args, **kwargs)
-        modes = (
-            state.grad_enabled,
-            state.convention,
-            get_default_dtype(),
-            get_default_device().type,
-            not KERNELS,
-        )
-        changed = "a mode"
+        modes, changed = _modes(), "a mode"
         for entry in self.entries:
             if entry.modes == modes:
                 found = entry.fetch(self.function, args, kwargs)
@@ -151,9 +146,14 @@ class Cache:
 
     def _capture(self, modes: Any, args: tuple[Any, ...], kwargs: dict[str, Any], changed: str) -> Any:
         recording = Recording(self.function, args, kwargs, self.fullgraph)
+        if recording.lazy not in (0, self._lazy):  # a plain call first, for lazy layers to take their shapes
+            self._lazy = recording.lazy
+            return self.function(*args, **kwargs)
         result = recording.run()
         recording.forget()
         entry = Entry(recording, modes, self.title)
+        if _modes() != modes:
+            recording.unsettled = "a mode, such as the grad mode"
         self._unsettled = self._unsettled + 1 if recording.unsettled else 0
         self._captures += 1
         if recording.refusal:
@@ -167,7 +167,10 @@ class Cache:
             self._give_up(f"{where}: {why}.", "runs eagerly")
         elif self._captures == _CHURN:
             why = f"{changed} keeps changing. Make it a tensor, or keep it fixed"
-            self._warn(f"{users_line(self.function)}: {why}.", "is captured anew at every call")
+            self._warn(
+                f"{users_line(self.function)}: {why}.",
+                "is captured anew at every call",
+            )
         self.latest = entry if entry.captured else self.latest
         if entry.captured is None or not recording.unsettled:
             self.entries = [entry, *self.entries[: MOST_PROGRAMS - 1]]
@@ -181,7 +184,13 @@ class Cache:
     def _warn(self, why: str, instead: str) -> None:
         if why not in self.warned:
             self.warned[why] = None
-            warnings.warn(f"{self.title} {instead}. At {why}", stacklevel=5)
+            frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+            depth = next(k for k, frame in enumerate(frames) if frame.f_code.co_filename != __file__)
+            warnings.warn(f"{self.title} {instead}. At {why}", stacklevel=depth + 1)
+
+
+def _modes() -> tuple[Any, ...]:
+    return state.grad_enabled, state.convention, get_default_dtype(), get_default_device().type, not KERNELS
 
 
 def compile(function: Any = None, *, backend: str = "numpy", fullgraph: bool = False) -> Any:

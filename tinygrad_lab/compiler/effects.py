@@ -10,21 +10,27 @@ from ..core.graph import Node, history
 from ..tensors.base import Size, TensorBase, stored_grad
 from .binding import Binding
 from .capture import Capture
+from .later import spent
+from .mentions import Mentions
 from .program import Var
-from .reach import Place, Reach, has_tensors, is_ours, is_plain
+from .reach import Place, Reach, attributes_of, has_tensors, is_ours, is_plain, is_record
 from .spying import Spy
 
 LOST = "it uses a tensor that a replay could not find again. Pass that as an argument"
 
 
 class Effects:
-    def __init__(self, binding: Binding, capture: Capture, spy: Spy, refuse: Callable[[str], None]) -> None:
+    def __init__(
+        self, binding: Binding, capture: Capture, spy: Spy, mentions: Mentions, refuse: Callable[[str], None]
+    ) -> None:
         self.outputs: list[Var] = []
         self.live: list[int] = []  # the outputs that backward may yet run through
         self.unsettled: Place | None = None  # something that the call changed, and a replay could not
         self._binding, self._capture, self._spy, self._refuse = binding, capture, spy, refuse
-        self._before = binding.reach
+        self._before, self._mentions = binding.reach, mentions
         self._names: dict[int, str] = {}  # of the new tensors, by id
+        self._blocks: dict[Any, str] = {}  # the name of a tensor, for each block of memory
+        self._outside = {id(p.array): p for p in reversed(self._before.first.values()) if p.array is not None}
 
     def built(self, thing: Any) -> str:
         """The expression that makes a result again, from the program's outputs."""
@@ -41,24 +47,49 @@ class Effects:
         if _is_container(thing) and not isinstance(thing, dict):
             kind = binding.constant(getattr(thing, "_make", type(thing)))
             return f"{kind}([{', '.join(map(self.built, thing))}])"
+        if is_record(thing):
+            kind, parts = binding.constant(type(thing)), self.built(attributes_of(thing))
+            return f"{binding.constant(_record)}({kind}, {parts})"
         self._refuse(f"it returns or keeps a {type(thing).__name__}. Use tensors, in tuples, lists or dicts")
         return "None"
 
-    def _output(self, tensor: Any) -> str:
-        self.outputs.append(self._capture.value(tensor.array))
-        return f"wrap(out[{len(self.outputs) - 1}])"
+    def _output(self, var: Var) -> str:
+        self.outputs.append(var)
+        self._binding.made.append(f"t{len(self.outputs) - 1} = wrap(out[{len(self.outputs) - 1}])")
+        return f"t{len(self.outputs) - 1}"
+
+    def _values(self, tensor: Any, is_live: bool = False) -> str:
+        """A tensor that shared its memory with an input, or with another result, does so again."""
+        var = self._capture.value(tensor.array)
+        memory = self._capture.memory_of(tensor.array)
+        block = memory.base or memory
+        if block not in self._blocks and (place := self._outside.get(block.key)):
+            self._blocks[block] = self._binding.handed(place)
+        if is_live or (block is memory and block not in self._blocks):
+            self._blocks.setdefault(memory, name := self._output(var))
+            return name
+        if block not in self._blocks:
+            self._blocks[block] = self._output(block.var)
+        text = f"{self._blocks[block]}.detach()"
+        for op in memory.path:
+            text = f"{self._binding.constant(op)}({text})"
+        name = f"view{len(self._binding.made)}"
+        self._binding.made.append(f"{name} = {text}{'.detach()' * tensor.requires_grad}")
+        return name
 
     def _tensor(self, tensor: Any) -> str:
         if id(tensor) not in self._names:
-            name = self._names[id(tensor)] = f"t{len(self.outputs)}"
             self._capture.enter(tensor)
-            self._binding.after.append(f"{name} = {self._output(tensor)}")
+            is_live = not tensor.is_leaf and _can_run_backward(tensor.node)
+            name = self._names[id(tensor)] = self._values(tensor, is_live)
             if type(tensor) is not tensor.tensor_class or stored_grad(tensor) is not None:
                 self._refuse("it returns or keeps a new Parameter, or a new tensor with a .grad")
             elif tensor.requires_grad and tensor.is_leaf:
                 self._binding.after.append(f"{name}.requires_grad_()")
-            elif tensor.requires_grad and _can_run_backward(tensor.node):
+            elif is_live:
                 self.live.append(len(self.outputs) - 1)
+            elif tensor.requires_grad:
+                self._binding.after.append(f"{name}.node = {self._binding.constant(spent(tensor.array))}")
         return self._names[id(tensor)]
 
     def add_stores(self, after: Reach) -> None:
@@ -73,15 +104,16 @@ class Effects:
                 self._replace(old, new)
             elif new and old.keys is not None and new.keys is not None and len(old.keys) != len(new.keys):
                 parts = [place.thing for place in after.places.values() if place.parent is new]
-                if old.is_strict or is_ours(old.thing) or has_tensors(parts):
+                is_used = old.is_strict or is_ours(old.thing) or old in self._mentions.whole
+                if is_used or has_tensors(parts):
                     self.unsettled = self.unsettled or old
 
     def _replace(self, old: Place, new: Place | None) -> None:
-        """A counter of the user's own is left alone: like a print, it happens only while capturing."""
+        """A counter that the step only adds to is left alone: like a print, it is of the capture alone."""
         is_carried = old.key == "training" or has_tensors([old.thing, new and new.thing])
         if new and is_carried and _is_buildable(new.thing):
             self._binding.store(old, self.built(new.thing))
-        elif is_carried or old.is_strict or is_ours(old.thing) or (new and is_ours(new.thing)):
+        elif is_carried or old.is_strict or self._mentions.is_read(old) or (new and is_ours(new.thing)):
             self.unsettled = self.unsettled or old
 
     def add_tensor_changes(self) -> None:
@@ -93,7 +125,7 @@ class Effects:
             grad = self._before.places[(*first[key].path, "_grad")]
             binding.require(f"({binding.name(grad)} is None) is {grad.thing is None}", grad)
         for key, tensor in spy.rebound.items():
-            binding.after.append(f"{binding.handed(first[key])}.data = {self._output(tensor)}")
+            binding.after.append(f"{binding.handed(first[key])}.data = {self._values(tensor)}")
         for key, tensor in spy.grads_set.items():
             slot = f"{binding.handed(first[key])}._grad"
             binding.before += [] if key in spy.grads_read else [f"{slot} = None"]  # to free its memory
@@ -112,7 +144,16 @@ def _is_container(thing: Any) -> bool:
     return type(thing).__name__ in ("dict", "OrderedDict", "list", "tuple") or hasattr(thing, "_make")
 
 
+def _record(kind: Any, parts: dict[str, Any]) -> Any:
+    """Made without `__init__`, whose work the parts have in them already."""
+    thing = kind.__new__(kind)
+    for name, part in parts.items():
+        object.__setattr__(thing, name, part)
+    return thing
+
+
 def _is_buildable(thing: Any) -> bool:
+    thing = attributes_of(thing) if is_record(thing) else thing
     if _is_container(thing):
         return all(map(_is_buildable, thing.values() if isinstance(thing, dict) else thing))
     return is_plain(thing) or (isinstance(thing, TensorBase) and type(thing) is thing.tensor_class)
@@ -120,5 +161,5 @@ def _is_buildable(thing: Any) -> bool:
 
 def _can_run_backward(root: Node) -> bool:
     """Not if a backward pass has freed what it needs, or an update has changed that."""
-    residuals = ((node.saved[k], array) for node in history([root]) for k, array in node.residuals.items())
-    return not any(array is None or saved.changed for saved, array in residuals)
+    kept = ((node, node.saved[k], array) for node in history([root]) for k, array in node.residuals.items())
+    return not any((array is None and not node.recompute) or saved.changed for node, saved, array in kept)

@@ -1,22 +1,18 @@
 """What a program takes for granted, as tests that `fetch` runs before each replay.
 
-Inputs must keep their types. Plain values must stay as they were: all those in arguments, modules and
+Inputs must keep their types. Plain values must stay as they were: all those in arguments, layers and
 optimizers, and any other that the code names, unless the call itself changes it.
 """
 
+import copy
 from collections.abc import Collection
-from types import CellType, CodeType, FunctionType, MethodType
+from types import CellType, FunctionType, MethodType
 from typing import Any
-
-import numpy as np
 
 from ..tensors.base import TensorBase
 from .binding import Binding
-from .code import is_library, names_in
-from .reach import CONTAINERS, Place, Reach, has_tensors, is_plain
-
-_FEW = 8  # a list this short may hold settings; a longer one is taken to hold data
-_SMALL_ARRAY = 65_536  # bytes. The numbers of a NumPy array up to this size are a guard
+from .mentions import FEW, Mentions
+from .reach import CONTAINERS, Place, Reach, contents_of, has_tensors, is_plain
 
 
 def owner(array: Any) -> int:
@@ -58,48 +54,34 @@ def guard_sharing(binding: Binding, inputs: list[Place]) -> None:
 
 
 def guard_settings(
-    binding: Binding, after: Reach, inputs: list[Place], ran: set[CodeType], read: Collection[tuple[int, str]]
+    binding: Binding, after: Reach, inputs: list[Place], mentions: Mentions, read: Collection[tuple[int, str]]
 ) -> None:
-    """`ran` is the code that the call ran. `read` has the items that are inputs, as (id of the dict, key)."""
-    ways, named = {step for place in inputs for step in place.way}, _named(binding.reach, ran)
+    """`read` has the optimizers' settings that are inputs, as (id of the group, key)."""
+    ways = {step for place in inputs for step in place.way}
     for place in binding.reach.places.values():
-        parent, new = place.parent, after.places.get(place.path)
-        if place.key == "_grad" or (parent and place.is_item and (id(parent.thing), place.key) in read):
+        if place.key == "_grad" or (_is_free_to_move(place, read) and place.key not in mentions.names.values):
             continue
-        is_carried = place.key == "training" or has_tensors([place.thing, new and new.thing])
-        is_wanted = place.is_strict or place in named or place in ways or place.first in ways
-        if is_wanted and (is_carried or not after.changed(place)):
-            _guard_value(binding, place)
-            is_steady = (
-                place.is_strict or place in ways or (new and len(new.keys or ()) == len(place.keys or ()))
-            )
-            if isinstance(place.thing, CONTAINERS) and place.keys is not None and is_steady:
-                _guard_keys(binding, place, place.keys)
+        if not (place in mentions.named or place in ways or place.first in ways):
+            continue
+        new = after.places.get(place.path)
+        if (
+            after.changed(place)
+            and place.key != "training"
+            and not has_tensors([place.thing, new and new.thing])
+        ):
+            continue
+        _guard_value(binding, place)
+        is_steady = place.is_strict or place in ways or (new and len(new.keys or ()) == len(place.keys or ()))
+        if is_steady and place.keys is not None and place.key != "__globals__":
+            _guard_keys(binding, place, place.keys, is_whole=place in mentions.whole)
 
 
-def _named(reach: Reach, ran: set[CodeType]) -> set[Place]:
-    """The places that the code which ran has a name for, at every step of the way to them."""
-    functions = [place.thing for place in reach.first.values() if isinstance(place.thing, FunctionType)]
-    codes = ran or {getattr(place.thing, "__code__", None) for place in reach.places.values()} - {None}
-    users = [names_in(code) for code in codes if code and not is_library(code.co_filename)]
-    values, every = ({word for names in users for word in getattr(names, kind)} for kind in ("values", "all"))
-    idle = {id(f) for f in functions if f.__code__ not in codes and not is_library(f.__code__.co_filename)}
-    named: set[Place] = set()
-    for place in reach.places.values():
-        parent, key, thing = place.parent, place.key, place.thing
-        if parent is None or (isinstance(thing, FunctionType) and thing.__code__ in codes):
-            named.add(place)
-        elif (parent in named or parent.is_strict) and id(parent.thing) not in idle:
-            is_wiring = isinstance(parent.thing, FunctionType | MethodType | CellType) or parent.key in _LISTS
-            is_short = type(key) is int and len(parent.keys or ()) <= _FEW
-            is_word = type(key) is str and (key in (every if callable(thing) else values) or key in _WIRING)
-            if is_wiring or is_short or is_word or (place.is_item and type(key) is str and key in every):
-                named.update([place, *(place.first.way if place.first else ())])
-    return named
-
-
-_LISTS = ("__globals__", "__closure__", "__defaults__", "__kwdefaults__", "keywords")
-_WIRING = ("__class__", "func", "args", "keywords")
+def _is_free_to_move(place: Place, read: Collection[tuple[int, str]]) -> bool:
+    """Is it a setting that schedules change, and either an input or of an optimizer that took no step?"""
+    group = place.parent and place.parent.thing
+    if place.key not in ("lr", "momentum", "betas") or not isinstance(group, dict) or "params" not in group:
+        return False
+    return is_plain(place.thing) and ((id(group), place.key) in read or (id(group), "lr") not in read)
 
 
 def _guard_value(binding: Binding, place: Place) -> None:
@@ -109,14 +91,15 @@ def _guard_value(binding: Binding, place: Place) -> None:
         binding.require(f"{x} is {binding.name(place.first)}", place)
     elif is_plain(thing) and place.parent:  # by repr, since 1 == 1.0 == True and NaN != NaN
         binding.require(f"{x} is {constant(thing)} or {constant(_spelled)}({x}) == {repr(thing)!r}", place)
-    elif isinstance(thing, TensorBase):
-        guard_type(binding, place) if place.array is not None else binding.require("False", place)
+    elif place.array is not None:
+        guard_type(binding, place)
+    elif isinstance(thing, TensorBase):  # it has no shape yet
+        binding.require(f"type({x}) is {constant(type(thing))}", place)
     elif isinstance(thing, FunctionType):
         binding.require(f"{x}.__code__ is {constant(thing.__code__)}", place)
-    elif isinstance(thing, np.ndarray) and thing.nbytes <= _SMALL_ARRAY:
-        now = constant((thing.shape, thing.dtype, thing.tobytes()))
-        binding.require(f"({x}.shape, {x}.dtype, {x}.tobytes()) == {now}", place)
-    elif place.keys is not None or isinstance(thing, MethodType | CellType) or place.key == "__globals__":
+    elif place.contents is not None:
+        binding.require(f"{constant(contents_of)}({x}) == {constant(place.contents)}", place)
+    elif place.keys is not None or isinstance(thing, MethodType | CellType):
         binding.require(f"type({x}) is {constant(type(thing))}", place)
     else:
         binding.require(f"{x} is {constant(thing)} or ({x} == {constant(thing)}) is True", place)
@@ -126,9 +109,20 @@ def _spelled(thing: Any) -> str | None:
     return repr(thing) if is_plain(thing) else None
 
 
-def _guard_keys(binding: Binding, place: Place, keys: tuple[Any, ...]) -> None:
-    x = binding.name(place)
-    if isinstance(place.thing, dict) and keys and all(map(is_plain, keys)):
+def _is_table(thing: Any) -> bool:
+    parts = thing.values() if isinstance(thing, dict) else thing
+    return all(is_plain(x) or (type(x) is list and all(map(is_plain, x))) for x in parts)
+
+
+def _guard_keys(binding: Binding, place: Place, keys: tuple[Any, ...], is_whole: bool) -> None:
+    """Nothing has been added or taken away. A long table of plain values is compared in one go."""
+    x, thing = binding.name(place), place.thing
+    if not isinstance(thing, CONTAINERS):
+        if hasattr(thing, "__dict__") and not isinstance(thing, MethodType):
+            binding.require(f"len({x}.__dict__) == {len(vars(thing))}", place)
+    elif is_whole and len(keys) > FEW and _is_table(thing):
+        binding.require(f"{x} == {binding.constant(copy.deepcopy(thing))}", place)
+    elif isinstance(thing, dict) and keys and all(map(is_plain, keys)):
         binding.require(f"tuple({x}) == {binding.constant(keys)}", place)
     else:
         binding.require(f"len({x}) == {len(keys)}", place)

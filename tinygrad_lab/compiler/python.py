@@ -87,7 +87,7 @@ class Python:
 
     def _dying(self) -> dict[int, list[Var]]:
         """The large values that each equation is the last to name."""
-        last, dying = dict(self.plan.last_read), defaultdict(list)
+        last, dying = dict(self.plan.last_read), defaultdict[int, list[Var]](list)
         for view in filter(self._is_inline, reversed(self.program.equations)):
             last[view.inputs[0]] = max(last[view.inputs[0]], last.pop(view.output))
         for var, place in last.items():

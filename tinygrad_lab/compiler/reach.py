@@ -6,21 +6,25 @@ that way again, and so finds today's weight even if it has been replaced.
 
 from __future__ import annotations
 
+import enum
 import functools
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
-from types import CellType, FunctionType, MethodType, ModuleType
+from dataclasses import dataclass, is_dataclass
+from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from ..nn import Module, UninitializedBuffer, UninitializedParameter
 from ..tensors.base import TensorBase
 from ..tensors.generators import Generator
 from .code import PACKAGE, is_library, names_in
 
 MOST_ITEMS, MOST_PLACES = 20_000, 200_000  # of one list or dict, and in all
+_SMALL_ARRAY = 65_536  # bytes. The numbers of a NumPy array up to this size are a guard
 CONTAINERS = (dict, list, tuple, deque)
+_PLAIN = (int, float, str, bytes, np.generic, range, slice, enum.Enum)
 _CODE = (FunctionType, ModuleType, type)
 
 
@@ -37,6 +41,7 @@ class Place:
     keys: tuple[Any, ...] | None = None  # of its items or attributes, if it was opened
     array: Any = None  # of a tensor, when it was found
     node: Any = None
+    contents: Any = None  # of a set or a small NumPy array, when it was found
 
     @functools.cached_property
     def path(self) -> tuple[Any, ...]:
@@ -46,6 +51,12 @@ class Place:
     @property
     def way(self) -> list[Place]:
         return [*(self.parent.way if self.parent else ()), self]
+
+    @property
+    def word(self) -> str:
+        """How code refers to it: "x" for a variable, and ".x" for an attribute or a key."""
+        is_variable = self.key == "cell_contents" or (self.parent and self.parent.key == "__globals__")
+        return self.words[0] if is_variable else f".{self.key}" if type(self.key) is str else ""
 
     @property
     def words(self) -> list[str]:
@@ -62,7 +73,27 @@ class Place:
 def is_plain(thing: Any) -> bool:
     if type(thing) is tuple:
         return all(map(is_plain, thing))
-    return thing is None or isinstance(thing, int | float | str | bytes | np.generic | range | slice)
+    return thing is None or isinstance(thing, _PLAIN)
+
+
+def is_record(thing: Any) -> bool:
+    """Is it just its attributes, so that it can be made again from them?"""
+    return type(thing) is SimpleNamespace or (is_dataclass(type(thing)) and not is_ours(thing))
+
+
+def contents_of(thing: Any) -> Any:
+    """A copy to compare with later, of what can change but is not searched."""
+    if isinstance(thing, np.ndarray) and thing.nbytes <= _SMALL_ARRAY:
+        return thing.shape, thing.dtype, thing.tobytes()
+    return frozenset(thing) if isinstance(thing, set) else None
+
+
+def is_users_part(thing: Any, key: Any) -> bool:
+    """Is this an attribute that only the user's own code would read? `training` is read by every layer."""
+    if isinstance(thing, CONTAINERS) or type(key) is not str or key[:1] == "_" or key == "training":
+        return False
+    ours = [kind for kind in type(thing).__mro__ if kind.__module__.partition(".")[0] == PACKAGE]
+    return _is_users_class(type(thing)) and all(kind in Module.__mro__ for kind in ours)
 
 
 def is_ours(thing: Any) -> bool:
@@ -73,21 +104,33 @@ def is_ours(thing: Any) -> bool:
 def has_tensors(thing: Any, depth: int = 4) -> bool:
     if isinstance(thing, CONTAINERS) and depth:
         return any(has_tensors(x, depth - 1) for x in (thing.values() if isinstance(thing, dict) else thing))
+    if depth and not isinstance(thing, (TensorBase, *_CODE)) and not is_plain(thing):
+        return has_tensors(attributes_of(thing), depth)
     return isinstance(thing, TensorBase)
+
+
+def attributes_of(thing: Any) -> dict[str, Any]:
+    slots = [name for kind in type(thing).__mro__ for name in vars(kind).get("__slots__", ())]
+    names = [*getattr(thing, "__dict__", ()), *(name for name in slots if name[:2] != "__")]
+    return dict(_existing(thing, names))
 
 
 class Reach:
     def __init__(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.places: dict[Any, Place] = {}  # by path, nearest first
         self.first: dict[int, Place] = {}  # by the id of the thing
+        self.lazy = 0  # how many of the places have a weight that has no shape yet
         self._words: set[str] = set()  # of the user's code that was met
         roots = {"args": args, "kwargs": kwargs, "function": function}
         waiting = deque(Place(None, key, False, thing, key != "function") for key, thing in roots.items())
         while waiting and len(self.places) < MOST_PLACES:
             place = waiting.popleft()
             self.places[place.path], thing = place, place.thing
-            if isinstance(thing, TensorBase) and hasattr(thing, "array"):
+            if isinstance(thing, UninitializedParameter | UninitializedBuffer):
+                self.lazy += 1
+            elif isinstance(thing, TensorBase) and hasattr(thing, "array"):
                 place.array, place.node = thing.array, thing.node
+            place.contents = contents_of(thing)
             if place.parent is None or place.key == "__globals__":
                 waiting += self._parts(place)
             elif not is_plain(thing):
@@ -108,6 +151,7 @@ class Reach:
         thing = place.thing
         if place.key == "__globals__" and place.parent:
             names = sorted(names_in(place.parent.thing.__code__).variables & thing.keys())
+            place.keys = tuple(names)
             return [Place(place, name, True, thing[name], False) for name in names]
         if isinstance(thing, CONTAINERS):
             items = dict(thing.items() if isinstance(thing, dict) else enumerate(thing))
@@ -115,12 +159,12 @@ class Reach:
             items = items if len(items) <= MOST_ITEMS else {}
             return [Place(place, key, True, item, place.is_strict) for key, item in items.items()]
         parts = dict(_existing(thing, self._attributes(thing)))
-        if hasattr(type(thing), "__weakref__") and not isinstance(thing, (TensorBase, Generator, *_CODE)):
+        is_object = hasattr(type(thing), "__weakref__") or is_record(thing)
+        if is_object and not isinstance(thing, (TensorBase, Generator, *_CODE)):
             place.keys = tuple(parts)
         is_strict = (place.is_strict or is_ours(thing)) and not isinstance(thing, _CODE)
-        return [
-            Place(place, key, False, part, is_strict and key != "__class__") for key, part in parts.items()
-        ]
+        loose = {"__class__", *(key for key in parts if is_strict and is_users_part(thing, key))}
+        return [Place(place, key, False, part, is_strict and key not in loose) for key, part in parts.items()]
 
     def _attributes(self, thing: Any) -> list[str]:
         """A library's globals and classes are taken never to change."""
@@ -130,7 +174,7 @@ class Reach:
             if is_library(thing.__code__.co_filename):
                 return ["__closure__"]
             self._words |= names_in(thing.__code__).all
-            return ["__closure__", "__globals__", "__defaults__", "__kwdefaults__"]
+            return ["__closure__", "__globals__", "__defaults__", "__kwdefaults__", *vars(thing)]
         if isinstance(thing, ModuleType):
             file = vars(thing).get("__file__")
             return sorted(self._words & vars(thing).keys()) if file and not is_library(file) else []
@@ -143,9 +187,7 @@ class Reach:
             return []
         if hasattr(type(thing), "reachable"):  # another compiled function, whose programs are its own affair
             return list(thing.reachable)
-        slots = [name for kind in type(thing).__mro__ for name in vars(kind).get("__slots__", ())]
-        names = [*getattr(thing, "__dict__", ()), *(name for name in slots if name[:2] != "__")]
-        return names + ["__class__"] * _is_users_class(type(thing))
+        return [*attributes_of(thing), *["__class__"] * _is_users_class(type(thing))]
 
 
 def _existing(thing: Any, names: list[str]) -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,9 @@
 """One call that is captured: run the function, and work out its program and how that ties to its caller."""
 
 import inspect
+import io
 from collections import Counter
+from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
@@ -15,6 +17,7 @@ from .chance import Chance
 from .code import noting_calls, users_line
 from .effects import LOST, Effects
 from .later import Later
+from .mentions import Mentions
 from .program import NotCapturedError, Program, Var
 from .reach import Place, Reach
 from .spying import Spy, spying
@@ -32,6 +35,7 @@ class Recording:
         self.program: Program | None = None
         self._call, self._fullgraph = (function, args, kwargs), fullgraph
         self._before, self._spy = Reach(*self._call), Spy()
+        self.lazy = self._before.lazy
         self._capture = Capture(self._enter, self.refuse)
         self._inputs: dict[int, Var] = {}  # by the id of the array
         self._holders: dict[int, list[Place]] = {}  # the tensors from outside that have each array
@@ -40,8 +44,8 @@ class Recording:
         places = reversed(self._before.places.values())
         self._in_modules = {id(p.thing): p for p in places if p.parent and p.parent.key == "_parameters"}
 
-    def refuse(self, reason: str) -> None:
-        self.refusal = self.refusal or f"{users_line(self._call[0])}: {reason}."
+    def refuse(self, reason: str, line: str = "") -> None:
+        self.refusal = self.refusal or f"{line or users_line(self._call[0])}: {reason}."
         self._capture.mute()
         if self._fullgraph:
             raise NotCapturedError(f"This function cannot be compiled. At {self.refusal}")
@@ -75,20 +79,23 @@ class Recording:
         return words if root in ("kwargs", "function") and words else place.words
 
     def run(self) -> Any:
-        (function, args, kwargs), chance, ran = self._call, Chance(), set[CodeType]()
+        (function, args, kwargs), chance = self._call, Chance(self._before)
+        ran, errors = set[CodeType](), list[str]()
         given = (place for place in self._before.places.values() if place.path[0] != "function")
         if any(isinstance(place.thing, np.ndarray) and len(place.path) < 4 for place in given):
             self.refuse("an argument is a NumPy array, whose numbers would be fixed. Pass a tensor")
-        with spying(self._spy), self._capture, noting_calls(ran):
+        with spying(self._spy), self._capture, noting_calls(ran, errors):
             result = function(*args, **kwargs)
-        if objection := self.refusal or chance.objection(self._capture.draws):
+        after, binding, mentions = Reach(*self._call), Binding(self._before), Mentions(self._before, ran)
+        if errors:
+            self.refuse("it catches an error, which other numbers may not raise", errors[0])
+        if objection := self.refusal or chance.objection(self._capture.draws) or _taking(mentions):
             self.refuse(objection)
-        after, binding = Reach(*self._call), Binding(self._before)
-        returned = "" if self.refusal else self._write_down(result, binding, after)
+        returned = "" if self.refusal else self._write_down(result, binding, after, mentions)
         if self.refusal:  # it still gets guards: in another mode, or with its hook gone, it may be captured
             self.program, binding, returned = None, Binding(self._before), "None"
-        read = {(id(settings), key) for _, settings, key in self._capture.settings}
-        guards.guard_settings(binding, after, self._input_places(), ran, read)
+        read = {(id(group), way[0]) for group, way in self._capture.settings.values()}
+        guards.guard_settings(binding, after, self._input_places(), mentions, read)
         self.fetch, self.deliver = binding.functions(returned)
         return result
 
@@ -99,14 +106,14 @@ class Recording:
     def _input_places(self) -> list[Place]:
         return [self._holders[key][0] for key in self._inputs]
 
-    def _write_down(self, result: Any, binding: Binding, after: Reach) -> str:
-        capture, effects = self._capture, Effects(binding, self._capture, self._spy, self.refuse)
+    def _write_down(self, result: Any, binding: Binding, after: Reach, mentions: Mentions) -> str:
+        capture, effects = self._capture, Effects(binding, self._capture, self._spy, mentions, self.refuse)
         returned = effects.built(result)
         effects.add_stores(after)
         effects.add_tensor_changes()
         self.unsettled = ".".join(self._called(effects.unsettled)) if effects.unsettled else ""
         writes = self._bind_inputs(binding)
-        inputs = [*self._inputs.values(), *(var for var, _, _ in capture.settings)]
+        inputs = [*self._inputs.values(), *capture.settings]
         self.program = Program(inputs, capture.equations, effects.outputs, writes)
         if effects.live:
             later = Later(self.program, effects.live, len(self._inputs))
@@ -131,9 +138,20 @@ class Recording:
                     self._fullgraph = False  # the fault is not the function's, but this call's
                     self.refuse("it writes to a tensor that shares memory with another that it uses")
         guards.guard_sharing(binding, places)
-        for _, settings, key in self._capture.settings:
-            if (found := self._before.first.get(id(settings))) is None:
+        for group, way in self._capture.settings.values():
+            if (found := self._before.first.get(id(group))) is None:
                 self.refuse("its optimizer is made inside it, or cannot be found again")
-            else:
-                binding.arrays.append(f"np.array(float({binding.name(found)}[{key!r}]))")
+                break
+            number = binding.name(found) + "".join(f"[{key!r}]" for key in way)
+            binding.arrays.append(f"np.array(float({number}))")
+            if way == ("momentum",):  # with none, SGD leaves its velocity alone
+                binding.require(number, "momentum")
         return writes
+
+
+def _taking(mentions: Mentions) -> str:
+    """Nothing tells whether an iterator has moved on, so one that the code reads is taken to have."""
+    for place in (place for place in mentions.named if mentions.is_read(place) or len(place.path) == 2):
+        if isinstance(place.thing, Iterator) and not isinstance(place.thing, io.IOBase):
+            return f"it takes from the iterator {'.'.join(place.words)}, which a replay would not"
+    return ""

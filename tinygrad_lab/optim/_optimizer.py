@@ -168,9 +168,12 @@ class UpdateRule(Optimizer):
 
     def _update_group(self, group: Group) -> None:
         settings = {name: value for name, value in group.items() if name not in ("params", "lr")}
-        lr = wrap(np.array(float(group["lr"])))  # an operand, since schedules change it
-        for listener in engine.listeners:
-            listener.on_setting(lr, group, "lr")
+        if isinstance(lr := group["lr"], Tensor):  # an operand, since schedules change it
+            lr = lr.detach().double().cpu().reshape(())
+        else:
+            lr = wrap(np.array(float(lr)))
+            for listener in engine.listeners:
+                listener.on_setting(lr, group, "lr")
         for p in group["params"]:
             if (grad := p.grad) is not None:
                 self._update(p, grad, lr, self.state[p], settings)

@@ -91,7 +91,9 @@ def _shortcut(base: Array, array: Array, path: tuple[Op, ...]) -> tuple[Op, ...]
 
 def _catch_up(tensor: Any) -> None:
     link, again = tensor._link, tensor._link.base
-    if again.version is tensor.version:  # unless `base.data = ...` has moved the base elsewhere
+    if again.version is tensor.version and not stands_alone(
+        tensor
+    ):  # unless `base.data = ...` has moved the base elsewhere
         old = link.node if again._leaf else None  # it must outlast a spell of requires_grad=False
         with Setting("grad_enabled", not link.frozen):
             for op in link.route():
@@ -108,6 +110,12 @@ def adopt(tensor: Any, other: Any, values: Array = None, otherwise: Node | None 
     if holder.node is not None and new is not None and holder.node.op is not None:
         holder.node.owner, new.owner = None, holder.node.owner  # retain_grad follows the tensor
     holder.node, tensor.trace_key = new or otherwise, other.trace_key
+
+
+def stands_alone(tensor: Any) -> bool:
+    """Can the compiler take this view as it is? It may never have seen the base, which has no history."""
+    is_compiling = bool(state.listeners) and all(listener.compiles for listener in state.listeners)
+    return is_compiling and tensor._link is not None and tensor._link.base.node is tensor._link.node is None
 
 
 def owner_of(tensor: Any) -> Any:

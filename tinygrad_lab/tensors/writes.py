@@ -29,7 +29,7 @@ from ..ops.updates import Update
 from ..ops.writes import AddInto, Overwrite, Write
 from .base import TensorBase
 from .pictures import let_go
-from .views import adopt, owner_of
+from .views import adopt, owner_of, stands_alone
 
 _ARRAY = operator.attrgetter("array")
 
@@ -66,6 +66,7 @@ def write(
         key = gather.key(*[index.array for index in indices]) if gather else ...
         quiet().run(add_at if add else operator.setitem, mutable(target), key, value.array)
         return
+    base = target if stands_alone(target) and not (state.grad_enabled and value.requires_grad) else base
     path = () if target is base else target._link.route()  # type: ignore[union-attr]
     op = (AddInto if add else Overwrite)(path, target.array.shape, gather)
     operands = [value.to(dtype=base.dtype), *[index.clone().to(base.device) for index in indices]]

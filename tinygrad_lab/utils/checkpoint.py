@@ -74,7 +74,7 @@ class _Forget(Listener):
         refill = _Refill(iter(list(self.nodes)))
         with (
             enable_grad(),
-            Setting("listeners", [refill]),
+            Setting("listeners", [*(x for x in state.listeners if x.compiles), refill]),
             Setting("convention", self.convention),
             _rewound(self.random),
         ):
