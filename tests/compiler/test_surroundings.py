@@ -1,4 +1,4 @@
-"""The Python around a step changes, or the step changes it. A replay must neither miss that nor mind too much."""
+"""The Python around a step changes, or the step changes it. A replay must notice what matters, and no more."""
 
 import dataclasses
 import enum

@@ -28,7 +28,7 @@ class Effects:
         self.unsettled: Place | None = None  # something that the call changed, and a replay could not
         self._binding, self._capture, self._spy, self._refuse = binding, capture, spy, refuse
         self._before, self._mentions = binding.reach, mentions
-        self._names: dict[int, str] = {}  # of the new tensors, by id
+        self._names: dict[int, str] = {}  # of the new tensors and containers, by id
         self._blocks: dict[Any, str] = {}  # the name of a tensor, for each block of memory
         self._outside = {id(p.array): p for p in reversed(self._before.first.values()) if p.array is not None}
 
@@ -41,6 +41,14 @@ class Effects:
             return binding.handed(found) if found else binding.constant(thing)
         if isinstance(thing, TensorBase):
             return self._tensor(thing)
+        if id(thing) not in self._names:  # one that is both returned and kept is still one object
+            text, name = self._container(thing), f"group{len(binding.made)}"
+            binding.made.append(f"{name} = {text}")
+            self._names[id(thing)] = name
+        return self._names[id(thing)]
+
+    def _container(self, thing: Any) -> str:
+        binding = self._binding
         if isinstance(thing, dict) and all(map(is_plain, thing)) and _is_container(thing):
             pairs = ", ".join(f"({binding.constant(key)}, {self.built(x)})" for key, x in thing.items())
             return f"{binding.constant(type(thing))}([{pairs}])"
@@ -48,7 +56,7 @@ class Effects:
             kind = binding.constant(getattr(thing, "_make", type(thing)))
             return f"{kind}([{', '.join(map(self.built, thing))}])"
         if is_record(thing):
-            kind, parts = binding.constant(type(thing)), self.built(attributes_of(thing))
+            kind, parts = binding.constant(type(thing)), self._container(attributes_of(thing))
             return f"{binding.constant(_record)}({kind}, {parts})"
         self._refuse(f"it returns or keeps a {type(thing).__name__}. Use tensors, in tuples, lists or dicts")
         return "None"

@@ -61,7 +61,7 @@ class Later:
 
 
 def _part(program: Program, count: int, result: Var, results: list[Var]) -> Program:
-    """What makes one result. Another on the way is an operand, so that a loss's gradient passes its logits."""
+    """What makes one result. Any other on the way is an operand, as the logits are of a loss."""
     others = {*results} - {result, *program.inputs}
     equations = [equation for equation in program.equations if others.isdisjoint(equation.outputs)]
     part = dead_code(Program((), [e for e in equations if e.outputs], [result], {}))

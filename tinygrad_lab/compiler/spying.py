@@ -44,16 +44,20 @@ def _set_grad(tensor: Any, grad: Any) -> None:
     vars(tensor)["_grad"] = grad
 
 
+def _install(**attributes: Any) -> None:
+    for name, attribute in attributes.items():
+        setattr(TensorBase, name, attribute)
+
+
 @contextmanager
 def spying(spy: Spy) -> Iterator[None]:
-    kind: Any = TensorBase
     try:
         with _LOCK:
             _SPIES[threading.get_ident()] = spy
-            kind.array, kind._grad = property(_SLOT.__get__, _set_array), property(_get_grad, _set_grad)
+            _install(array=property(_SLOT.__get__, _set_array), _grad=property(_get_grad, _set_grad))
         yield
     finally:
         with _LOCK:
             _SPIES.pop(threading.get_ident(), None)
             if not _SPIES:
-                kind.array, kind._grad = _SLOT, None
+                _install(array=_SLOT, _grad=None)
