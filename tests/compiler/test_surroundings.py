@@ -1,4 +1,4 @@
-"""The Python around a step changes, or the step changes it. A replay must notice what matters, and no more."""
+"""The Python around a step changes, or the step changes it. A replay must notice only what matters."""
 
 import dataclasses
 import enum
@@ -43,12 +43,13 @@ class Mode(enum.Enum):
 def settings_that_have_no_name_in_the_code(wrap):
     options, rows, flags, mode = {"negative_slope": 0.1}, [[1.0] for _ in range(70)], set(), Mode.ONE
     weights, layer = {"a": 1, "b": 2}, nn.Tanh()
+    box, key = type("Box", (), {})(), "gain"
 
     def function(x):
         y = F.leaky_relu(layer(x), **options) * sum(weights.values()) * sum(rows[5]) + function.shift
-        return y * len(flags) + (mode is Mode.ONE)
+        return y * len(flags) * getattr(box, key) + (mode is Mode.ONE)
 
-    function.shift, step = 0, wrap(function)
+    function.shift, box.gain, step = 0, 1, wrap(function)
     for change in (
         lambda: flags.add("on"),
         lambda: options.update(negative_slope=0.5),
@@ -56,6 +57,7 @@ def settings_that_have_no_name_in_the_code(wrap):
         lambda: rows[5].append(1.0),
         lambda: setattr(function, "shift", 1),
         lambda: setattr(layer, "forward", tl.sin),
+        lambda: setattr(box, key, 2),
         lambda: None,
     ):
         yield calls(step, 2)
@@ -79,14 +81,14 @@ def a_trainer_whose_schedule_and_log_move_on(wrap):
 
         def judge(self, x):
             self.optimizer.zero_grad()
-            return self.model(x).detach()
+            return self.model(x).detach() * getattr(self, "gain", 1)
 
     for trainer in map(Trainer, (optim.SGD, optim.Adam)):
         learn, judge = wrap(trainer.learn), wrap(trainer.judge)
         for trainer.epoch in range(10):
             trainer.log["losses"].append(learn(tl.randn(2, 3)).item())
             trainer.schedule.step()
-            yield judge(tl.ones(3)), trainer.log["losses"]
+            yield judge(tl.ones(3)), tl.tensor(trainer.log["losses"])
 
 
 @scene(replays=8)
@@ -160,6 +162,19 @@ def a_gradient_from_one_result_to_another(wrap):
 @pytest.mark.parametrize(("program", "replays"), SCENES)
 def test_compiled_equals_plain(program, replays, backend):
     both_ways(program, backend, replays=replays)
+
+
+def test_on_a_gpu(gpu):
+    def program(wrap):
+        model = nn.Linear(3, 2).cuda()
+        optimizer = optim.SGD(model.parameters(), 0.1)
+        schedule = optim.lr_scheduler.OneCycleLR(optimizer, 0.1, total_steps=9)
+        step = wrap(lambda x: fit(model, optimizer, x.cuda().abs() * 2))
+        for _ in range(5):
+            yield step(tl.randn(2, 3))
+            schedule.step()
+
+    both_ways(program, "numpy", replays=3)
 
 
 def counting():

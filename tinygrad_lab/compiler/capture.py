@@ -124,7 +124,9 @@ class Capture(Listener):
         inputs = [self._operand(tensor, array) for tensor, array in zip(operands, arrays)]
         self._check_op(op, inputs, result)
         if isinstance(op, Update):  # its result is a stack, which the optimizer takes apart at once
-            groups = [self.settings[var][0] for var in inputs if var in self.settings]
+            groups = [
+                self.settings[var][0] for x in operands if (var := self.value(x.array)) in self.settings
+            ]
             if groups and (ways := moving_settings(op)):
                 op, inputs = Scheduled(op), inputs + [self._setting(groups[0], way) for way in ways]
             self._rows[id(result.array)] = result.array, self._emit(op, inputs, inputs[: op.changed])

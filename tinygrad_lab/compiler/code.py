@@ -3,6 +3,7 @@
 import dis
 import functools
 import inspect
+import itertools
 import linecache
 import os
 import sys
@@ -41,6 +42,8 @@ def names_in(code: CodeType) -> Names:
     for k, step in enumerate(steps):
         if step.opname in ("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME"):
             found.variables.add(step.argval)
+            if step.argval == "getattr" and not _spells_its_name(steps[k + 2 :]):
+                found.all.add("__dict__")  # it may be any attribute
         elif _is_attribute(step):
             found.values.add(step.argval)
         if (word := _loaded(step, steps[k + 1 : k + 2])) and _start(step) not in tallies:
@@ -72,6 +75,12 @@ def _loaded(step: dis.Instruction, after: list[dis.Instruction]) -> str:
         return step.argval
     is_key = _is_text(step) and not any(each.opname in ("COPY", "STORE_SUBSCR") for each in after)
     return f".{step.argval}" if is_key or _is_attribute(step) else ""
+
+
+def _spells_its_name(after: list[dis.Instruction]) -> bool:
+    """Do the instructions after `getattr(x` go on as `, "name")` or `, "name", None)` does?"""
+    rest = [*itertools.dropwhile(_is_attribute, after)]
+    return len(rest) > 1 and _is_text(rest[0]) and rest[1].opname in ("LOAD_CONST", "PRECALL", "CALL")
 
 
 def _picks_one(after: list[dis.Instruction]) -> bool:

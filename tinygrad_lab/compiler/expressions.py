@@ -21,7 +21,7 @@ _OPERATORS = {
 }
 _FUNCTIONS = {
     arithmetic.Neg: "negative",
-    kinks.Abs: "abs",
+    kinks.Abs: "absolute",
     **{getattr(elementary, name): name.lower() for name in ("Exp", "Log", "Tanh", "Sqrt", "Sin", "Cos")},
 }
 

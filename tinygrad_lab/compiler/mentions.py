@@ -13,7 +13,7 @@ FEW = 64  # a longer list is taken to hold data, and not settings
 _LISTS = ("__globals__", "__closure__", "__defaults__", "__kwdefaults__", "keywords")
 _WIRING = ("__class__", "func", "args", "keywords")
 _NONE = Names(set(), set(), set(), set(), set())
-_BY_ANY_NAME = {"getattr", "vars", "__dict__", "asdict", "astuple", "replace"}
+_BY_ANY_NAME = {"vars", "__dict__", "asdict", "astuple"}
 
 
 class Mentions:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+from ...arrays.devices import CPU, to_device
 from ...core.op import Op
 from ..program import Equation, Gradient, Program, Var
 
@@ -24,7 +25,8 @@ def common_subexpressions(program: Program) -> Program:
 
 def _value(var: Var) -> Hashable:
     """Each 2 in `x * 2` is a constant of its own, but they are all one number."""
-    return (var.type, var.constant.tobytes()) if var.constant is not None and var.size <= 64 else var
+    is_small = var.constant is not None and var.size <= 64
+    return (var.type, to_device(var.constant, CPU).tobytes()) if is_small else var
 
 
 def key_of(thing: Any) -> Hashable:
