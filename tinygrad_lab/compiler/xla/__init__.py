@@ -7,7 +7,9 @@ An op's own `forward` is run on symbols, which write down instructions where arr
     functions   NumPy's functions, in those instructions
     indexing    x[key], and writes to it
     matrices    NumPy's linear algebra
-    lowering    the few ops whose `forward` needs real memory, or has a faster form
+    rules       from an equation to instructions
+    lowering    the few ops whose `forward` needs real memory
+    images      faster forms of convolution and pooling
     module      a whole program as text
     bundles     packs small inputs and outputs together
     runner      compiles that text, and carries arrays in and out

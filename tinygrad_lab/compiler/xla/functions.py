@@ -1,7 +1,7 @@
 """NumPy's functions for symbols: they promote, broadcast, and treat NaN as NumPy does."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -44,11 +44,25 @@ def aligned(*values: Any, dtype: Any = None) -> list[Symbol]:
     ]
 
 
+def _beneath_transposes(function: Callable[..., Symbol]) -> Callable[..., Symbol]:
+    """f(xᵀ, yᵀ) = f(x, y)ᵀ. So an image stays with its channels last from one convolution to the next."""
+
+    def moved(*values: Any) -> Symbol:
+        orders = {getattr(x, "order", ()) for x in values if getattr(x, "ndim", 0)}
+        if len(orders) != 1 or not (order := orders.pop()):
+            return function(*values)
+        return function(*(x.operands[0] if getattr(x, "ndim", 0) else x for x in values)).transpose(order)
+
+    return wraps(function)(moved)
+
+
+@_beneath_transposes
 def _cellwise(name: str, *values: Any) -> Symbol:
     operands = aligned(*values)
     return hlo.cellwise(hlo.named(name, operands[0].dtype), *operands)
 
 
+@_beneath_transposes
 def _compare(direction: str, a: Any, b: Any) -> Symbol:
     is_wide = type(b) is int and a.dtype.kind != "f"  # the number may not fit in a's dtype
     return hlo.compare(direction, *aligned(a, b, dtype="int64" if is_wide else None))
@@ -81,6 +95,7 @@ FUNCTIONS.update(
 
 
 @provides()
+@_beneath_transposes
 def where(condition: Any, a: Any, b: Any) -> Symbol:
     dtype, shape = _common_dtype([a, b]), np.broadcast_shapes(*(getattr(x, "shape", ()) for x in (a, b)))
     condition = hlo.constant(condition, bool)
@@ -170,7 +185,6 @@ def _running(name: str, x: Symbol, axis: int, dtype: Any = None) -> Symbol:
 
 def _first_best(name: str, x: Symbol, axis: int, keepdims: bool = False) -> Symbol:
     """argmax and argmin. A NaN beats every number."""
-    x = hlo.settled(x)
     is_best = (x == _reduce(name, x, axis, keepdims=True)) | (x != x)
     return _reduce("minimum", where(is_best, hlo.iota(x.shape, axis), x.shape[axis]), axis, keepdims)
 

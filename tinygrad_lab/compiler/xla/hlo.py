@@ -114,9 +114,13 @@ def reshape(x: Symbol, shape: Sequence[int]) -> Symbol:
 
 @provides()
 def transpose(x: Symbol, axes: Sequence[int]) -> Symbol:
+    if x.order:  # two in a row are one
+        x, axes = x.operands[0], [x.order[axis] for axis in axes]
     if list(axes) == sorted(axes):
         return x
-    return emit(f"stablehlo.transpose $, dims = {list(axes)}", [x], [x.shape[axis] for axis in axes])
+    result = emit(f"stablehlo.transpose $, dims = {list(axes)}", [x], [x.shape[axis] for axis in axes])
+    result.order = tuple(axes) if result.size else ()
+    return result
 
 
 @provides()
@@ -140,6 +144,11 @@ def concatenate(parts: Sequence[Any], axis: int = 0) -> Symbol:
     shape[axis] = sum(part.shape[axis] for part in parts)
     text = f"stablehlo.concatenate {slots(parts)}, dim = {axis}"
     return emit(text, parts, shape) if len(parts) > 1 else parts[0]
+
+
+def along(axis: int, cells: range, shape: Sequence[int]) -> list[range]:
+    """Ranges that take these cells of one axis, and all of the others."""
+    return [cells if k == axis else range(size) for k, size in enumerate(shape)]
 
 
 def cut(x: Symbol, ranges: Sequence[range]) -> Symbol:
@@ -208,6 +217,8 @@ def dot(a: Symbol, b: Symbol, over: tuple[list[int], list[int]], batch: Sequence
 
 
 def settled(x: Symbol) -> Symbol:
-    """x, worked out once. XLA may otherwise compute it anew for each use, and round it differently."""
-    is_settled = x.dtype.kind != "f" or not x.operands or x.text.startswith("stablehlo.optimization_barrier")
+    """x, worked out once and kept in memory. XLA may otherwise compute it anew for each use."""
+    if x.order:
+        return transpose(settled(x.operands[0]), x.order)
+    is_settled = not x.operands or x.text.startswith("stablehlo.optimization_barrier")
     return x if is_settled else cellwise("optimization_barrier", x)

@@ -1,52 +1,16 @@
-"""From ops to instructions. Most ops need nothing here: their own `forward` runs on symbols."""
+"""The ops whose `forward` cannot run on symbols, mostly because it needs strides or writes to memory."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...core.op import Op
 from ...ops import indexing, linalg, logic, reductions, shapes, special, windows, writes
-from ...ops.updates import Update
-from ..program import Gradient
 from . import hlo, matrices
 from .functions import aligned, sorts_before
 from .indexing import cell_numbers, fitted, ranges_of, scatter, with_block
-from .symbol import Symbol, provides
-
-_LOWERINGS: dict[type, Callable[..., Symbol]] = {}
-
-
-def lowers(*ops: type) -> Callable[[Any], Any]:
-    def register(function: Any) -> Any:
-        _LOWERINGS.update(dict.fromkeys(ops, function))
-        return function
-
-    return register
-
-
-@provides()
-def lower(op: Op, *operands: Any) -> Symbol:
-    """What `op(*operands)` does if one of them is a symbol."""
-    found = _LOWERINGS.get(type(op))
-    return found(op, *map(hlo.constant, operands)) if found else op.forward(*operands)
-
-
-def results_of(op: Any, operands: Sequence[Symbol]) -> Sequence[Symbol]:
-    """The outputs of one equation."""
-    if isinstance(op, Update):
-        return op.update(*operands)
-    if not isinstance(op, Gradient):
-        return [lower(op, *operands)]
-    grad, *inputs, output = operands
-    parts = op.of.gradients(op.wanted, grad, inputs, output)
-    return [_unbroadcast(part, inputs[i].shape) for i, part in zip(op.wanted, parts)]
-
-
-def _unbroadcast(grad: Symbol, shape: Sequence[int]) -> Symbol:
-    own = (*[0] * (grad.ndim - len(shape)), *shape)
-    axes = tuple(k for k, size in enumerate(own) if size != grad.shape[k] or k < grad.ndim - len(shape))
-    return reductions.Sum(axes)(grad).reshape(shape) if axes else grad
+from .rules import lowers
+from .symbol import Symbol
 
 
 @lowers(shapes.Copy, shapes.Transfer)
@@ -95,13 +59,9 @@ def _strided(op: shapes.Strided, x: Symbol) -> Symbol:
     return x.reshape(-1)[sum((hlo.iota(op.shape, k) * step for k, step in enumerate(op.steps)), cells)]
 
 
-def _along(axis: int, cells: range, shape: Sequence[int]) -> list[range]:
-    return [cells if k == axis else range(size) for k, size in enumerate(shape)]
-
-
 @lowers(windows.Pad)
 def _pad(op: windows.Pad, x: Symbol) -> Symbol:
-    ranges = _along(op.axis, range(op.start, op.start + x.shape[op.axis]), x.shape)
+    ranges = hlo.along(op.axis, range(op.start, op.start + x.shape[op.axis]), x.shape)
     return hlo.spread(x, ranges, op.infer_shape(x.shape))
 
 
@@ -126,7 +86,7 @@ def _unfold(op: windows.Unfold, x: Symbol) -> Symbol:
     n, shape = len(op.kernel), op.infer_shape(x.shape)
     for k in range(n):
         at = x.ndim - n
-        parts = [hlo.cut(x, _along(at + k, cells, x.shape)) for cells in _offsets(op, k, shape[k - n])]
+        parts = [hlo.cut(x, hlo.along(at + k, cells, x.shape)) for cells in _offsets(op, k, shape[k - n])]
         x = hlo.concatenate([part.reshape(*part.shape[:at], 1, *part.shape[at:]) for part in parts], at)
     return x
 
@@ -139,7 +99,7 @@ def _fold(op: windows.Fold, x: Symbol) -> Symbol:
         for offset, cells in enumerate(_offsets(op.unfold, k, x.shape[k - n])):
             part = x[(*[slice(None)] * at, offset)]
             shape = (*part.shape[: at + k], op.size[k], *part.shape[at + k + 1 :])
-            parts.append(hlo.spread(part, _along(at + k, cells, shape), shape))
+            parts.append(hlo.spread(part, hlo.along(at + k, cells, shape), shape))
         x = sum(parts[1:], parts[0])
     return x
 
@@ -191,7 +151,7 @@ def _put_back(view: Op, base: Symbol, new: Symbol) -> Symbol:
         return view.backward(0, new, [base], None)
     if isinstance(view, windows.Narrow):
         return with_block(
-            base, _along(view.axis, range(view.start, view.start + view.length), base.shape), new
+            base, hlo.along(view.axis, range(view.start, view.start + view.length), base.shape), new
         )
     if type(view) is shapes.Slice:
         ranges, backwards = ranges_of(view.key, base.shape)

@@ -12,11 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.logic import Nonzero
+from ...ops.convolution import MaxPool
+from ...ops.fused import CrossEntropy
+from ...ops.logic import Nonzero, Search
 from ...ops.random import Draw
+from ...ops.softmax import AlongRow
+from ...ops.ties import Amax
 from ..program import Check, Equation, Gradient, NotCapturedError, Program, Var
-from . import hlo
-from .lowering import results_of
+from . import hlo, images, lowering  # noqa: F401
+from .rules import results_of
 from .symbol import Symbol
 
 LEFT_OUT = (Nonzero,)  # its shape depends on data
@@ -57,14 +61,15 @@ def module_of(program: Program, given: Sequence[Symbol] = ()) -> Module:
     if names := unsupported(program):
         raise NotCapturedError(f"XLA has no instructions for {', '.join(names)}.")
     inputs = dict(zip(given_to(program), given or [Symbol(x.shape, x.dtype) for x in given_to(program)]))
-    symbols, before = dict(inputs), []
+    symbols, before, contested = dict(inputs), [], _contested(program)
     checks: list[tuple[Callable[..., None], Sequence[Symbol]]] = []
     with np.errstate(all="ignore"):
         symbols.update({var: hlo.constant(var.constant) for var in program.constants()})
         for equation in program.equations:
             operands = [symbols[var] for var in equation.inputs]
             if not equation.has_effect:
-                symbols.update(zip(equation.outputs, _lowered(equation, operands)))
+                for var, x in zip(equation.outputs, _lowered(equation, operands)):
+                    symbols[var] = hlo.settled(x) if var in contested else x
             elif all(var in inputs for var in equation.inputs):
                 before.append(equation)
             elif isinstance(equation.op, Check):
@@ -79,6 +84,18 @@ def module_of(program: Program, given: Sequence[Symbol] = ()) -> Module:
         after.append((test, range(len(outputs), len(outputs) + len(values))))
         outputs += values
     return Module([*inputs.values()], outputs, before, after)
+
+
+def _contested(program: Program) -> set[Var]:
+    """The values whose maximum is taken. Computed twice, they could round two ways, and no cell equal it."""
+    found = set()
+    for equation in reversed(program.equations):
+        if isinstance(equation.op, Amax | Search | AlongRow | CrossEntropy | MaxPool):
+            found.add(equation.inputs[0])
+        elif getattr(equation.op, "view", False) and equation.output in found:
+            found.remove(equation.output)
+            found.add(equation.inputs[0])
+    return {var for var in found if var.dtype.kind == "f"}
 
 
 def _lowered(equation: Equation, operands: Sequence[Symbol]) -> list[Symbol]:

@@ -17,12 +17,18 @@ from .symbol import Symbol
 _OPTIONS = {
     "xla_allow_excess_precision": False,  # a cast to float16 and back must round
     "xla_cpu_enable_fast_min_max": False,  # a maximum must pass NaN on
+    # What is `settled` must stay so. And algebra is not exact in floats: a / b / b is not a / (b · b).
+    "xla_disable_hlo_passes": "cse_barrier_expander,algsimp",
 }
 # XLA copies a chain of cheap ops into the kernel of each result that needs it. For a thousand ops on single
-# numbers that takes minutes, so such a program is left as it is, and becomes one kernel if it can.
-_UNFUSED = {"xla_disable_hlo_passes": "fusion", "xla_backend_optimization_level": 0}
-_ONE_KERNEL = {**_UNFUSED, "xla_disable_hlo_passes": "fusion,fusion-wrapper"}
-_OWN_KERNELS = ("dot_general", "convolution", "reduce", "gather", "scatter", "sort", "custom_call", "chlo.")
+# numbers that takes minutes. So a long chain of tiny values is not fused, and is one kernel if it can be.
+_DEEP, _TINY = 80, 16  # instructions, and cells
+_UNFUSED = {"xla_disable_hlo_passes": "algsimp,fusion", "xla_backend_optimization_level": 0}
+_ONE_KERNEL = _UNFUSED | {
+    "xla_disable_hlo_passes": "algsimp,fusion,fusion-wrapper",
+    "xla_cpu_experimental_ynn_fusion_type": "",
+}
+_OWN_KERNELS = ("convolution", "scatter", "sort", "custom_call")
 
 
 @functools.cache
@@ -49,15 +55,25 @@ def _device(wants_gpu: bool) -> Any:
 def _compiled(module: Module, device: Any) -> Any:
     text, options, made = module.text, _libraries()[1].CompileOptions(), needed(module.outputs)
     settings: dict[str, Any] = {}
-    if device.platform == "cpu" and sum(x.size == 1 for x in made) > max(500, 0.9 * len(made)):
-        is_plain = not any(name in text for name in _OWN_KERNELS)
+    if device.platform == "cpu" and _is_a_chain(made):
+        is_plain = not any(f"stablehlo.{name}" in text for name in _OWN_KERNELS)
         text, settings = (_as_one_kernel(module, text), _ONE_KERNEL) if is_plain else (text, _UNFUSED)
     if "@lapack" in text:
         from jaxlib import lapack
 
         lapack.prepare_lapack_call("getrf_ffi", np.float64)  # this loads all of its routines
-    options.env_option_overrides = [*_OPTIONS.items(), *settings.items()]
+    options.env_option_overrides = list((_OPTIONS | settings).items())
     return device.client.compile_and_load(text, [device], options)
+
+
+def _is_a_chain(made: Sequence[Symbol]) -> bool:
+    """Is it deep, with nearly all of its values tiny and the rest, such as the bundles, small?"""
+    depth: dict[Symbol, int] = {}
+    for x in made:
+        depth[x] = 1 + max((depth[operand] for operand in x.operands), default=0)
+    sizes = [x.size for x in made]
+    is_tiny = sum(size <= _TINY for size in sizes) > 0.9 * len(sizes) and sum(sizes) < 4 * _TINY * len(sizes)
+    return is_tiny and max(depth.values()) > _DEEP
 
 
 def _as_one_kernel(module: Module, text: str) -> str:

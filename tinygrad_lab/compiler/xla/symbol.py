@@ -37,6 +37,7 @@ class Symbol(NDArrayOperatorsMixin, Wrapper):
 
     array = None
     name = ""  # that of the program's value, if it is one
+    order: Shape = ()  # of its operand's axes, if it is a transpose
     results = 1  # of its instruction. If there are more, each has a symbol whose text is #0, #1, ...
     tests: Sequence[tuple[Callable[..., None], Sequence[Symbol]]] = ()  # that the host must run, to trust it
 
