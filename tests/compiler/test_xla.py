@@ -1,6 +1,5 @@
 """The XLA back end, beside the plain engine."""
 
-import math
 import sys
 
 import numpy as np
@@ -16,6 +15,7 @@ from tinygrad_lab.compiler.xla import runner
 from tinygrad_lab.compiler.xla.module import LEFT_OUT, module_of, unsupported
 from tinygrad_lab.compiler.xla.runner import Xla
 from tinygrad_lab.errors import LinAlgError, RangeError
+from tinygrad_lab.kernels.registry import use_kernels
 from tinygrad_lab.nn import functional as F
 from tinygrad_lab.ops import factors, indexing, linalg
 from tinygrad_lab.ops.random import Draw
@@ -49,17 +49,20 @@ def assert_same(got, wanted, what=""):
         np.testing.assert_array_equal(got, wanted, err_msg=what)
 
 
-def agree(function, *calls, device="cpu"):
+def agree(function, *calls):
     """Capture with the first arguments, and then replay with each. The function returns a dict of tensors."""
     step = on_xla(function)
     for arrays in (calls[0], *calls):
-        ours, plain = ([tl.tensor(array, device=device) for array in arrays] for _ in range(2))
-        got, wanted = step(*ours), function(*plain)
+        ours, plain = ([tl.tensor(array) for array in arrays] for _ in range(2))
+        got = step(*ours)
+        with use_kernels(False):  # the plain ops are the specification
+            wanted = function(*plain)
         assert got.keys() == wanted.keys() and wanted
         for key in wanted:
             assert_same(got[key], wanted[key], key)
         for a, b in zip(ours, plain):
             assert_same(a, b, "an argument")
+    assert step._state.replays == len(calls)
     return latest_of(step).run.__self__.executable
 
 
@@ -84,7 +87,7 @@ def agree_on_ops(cases, *changes):
             found |= with_gradients(f"{op.name} (case {k})", op, *[next(rest) for _ in operands])
         return found
 
-    arrays = [np.array(array) for _, operands in cases for array in operands]
+    arrays = [np.array(array, order="C") for _, operands in cases for array in operands]
     agree(function, *([change(a) if a.dtype.kind == "f" else a for a in arrays] for change in changes))
 
 
@@ -283,8 +286,10 @@ def test_a_long_sum_keeps_its_small_terms(jax):
 
 
 def test_draws_come_from_the_engines_stream(jax):
+    many = tl.full((100_000,), 0.1)  # so many that the rounding of their running sum shows
+
     def function(x):
-        return F.dropout(x, 0.5) + tl.randn(4), tl.multinomial(x, 5, replacement=True)
+        return F.dropout(x, 0.5) + tl.randn(4), tl.multinomial(many, 50, replacement=True)
 
     found = []
     for step in (on_xla(function), function):
@@ -322,12 +327,18 @@ def test_float64_leaves_jax_as_it_was(jax):
 
 
 def test_tensors_on_the_cupy_double_go_by_the_cpu(jax, gpu):
-    def function(x, labels):
-        found = with_gradients("loss", lambda x: F.cross_entropy(x * 2, labels.abs()), x)
+    def function(x, index, count):
         x += 1
-        return found | {"host": x.cpu()}
+        count += 1
+        return x[index.abs()], x.cpu()
 
-    agree(function, (signed(2, 3), np.array([0, 1])), (-signed(2, 3), np.array([2, 2])), device="cuda")
+    step = tl.compile(function, fullgraph=True)
+    x, index, count = tl.arange(3.0).cuda(), tl.tensor([-2, 0]).cuda(), tl.zeros(())
+    step(x, index, count)
+    entry = latest_of(step)
+    picked, host = Xla(entry.captured).run(*entry.fetch(function, (x, index, count), {})[0])
+    assert type(picked) is type(x.array) and type(host) is np.ndarray
+    assert (picked.get().tolist(), host.tolist(), x.tolist(), count.item()) == ([4, 2], [2, 3, 4], [2, 3, 4], 2)
 
 
 def test_an_op_with_no_instructions_is_named_and_runs_on_numpy(jax):
@@ -374,7 +385,7 @@ def test_jax_compiles_the_text_as_it_is(jax):
 
 @pytest.mark.parametrize("name", [n if n == "hvp" else pytest.param(n, marks=slow) for n in SIX])
 def test_the_workloads_train_as_they_do_eagerly(jax, name):
-    step, plain = on_xla(WORKLOADS[name](tl)), WORKLOADS[name](tl)
+    step, plain = on_xla(WORKLOADS[name](tl).on_tensors), WORKLOADS[name](tl).on_tensors
     for _ in range(5):
         assert_same(step(), plain())
     assert latest_of(step).run.__self__.executable

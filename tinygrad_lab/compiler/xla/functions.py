@@ -179,8 +179,7 @@ def _reduce(name: str, x: Symbol, axis: Any = None, keepdims: bool = False, dtyp
 
 
 def _running(name: str, x: Symbol, axis: int, dtype: Any = None) -> Symbol:
-    wide = hlo.constant(x, dtype or "float64")  # XLA adds in an order of its own, which must not show
-    return hlo.running(name, wide, axis % x.ndim).astype(dtype or x.dtype)
+    return hlo.running(name, hlo.constant(x, dtype), axis % x.ndim)
 
 
 def _first_best(name: str, x: Symbol, axis: int, keepdims: bool = False) -> Symbol:

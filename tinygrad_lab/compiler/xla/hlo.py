@@ -208,6 +208,31 @@ def running(name: str, x: Symbol, axis: int) -> Symbol:
     return emit(text, [x, _neutral(name, x.dtype)], x.shape)
 
 
+def in_turn(x: Symbol) -> Symbol:
+    """The running sum down the columns of a matrix, as a loop that rounds at each step."""
+    whole, row, index = types_of([x]), type_of((1, x.shape[1]), x.dtype), "tensor<i64>"
+    head, sizes = f"^loop(%this.k: {index}, %all.rows: {whole}):", f"sizes = [1, {x.shape[1]}]"
+    text = f"""\
+"stablehlo.while"($, $) ({{
+{head}
+  %goes.on = stablehlo.compare LT, %this.k, $ : ({index}, {index}) -> tensor<i1>
+  stablehlo.return %goes.on : tensor<i1>
+}}, {{
+{head}
+  %next.k = stablehlo.add %this.k, $ : {index}
+  %this.row = stablehlo.dynamic_slice %all.rows, %this.k, $, {sizes} : ({whole}, {index}, {index}) -> {row}
+  %next.row = stablehlo.dynamic_slice %all.rows, %next.k, $, {sizes} : ({whole}, {index}, {index}) -> {row}
+  %both.rows = stablehlo.add %this.row, %next.row : {row}
+  %new.rows = stablehlo.dynamic_update_slice %all.rows, %both.rows, %next.k, $
+    : ({whole}, {row}, {index}, {index}) -> {whole}
+  stablehlo.return %next.k, %new.rows : {index}, {whole}
+}}) : ({index}, {whole}) -> ({index}, {whole})"""
+    zero, one, last = (constant(k, "int64") for k in (0, 1, x.shape[0] - 1))
+    loop = Symbol((), bool, text, [zero, x, last, one, zero, zero, zero])
+    loop.results = 2
+    return Symbol(x.shape, x.dtype, "#1", [loop])
+
+
 def dot(a: Symbol, b: Symbol, over: tuple[list[int], list[int]], batch: Sequence[int] = ()) -> Symbol:
     """Sum products `over` these axes of a and b. The result has the batch's axes, then a's, then b's."""
     rest = [n for x, axes in zip((a, b), over) for k, n in enumerate(x.shape) if k not in (*axes, *batch)]

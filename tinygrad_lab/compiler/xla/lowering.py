@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...core.op import Op
-from ...ops import indexing, linalg, logic, reductions, shapes, special, windows, writes
+from ...ops import indexing, linalg, logic, random, reductions, shapes, special, windows, writes
 from . import hlo, matrices
 from .functions import aligned, sorts_before
 from .indexing import cell_numbers, fitted, ranges_of, scatter, with_block
@@ -27,8 +27,12 @@ def _broadcast(op: reductions.Broadcast, x: Symbol) -> Symbol:
 def _lgamma(op: special.Lgamma, x: Symbol) -> Symbol:
     wide = x.astype("float64")  # in float32, XLA's series lose digits near their zeros
     y = op.forward(wide) if op.order < 2 else hlo.cellwise("chlo.polygamma", *aligned(op.order - 1, wide))
-    if op.order == 1:  # at this pole SciPy takes the side that the zero's sign tells, and XLA gives NaN
+    if op.order == 0:  # SciPy's values where there is no one limit, and where XLA has none
+        y = np.where(wide == -np.inf, wide, y)
+    elif op.order == 1:
         y = np.where(wide == 0, -1 / wide, y)
+    else:
+        y = np.where(wide == np.inf, 0, y)
     return y.astype(x.dtype)
 
 
@@ -37,6 +41,13 @@ def _bucket(op: logic.Bucket, edges: Symbol, values: Symbol) -> Symbol:
     edges, values = edges[:, None, :], values[:, :, None]
     is_below = sorts_before(edges, values) if op.side == "left" else ~sorts_before(values, edges)
     return is_below.sum(axis=2, dtype="int64")
+
+
+@lowers(random.Shares)
+def _shares(op: random.Shares, weights: Symbol) -> Symbol:
+    """Rounded just as the plain op is, or the same random number could pick a neighbour."""
+    totals = hlo.in_turn(weights.reshape(-1, weights.shape[-1]).T).T.reshape(weights.shape)
+    return totals / totals[..., -1:]
 
 
 @lowers(linalg.Cofactors)

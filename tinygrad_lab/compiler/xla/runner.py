@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays.devices import Array, library_for, to_device, xp
 from ...kernels.memory import keep_freed_memory
-from ..program import Program, Var
+from ..program import NotCapturedError, Program, Var
 from . import hlo
 from .bundles import Bundles
 from .module import Module, given_to, module_of, needed
@@ -63,7 +63,10 @@ def _compiled(module: Module, device: Any) -> Any:
 
         lapack.prepare_lapack_call("getrf_ffi", np.float64)  # this loads all of its routines
     options.env_option_overrides = list((_OPTIONS | settings).items())
-    return device.client.compile_and_load(text, [device], options)
+    try:
+        return device.client.compile_and_load(text, [device], options)
+    except _libraries()[0].errors.JaxRuntimeError as error:
+        raise NotCapturedError(f"XLA refused its module: {str(error).splitlines()[0]}") from error
 
 
 def _is_a_chain(made: Sequence[Symbol]) -> bool:
