@@ -22,7 +22,22 @@ from tinygrad_lab.ops.random import Draw
 
 EXAMPLES = examples()
 TOLERANCE = {"float16": 4e-3, "float32": 2e-5, "float64": 1e-11}
-ODD = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -2.5, 1.0, 100.0, -100.0, 1e-3]
+ODD = [
+    np.nan,
+    np.inf,
+    -np.inf,
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    0.5,
+    2.0,
+    -2.5,
+    1.0,
+    1000.0,
+    -1000.0,
+    1e-3,
+]  # no subnormal results
 SIX = ("scalars", "moons", "mlp", "cnn", "gpt", "hvp")
 slow = pytest.mark.slow
 
@@ -156,7 +171,8 @@ def test_each_update(jax, dtype):
     for op, operands in cases:
         arrays = [np.array(a, dtype if a.ndim else None) for a in operands]
         outputs = Xla(program_of(op, arrays)).run(*arrays)
-        np.testing.assert_allclose(np.stack(outputs), op.forward(*arrays), *[TOLERANCE[dtype]] * 2)
+        close = TOLERANCE["float32" if op.name == "muon_step" else dtype]  # its step is always a float32
+        np.testing.assert_allclose(np.stack(outputs), op.forward(*arrays), close, close)
 
 
 def of_whole_numbers(a, b):
@@ -281,6 +297,16 @@ def test_a_long_chain_of_tiny_values_is_not_fused(jax, sorts):
     assert ("xla_cpu_small_call" in step.get_hlo_text()) != sorts
 
 
+def test_large_maxima_keep_nan(jax):
+    def function(x):
+        found = {"relu": x.relu().sum(1), "clamp": x.clamp(max=0.5).sum(1), "argmax": x.argmax(1)}
+        return found | {"amax": x.amax(1), "min": x.min(), "pool": F.max_pool1d(x[None], 2).sum(2)}
+
+    x = signed(200, 600).astype("float32")
+    x[::3, 77] = np.nan
+    agree(function, [np.round(x, 1) + 1])
+
+
 def test_a_long_sum_keeps_its_small_terms(jax):
     agree(lambda x: {"sum": x.sum(), "columns": x.mean(0)}, [np.full((500_000, 3), 0.1, "float32")])
 
@@ -338,7 +364,12 @@ def test_tensors_on_the_cupy_double_go_by_the_cpu(jax, gpu):
     entry = latest_of(step)
     picked, host = Xla(entry.captured).run(*entry.fetch(function, (x, index, count), {})[0])
     assert type(picked) is type(x.array) and type(host) is np.ndarray
-    assert (picked.get().tolist(), host.tolist(), x.tolist(), count.item()) == ([4, 2], [2, 3, 4], [2, 3, 4], 2)
+    assert (picked.get().tolist(), host.tolist(), x.tolist(), count.item()) == (
+        [4, 2],
+        [2, 3, 4],
+        [2, 3, 4],
+        2,
+    )
 
 
 def test_an_op_with_no_instructions_is_named_and_runs_on_numpy(jax):

@@ -9,7 +9,7 @@ import numpy as np
 from . import hlo
 from .symbol import FUNCTIONS, Symbol, provides
 
-_SAME_NAME = "add subtract multiply maximum minimum sqrt log tanh tan floor ceil"
+_SAME_NAME = "add subtract multiply sqrt log tanh tan floor ceil"
 _INSTRUCTIONS = {
     **{name: name for name in _SAME_NAME.split()},
     **{name: f"chlo.{name}" for name in ("sinh", "cosh", "erf", "erfc")},
@@ -104,6 +104,24 @@ def where(condition: Any, a: Any, b: Any) -> Symbol:
     return hlo.emit("stablehlo.select $, $, $", operands, shape, dtype)
 
 
+# XLA hands large maxima and minima to a library that drops NaN. These keep it.
+
+
+@provides()
+def maximum(a: Any, b: Any) -> Symbol:
+    return where((a > b) | (a != a), a, b)
+
+
+@provides()
+def minimum(a: Any, b: Any) -> Symbol:
+    return where((a < b) | (a != a), a, b)
+
+
+def _best(name: str, x: Symbol, axis: Any = None, keepdims: bool = False) -> Symbol:
+    best = _reduce(name, x, axis, keepdims)
+    return where((x != x).any(axis, keepdims), np.nan, best) if x.dtype.kind == "f" else best
+
+
 def _logarithm(x: Symbol, base: int) -> Symbol:
     """Exact at the powers of the base, since a floor often follows."""
     y = np.log(x.astype("float64")) / float(np.log(base))
@@ -184,13 +202,13 @@ def _running(name: str, x: Symbol, axis: int, dtype: Any = None) -> Symbol:
 
 def _first_best(name: str, x: Symbol, axis: int, keepdims: bool = False) -> Symbol:
     """argmax and argmin. A NaN beats every number."""
-    is_best = (x == _reduce(name, x, axis, keepdims=True)) | (x != x)
+    is_best = (x == _best(name, x, axis, keepdims=True)) | (x != x)
     return _reduce("minimum", where(is_best, hlo.iota(x.shape, axis), x.shape[axis]), axis, keepdims)
 
 
 FUNCTIONS.update(
     sum=partial(_reduce, "add"), prod=partial(_reduce, "multiply"),
-    max=partial(_reduce, "maximum"), min=partial(_reduce, "minimum"),
+    max=partial(_best, "maximum"), min=partial(_best, "minimum"),
     any=partial(_reduce, "maximum", dtype=bool), all=partial(_reduce, "minimum", dtype=bool),
     cumsum=partial(_running, "add"), cumprod=partial(_running, "multiply"),
     argmax=partial(_first_best, "maximum"), argmin=partial(_first_best, "minimum"),

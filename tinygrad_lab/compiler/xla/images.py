@@ -5,6 +5,7 @@ Both work with the channels last, as XLA's CPU likes them. Where one meets the o
 
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from ...arrays.devices import Shape
 from ...ops.convolution import Conv, MaxPool
 from ...ops.windows import Unfold
 from . import hlo
-from .functions import where
+from .functions import maximum, where
 from .rules import lowers
 from .symbol import Symbol
 
@@ -93,7 +94,7 @@ def _by_offset(unfold: Unfold, x: Symbol) -> list[list[range]]:
 
 
 def _is_small_pool(op: MaxPool, x: Symbol) -> bool:
-    return x.ndim == len(op.unfold.kernel) + 2 and np.prod(op.unfold.kernel) <= _FEW and x.size > 0
+    return x.ndim == len(op.unfold.kernel) + 2 and math.prod(op.unfold.kernel) <= _FEW and x.size > 0
 
 
 @lowers(MaxPool)
@@ -101,9 +102,7 @@ def _pool(op: MaxPool, x: Symbol) -> Symbol:
     if not _is_small_pool(op, x):
         return op.forward(x)
     last = _channels_last(x)
-    return _channels_first(
-        functools.reduce(np.maximum, [hlo.cut(last, at) for at in _by_offset(op.unfold, x)])
-    )
+    return _channels_first(functools.reduce(maximum, [hlo.cut(last, at) for at in _by_offset(op.unfold, x)]))
 
 
 @lowers(MaxPool, backward=True)
@@ -112,7 +111,7 @@ def _pool_gradient(op: MaxPool, i: int, grad: Symbol, operands: Sequence[Symbol]
     if op.ties not in ("first", "last") or not _is_small_pool(op, x):
         return op.backward(i, grad, operands, output)
     last, g, best = _channels_last(x), _channels_last(grad), _channels_last(output)
-    inside = np.zeros((1, *x.shape[2:], 1), bool)
+    inside: Any = np.zeros((1, *x.shape[2:], 1), bool)
     inside[0, *(slice(before, size - after) for (before, after), size in zip(op.border, x.shape[2:]))] = True
     places = _by_offset(op.unfold, x)
     winner = hlo.constant(np.full(g.shape, -1, "int32"))

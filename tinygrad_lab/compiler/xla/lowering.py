@@ -7,7 +7,7 @@ import numpy as np
 from ...core.op import Op
 from ...ops import indexing, linalg, logic, random, reductions, shapes, special, windows, writes
 from . import hlo, matrices
-from .functions import aligned, sorts_before
+from .functions import aligned, sorts_before, where
 from .indexing import cell_numbers, fitted, ranges_of, scatter, with_block
 from .rules import lowers
 from .symbol import Symbol
@@ -28,11 +28,11 @@ def _lgamma(op: special.Lgamma, x: Symbol) -> Symbol:
     wide = x.astype("float64")  # in float32, XLA's series lose digits near their zeros
     y = op.forward(wide) if op.order < 2 else hlo.cellwise("chlo.polygamma", *aligned(op.order - 1, wide))
     if op.order == 0:  # SciPy's values where there is no one limit, and where XLA has none
-        y = np.where(wide == -np.inf, wide, y)
+        y = where(wide == -np.inf, wide, y)
     elif op.order == 1:
-        y = np.where(wide == 0, -1 / wide, y)
+        y = where(wide == 0, -1 / wide, y)
     else:
-        y = np.where(wide == np.inf, 0, y)
+        y = where(wide == np.inf, 0, y)
     return y.astype(x.dtype)
 
 
