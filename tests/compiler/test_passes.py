@@ -8,6 +8,7 @@ import tinygrad_lab as tl
 from tests.compiler.helpers import both_ways
 from tinygrad_lab import nn
 from tinygrad_lab.compiler.compiled import latest_of
+from tinygrad_lab.kernels.registry import use_kernels
 from tinygrad_lab.nn import functional as F
 
 
@@ -91,7 +92,8 @@ def test_a_replay_needs_no_more_memory_than_the_plain_step():
         finally:
             tracemalloc.stop()
 
-    assert peak(tl.compile) <= peak(lambda function: function)
+    with use_kernels(True):  # only a kernel updates a weight in place
+        assert peak(tl.compile) <= peak(lambda function: function)
 
 
 def test_capturing_does_not_hold_every_value():

@@ -35,6 +35,7 @@ from ..ops.writes import Overwrite
 from .code import is_library
 from .program import Check, Equation, Gradient, Var
 from .scheduled import Scheduled, moving_settings
+from .spying import watch
 
 _HOOKS = ("_pre_hooks", "_hooks", "_backward_pre_hooks", "_backward_hooks")  # of a module
 
@@ -124,11 +125,7 @@ class Capture(Listener):
         inputs = [self._operand(tensor, array) for tensor, array in zip(operands, arrays)]
         self._check_op(op, inputs, result)
         if isinstance(op, Update):  # its result is a stack, which the optimizer takes apart at once
-            groups = [
-                self.settings[var][0] for x in operands if (var := self.value(x.array)) in self.settings
-            ]
-            if groups and (ways := moving_settings(op)):
-                op, inputs = Scheduled(op), inputs + [self._setting(groups[0], way) for way in ways]
+            op, inputs = self._with_momentum(op, inputs)
             self._rows[id(result.array)] = result.array, self._emit(op, inputs, inputs[: op.changed])
         elif op.view and result.array is arrays[0]:  # as from detach
             self._note_node(result.node, inputs, inputs[0])
@@ -138,6 +135,17 @@ class Capture(Listener):
             self._remember(result.array, _Memory(var, base, (*outer.path, op), base.var))
         else:
             self._store(result.array, self._result(op, inputs, operands, result))
+
+    def _with_momentum(self, op: Update, inputs: list[Var]) -> tuple[Update, list[Var]]:
+        """The learning rate tells the update's group. It may just have been sent to the GPU."""
+        sources = set(inputs)
+        for equation in reversed(self.equations[-2 * len(inputs) :]):
+            if isinstance(equation.op, Transfer | Copy) and equation.output in sources:
+                sources.update(equation.inputs)
+        groups = [self.settings[var][0] for var in sources if var in self.settings]
+        if groups and (ways := moving_settings(op)):
+            return Scheduled(op), inputs + [self._setting(groups[0], way) for way in ways]
+        return op, inputs
 
     def _note_node(self, node: Node | None, inputs: list[Var], var: Var) -> None:
         if node is not None:
@@ -187,9 +195,8 @@ class Capture(Listener):
         return node is not None and (node.op is not None or self.enter(node.owner()) is not None)
 
     def _remember(self, array: Array, memory: _Memory) -> _Memory:
-        key, known = id(array), self._memory
-        memory.key = key
-        known[key], memory.watcher = memory, weakref.ref(array, lambda _: known.pop(key, None))
+        memory.key, memory.watcher = id(array), watch(array, self._memory)
+        self._memory[id(array)] = memory
         return memory
 
     def _store(self, array: Array, var: Var) -> None:

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..arrays.devices import Array
 from ..kernels.registry import in_place, in_place_kernel
 from ..ops.updates import AdamStep, SgdStep, Update
@@ -24,7 +26,10 @@ class Scheduled(Update):
         self.reads = (None,) * (of.arity + len(moving_settings(of)))
 
     def given(self, numbers: Sequence[Any]) -> Update:
-        op = copy.copy(self.of)
+        op, numbers = (
+            copy.copy(self.of),
+            [float(x) if isinstance(x, np.ndarray | np.generic) else x for x in numbers],
+        )
         op.settings = op.settings | ({"betas": numbers} if len(numbers) == 2 else {"momentum": numbers[0]})
         return op
 
@@ -34,5 +39,5 @@ class Scheduled(Update):
 
 @in_place_kernel(Scheduled)
 def _in_place(scheduled: Scheduled, *operands: Array) -> None:
-    op = scheduled.given([float(number) for number in operands[scheduled.of.arity :]])
+    op = scheduled.given(operands[scheduled.of.arity :])
     in_place(op)(op, *operands[: op.arity])  # type: ignore[misc]

@@ -4,11 +4,12 @@ The engine has no hook for these, since each would slow every op. So while a ste
 then, the two attributes are replaced by properties.
 """
 
+import functools
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from weakref import WeakValueDictionary
 
 from ..arrays.devices import Wrapper
 from ..tensors.base import TensorBase
@@ -19,15 +20,23 @@ _LOCK, _SPIES = threading.Lock(), dict[int, "Spy"]()  # by thread
 
 class Spy:
     def __init__(self) -> None:
-        self.born: WeakValueDictionary[int, Any] = WeakValueDictionary()  # these are all by id
+        self.born: dict[int, Any] = {}  # these are all by id
         self.rebound: dict[int, Any] = {}  # older tensors that got another array, as by `p.data = ...`
         self.grads_read: dict[int, Any] = {}  # older tensors whose `.grad` was read before it was set
         self.grads_set: dict[int, Any] = {}
 
 
+def watch(thing: Any, by_id: dict[int, Any]) -> weakref.ref[Any]:
+    """Drop a thing's entry when it dies. No Python runs for that, since Ctrl-C there would be lost."""
+    return weakref.ref(thing, functools.partial(by_id.pop, id(thing)))
+
+
 def _set_array(tensor: Any, array: Any) -> None:
     if (spy := _SPIES.get(threading.get_ident())) and id(tensor) not in spy.born:
-        (spy.rebound if hasattr(tensor, "version") else spy.born)[id(tensor)] = tensor
+        if hasattr(tensor, "version"):
+            spy.rebound[id(tensor)] = tensor
+        else:
+            spy.born[id(tensor)] = watch(tensor, spy.born)
     _SLOT.__set__(tensor, array)
 
 
