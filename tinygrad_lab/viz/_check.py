@@ -17,7 +17,8 @@ from ._show import picture_of, program_behind, seed_of
 from ._view import View
 from .analysis.backward import Backward
 from .analysis.mistakes import Answer
-from .sources.program import Program, Value
+from .sources import numbers_of, source_of
+from .sources.program import Value
 from .sources.untouched import same_random_state
 from .trace.builder import Options
 from .trace.drawn import no_gradient
@@ -116,7 +117,7 @@ def check_gradients(loss: Any, gradients: Mapping[Any, Any]) -> GradientCheck:
     samples, checked = Answer.samples(backward), []
     for tensor, gradient in gradients.items():
         value = _value_of(tensor, backward)
-        given = _numbers(gradient, value, program)
+        given = _numbers(gradient, value)
         with np.errstate(all="ignore"), same_random_state():
             answer = Answer(backward, samples, value, given)
             is_true = answer.is_true(given)
@@ -133,10 +134,11 @@ def _finished_at(value: Value) -> tuple[float, int]:
 
 
 def _value_of(tensor: Any, backward: Backward) -> Value:
-    if not backward.program.is_tensor(tensor):
+    if source_of(tensor) is None:
         raise TypeError(
             f"Each key must be a tensor of the forward pass, as in {{h: dh}}, not {type(tensor).__name__}."
         )
+    backward.program.refuse_other(tensor)
     value = backward.program.find(tensor)
     if value is None:
         raise ValueError(
@@ -151,10 +153,10 @@ def _value_of(tensor: Any, backward: Backward) -> Value:
     return value
 
 
-def _numbers(gradient: Any, value: Value, program: Program) -> np.ndarray:
+def _numbers(gradient: Any, value: Value) -> np.ndarray:
     problem = f"The gradient of {value.name} must be a Tensor, an array or a list of numbers"
     try:
-        given = program.to_numpy(gradient) if program.is_tensor(gradient) else np.array(gradient)
+        given = numbers_of(gradient)
     except ValueError:
         raise ValueError(f"{problem}, with rows of equal length.") from None
     if given.dtype.kind not in "fiub":

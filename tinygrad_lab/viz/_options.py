@@ -11,6 +11,7 @@ from ..tensors.pictures import PICTURE_CELLS
 from ._errors import TooLargeError
 from .analysis.axes import Axis
 from .analysis.lens import Window
+from .sources import source_of
 from .sources.program import Value
 from .trace.flow import LiveFlow
 
@@ -22,7 +23,7 @@ def per_value(flow: LiveFlow, option: str, given: Any, read: Callable[[Value, An
         raise TypeError(f"`{option}` is a dict with tensors as its keys, not {type(given).__name__}.")
     found = {}
     for tensor, setting in (given or {}).items():
-        value = flow.find(tensor) if isinstance(tensor, str) or flow.program.is_tensor(tensor) else None
+        value = flow.find(tensor) if isinstance(tensor, str) or source_of(tensor) else None
         if value is None:
             raise ValueError(
                 f"Each key of `{option}` must be a tensor that the loss depends on, or its name. Ops on "

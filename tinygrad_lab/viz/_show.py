@@ -18,7 +18,7 @@ from .analysis.backward import Backward
 from .analysis.memory import Memory
 from .analysis.names import name_values, reachable
 from .render.files import read_trace
-from .sources import source_of
+from .sources import numbers_of, source_of
 from .sources.program import Program
 from .sources.untouched import same_random_state
 from .trace.builder import Builder, Options
@@ -154,7 +154,7 @@ def seed_of(program: Program, gradient: Any) -> np.ndarray:
     shape, dtype = program.root.shape, program.root.dtype
     if gradient is None:
         return np.ones(shape, dtype)
-    seed = np.array(program.to_numpy(gradient) if program.is_tensor(gradient) else gradient, dtype)
+    seed = numbers_of(gradient).astype(dtype)
     if seed.shape != shape:
         raise ValueError(
             f"The starting gradient has shape {seed.shape}, but the tensor has shape "

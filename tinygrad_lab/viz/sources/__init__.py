@@ -1,5 +1,9 @@
 """Where a graph comes from: a source copies one out as a Program. This package is internal."""
 
+from typing import Any
+
+import numpy as np
+
 from .engine import EngineProgram
 from .program import Program
 from .untouched import has_pytorch
@@ -14,3 +18,9 @@ def source_of(thing: object) -> type[Program] | None:
 
         return TorchProgram if TorchProgram.is_tensor(thing) else None
     return None
+
+
+def numbers_of(thing: Any) -> np.ndarray:
+    """A copy of a tensor of either library, an array or a list."""
+    source = source_of(thing)
+    return source.to_numpy(thing) if source else np.array(thing)

@@ -185,6 +185,14 @@ class Program(ABC):
     def to_numpy(tensor: Any) -> np.ndarray:
         """A copy of its numbers."""
 
+    def refuse_other(self, tensor: Any) -> None:
+        """Both libraries call theirs Tensor, so a mix-up is easy, and must not pass for a detached one."""
+        if not self.is_tensor(tensor):
+            raise TypeError(
+                "This tensor and the loss are of different libraries: one is PyTorch's, and the other "
+                "tinygrad_lab's. No gradient passes between them."
+            )
+
     @abstractmethod
     def find(self, tensor: Any) -> Value | None:
         """The value that a tensor now is in this graph, if it is in it."""

@@ -1,5 +1,6 @@
 """A picture runs the user's hooks and rules extra times. This undoes what they do on the side."""
 
+import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -19,11 +20,12 @@ def has_pytorch() -> bool:
 def same_random_state() -> Iterator[None]:
     """A hook that adds noise must not move the streams that a seeded run draws from next."""
     ours, numpys = {generator: generator.get_state() for generator in GENERATORS}, np.random.get_state()
-    torch = sys.modules["torch"] if has_pytorch() else None
+    pythons, torch = random.getstate(), sys.modules["torch"] if has_pytorch() else None
     try:
         with torch.random.fork_rng(_started_gpus(torch)) if torch else nullcontext():
             yield
     finally:
+        random.setstate(pythons)
         np.random.set_state(numpys)
         for generator, state in ours.items():
             generator.set_state(state)

@@ -23,9 +23,10 @@ from .tiles import Arrangement
 CELL_BUDGET = 16_000  # cells with their numbers in one trace; other tensors are drawn as tiles
 
 
-def values_shown(items: Iterable[Part], root: Value) -> list[Value]:
+def values_shown(items: Sequence[Part], root: Value) -> list[Value]:
     shown = (v for item in items for v in (*operands_shown(item, close_up=True), *results_shown(item)))
-    return list(dict.fromkeys([*shown, root]))
+    in_graph = (v for item in items for v in operands_shown(item) if v.role != "number")  # may be others
+    return list(dict.fromkeys([*shown, root, *in_graph]))
 
 
 class Drawn:

@@ -84,6 +84,7 @@ class LiveFlow:
     def find(self, tensor: Any) -> Value | None:
         if isinstance(tensor, str):
             return self.program.values[_by_name(tensor, [value.name for value in self.program.values])]
+        self.program.refuse_other(tensor)
         return self.program.find(tensor)
 
     def place(self, tensor: Value) -> int | None:

@@ -72,6 +72,8 @@ def operands_shown(item: Part, close_up: bool = False) -> list[Value]:
     ):  # then its weights are where gradient goes
         weights = [value for value in item.inputs if value.needs_grad]
         through += weights if len(weights) <= 3 else []
+    if len(through) > MOST_OPERANDS:  # constants with no name give way first
+        through = [value for value in through if value.needs_grad or value.role] or through
     return few(through)
 
 

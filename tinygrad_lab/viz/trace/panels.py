@@ -280,14 +280,22 @@ def _wrap(blocks: Sequence[_Block], width: int) -> list[list[_Block]]:
 
 
 def _links(tops: Sequence[_Block], bottoms: Sequence[_Block], backward: bool) -> list[list[float]]:
-    """Where there are no routes between cells, one line joins each operand to the result."""
+    """Where there are no routes between cells, one line joins each operand to the result.
+
+    The lines of several results meet first, since it is not known which operands each of them reaches.
+    """
     part: PartName = "grad" if backward else "value"
-    start, y = tops[0].port(part), 2 + max(block.h for block in tops)
-    ends = [panel for block in bottoms if (panel := block.port(part))["part"] == part]
-    return [
-        [start["x"] + start["w"] / 2, y + 2, end["x"] + end["w"] / 2, end["y"] - (3 if end["cw"] else 20)]
-        for end in ends
+    y = 4 + max(block.h for block in tops)
+    ports = [
+        [panel for block in row if (panel := block.port(part))["part"] == part] for row in (tops, bottoms)
     ]
+    starts = [[p["x"] + p["w"] / 2, p["y"] + p["h"] + 2 if p["cw"] else y] for p in ports[0]]
+    ends = [[end["x"] + end["w"] / 2, end["y"] - (3 if end["cw"] else 20)] for end in ports[1]]
+    if len(starts) < 2 or not ends:
+        start = next(iter(ports[0]), tops[0].port(part))
+        return [[start["x"] + start["w"] / 2, y, *end] for end in ends]
+    knot = [sum(x for x, _ in starts) / len(starts), (y + min(end[1] for end in ends)) / 2]
+    return [*([*start, *knot] for start in starts), *([*knot, *end] for end in ends)]
 
 
 def crossing_stage(result: Tensor, left: Tensor, right: Tensor, backward: bool) -> Stage | None:

@@ -348,7 +348,8 @@ class Narrator:
     def working(self, value: Value, cell: int) -> str:
         """The arithmetic of one cell, for saved pictures. The player writes it for any cell."""
         total, earlier = self.backward.gradient(value, self.step.time), self._earlier(value)
-        assert self.grad is not None and total is not None
+        if self.grad is None or total is None:  # another use of the value could not be asked
+            return ""
         links, grad = self.arrivals[value, cell], self.grad
         terms = [] if earlier is None else [f"{term(earlier.flat[cell])} from before"]
         terms += [

@@ -27,7 +27,7 @@ from ..sources.pytorch.nodes import edges_of, is_leaf, kind_of, nodes_behind
 from ..sources.pytorch.notes import NOWHERE, WATCHED, Copier, Note, Seen, among, as_numpy
 from ..sources.pytorch.private import Node
 from ..sources.pytorch.program import TorchProgram
-from ..sources.pytorch.recorder import Recorder
+from ..sources.pytorch.recorder import Recorder, is_traced
 from ..trace.builder import Options
 from ..trace.flow import LiveFlow
 from .engine import flat_cells
@@ -48,7 +48,7 @@ class _Listener(Recorder):
         self._borrowed: dict[int, weakref.WeakSet[Seen]] = defaultdict(weakref.WeakSet)  # by memory
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if self.is_paused:
+        if is_traced() or self.is_paused:
             return function(*args, **(kwargs or {}))
         run = functools.partial(super().__torch_function__, function, types, args, kwargs)
         if function in (torch.Tensor.backward, torch.autograd.backward):
@@ -130,6 +130,8 @@ class Tap:
         while waiting:
             node = waiting.pop()
             if is_leaf(node) and id(node.variable) in self.parameters.owners:
+                return True
+            if node.name() == "CheckpointFunctionBackward":  # it hides the parameters inside it
                 return True
             fresh = {edge for edge, _ in edges_of(node)} - seen
             seen |= fresh

@@ -5,6 +5,7 @@ nodes      walks the graph
 notes      what is kept of a node: its operands and results, and the call that made it
 recorder   writes those notes inside `viz.record()`
 rules      asks a node for its gradients, even after backward has freed it
+functions  asks a user's Function, on a copy of its ctx
 values     the graph's values, and their numbers
 pieces     each node, with its operands and its rule
 linear     joins the pieces of a linear layer

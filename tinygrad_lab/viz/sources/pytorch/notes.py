@@ -27,7 +27,7 @@ def as_numpy(tensor: torch.Tensor) -> np.ndarray:
     tensor = tensor.detach().to_dense().cpu().resolve_conj().resolve_neg()
     tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
     is_odd = tensor.is_floating_point() and tensor.dtype not in _NUMPY_FLOATS
-    return (tensor.float() if is_odd else tensor).numpy()
+    return (tensor.float() if is_odd else tensor).numpy(force=True)
 
 
 def as_torch(array: np.ndarray, dtype: torch.dtype, device: Any) -> torch.Tensor:
@@ -85,7 +85,7 @@ class Copier:
 
     def copy(self, tensor: torch.Tensor) -> torch.Tensor | None:
         place, now = place_of(tensor), tensor.detach()
-        if tensor.is_meta or (place is None and not tensor.is_sparse):
+        if tensor.is_meta or (place is None and tensor.layout is torch.strided):
             return None
         # PyTorch does not count a write through `.data`, so only the numbers can tell.
         known, size = self._copies.get(place), tensor.numel() * tensor.element_size()
@@ -131,7 +131,7 @@ class Note:
 
     # Only for a Function, whose call is not seen.
     leaves: dict[int, Seen] = field(default_factory=dict)  # by edge
-    context: dict[str, Any] | None = None  # its ctx, with `saved_tensors`
+    context: dict[str, Any] | str | None = None  # its ctx with `saved_tensors`, or why there is no copy
 
     def all_seen(self) -> Iterator[Seen]:
         return among([self.call, self.results, self.leaves, self.context], Seen)

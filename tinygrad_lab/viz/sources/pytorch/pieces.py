@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ..program import Value
-from . import private, rules
+from . import functions, private, rules
 from .nodes import edges_of, is_leaf, kind_of, nodes_behind
 from .notes import Call, Note, Seen, among, as_numpy, as_torch, note_of
 from .private import Node
@@ -113,16 +113,17 @@ class _Reader:
         """A rule that outlives the graph, if there can be one, and what its node saved."""
         node, note, live, homes = self.node, self.note, self.live, self.values.homes
         if private.function_class(node):
-            rule = rules.function_rule(node, note, live, homes[next(iter(self.results.values()))][1])
+            device = homes[next(iter(self.results.values()))][1]
+            rule = functions.function_rule(node, note, live, self.results, device)
             if len(self.results) > 1:
                 noise = np.random.default_rng(0).normal
                 grads = {k: as_torch(noise(0, 10, v.shape), *homes[v]) for k, v in self.results.items()}
-                rule = rules.additive(rule, grads, node)
+                rule = functions.additive(rule, grads, node)
             return rule, live
         can_be_freed = live.lost or next(among(live.things, torch.Tensor), None) is not None
         if note and call and (can_be_freed or call.base) and (fresh := rules.replayed(call, note, node)):
             return rules.node_rule(fresh), rules.saved_by(fresh)
-        return rules.node_rule(node, rules.NOT_KEPT if note else rules.FREED), live
+        return rules.node_rule(node, rules.why_lost(note)), live
 
     def _saved(self, operands: dict[str, Operand], saved: rules.Saved) -> tuple[list[Value], int]:
         """The values that it saved, and the bytes of all else. A live node also gives their numbers."""

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -35,13 +35,16 @@ _NO_FUNCTION_MODES = _get(torch, "_C.DisableTorchFunction")
 _FUNCTION_MODES = _get(torch, "_C._EnableTorchFunction")
 _NO_DISPATCH_MODES = _get(torch, "_C._DisableTorchDispatch")
 _NO_AUTOCAST = _get(torch, "_C._DisableAutocast")
+_NO_TRANSFORMS = _get(torch, "_C._DisableFuncTorch")
+is_transforming = _get(torch, "_C._are_functorch_transforms_active")  # inside torch.func's vmap or grad
+is_wrapped = _get(torch, "_C._functorch.is_functorch_wrapped_tensor")  # by one of those
 next_number = _get(torch, "autograd._get_sequence_nr")  # that a new node would get
 
 
 @contextmanager
 def unseen() -> Iterator[None]:
     """What the visualizer does with tensors is no part of the user's program."""
-    with _NO_FUNCTION_MODES(), _NO_DISPATCH_MODES(), _NO_AUTOCAST():
+    with _NO_FUNCTION_MODES(), _NO_DISPATCH_MODES(), _NO_AUTOCAST(), _NO_TRANSFORMS():
         yield
 
 
@@ -49,6 +52,15 @@ def unseen() -> Iterator[None]:
 def seen_by(mode: Any) -> Iterator[None]:
     """A function mode that works even inside `unseen`."""
     with _FUNCTION_MODES(), mode:
+        yield
+
+
+@contextmanager
+def aside(kind: type) -> Iterator[None]:
+    """Take the innermost function modes off for a while, as far as they are of this kind."""
+    with ExitStack() as popped:
+        while isinstance(_get(torch, "overrides._get_current_function_mode")(), kind):
+            popped.enter_context(_get(torch, "overrides._pop_mode_temporarily")())
         yield
 
 
@@ -77,10 +89,12 @@ def saved(node: Node, name: str) -> Any:
     return node.saved_tensors if function_class(node) else getattr(node, f"_saved_{name}")
 
 
+@functools.cache
 def argument_names(op: Any) -> list[str]:
     return [argument.name for argument in _get(op, "_schema").arguments]
 
 
+@functools.cache
 def writes_to_first(op: Any) -> bool:
     first = _get(op, "_schema").arguments[:1]
     return bool(first and first[0].alias_info and first[0].alias_info.is_write)

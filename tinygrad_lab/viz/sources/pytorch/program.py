@@ -82,6 +82,8 @@ class TorchProgram(Program):
             yield "Leaves are drawn with the values that they have now, which an update may have changed."
         if any(piece.note is None for piece in pieces) and all(value.is_known for value in self.values):
             yield f"For modules as groups, source lines and hooks: {RECORD[0].lower()}{RECORD[1:]}"
+        if any(piece.kind == "backward_hook_function" for piece in pieces):
+            yield "Modules' backward hooks are not run. If one changes a gradient, that change is not drawn."
         if any(value.record.type_name.startswith("complex") for value in self.values):
             yield "A complex number is drawn as a pair along a last axis: its real and its imaginary part."
 

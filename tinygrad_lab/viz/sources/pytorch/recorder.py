@@ -5,6 +5,7 @@ values. A node is made before its op runs but tied to the result after, so each 
 """
 
 import contextlib
+import functools
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -18,12 +19,21 @@ from torch.overrides import TorchFunctionMode
 from ....modes import Scope
 from ..frames import Lines, local_names, users_frames
 from . import private
+from .functions import context_of
 from .notes import NOWHERE, RECORDED, Call, Copier, Note, Seen, Where, among, swapped
 from .private import Node
 from .rules import NotKnown, never_rerun, random_state
 
 _VIEWS = ("T", "mT", "H", "mH", "real", "imag", "data")  # the attributes that make tensors
 _SHAPE_ONLY = ("new_", "_like", "_as", "to")  # how the names of functions that read no values start or end
+
+# These have a fused path for inference, with other results, which they leave if any function mode is on.
+_FUSED = (torch.nn.MultiheadAttention, torch.nn.TransformerEncoderLayer, torch.nn.TransformerEncoder)
+
+
+def is_traced() -> bool:
+    """Under torch.compile and torch.jit.trace, whatever a listener did would become part of the model."""
+    return torch.compiler.is_compiling() or torch.jit.is_tracing()
 
 
 class Recorder(TorchFunctionMode):
@@ -39,6 +49,8 @@ class Recorder(TorchFunctionMode):
         self._where = NOWHERE
         self._has_drawn_mask = self._may_be_in_function = False
         self._last_view: torch.Tensor | None = None
+        self._away = contextlib.ExitStack()  # it puts the mode back after one of _FUSED
+        self._away_for: Scope | None = None
 
     @contextlib.contextmanager
     def listening(self) -> Any:
@@ -46,7 +58,7 @@ class Recorder(TorchFunctionMode):
         entering = modules.register_module_forward_pre_hook(self._enter_module)
         leaving = modules.register_module_forward_hook(self._leave_module, always_call=True)
         try:
-            with entering, leaving, self:
+            with entering, leaving, self, self._away:
                 yield
         finally:
             caller, self._caller = self._caller, None
@@ -59,22 +71,34 @@ class Recorder(TorchFunctionMode):
         return seen
 
     def _enter_module(self, module: torch.nn.Module, args: Any) -> None:
-        if threading.get_ident() == self._thread:
-            self._adopt(among(args, torch.Tensor))
-            self._scope = Scope(type(module).__name__, self._scope, weakref.ref(module))
+        if is_traced() or threading.get_ident() != self._thread:
+            return
+        is_tracked = self._adopt(among(args, torch.Tensor))
+        self._scope = Scope(type(module).__name__, self._scope, weakref.ref(module))
+        if isinstance(module, _FUSED) and not self._away_for and _only_infers(module, is_tracked):
+            self._away_for = self._scope
+            self._away.enter_context(private.aside(Recorder))
 
     def _leave_module(self, module: torch.nn.Module, args: Any, result: Any) -> None:
-        scope = self._scope
-        if threading.get_ident() == self._thread and scope and scope.module and scope.module() is module:
+        if is_traced() or threading.get_ident() != self._thread:
+            return
+        if (scope := self._scope) and scope.module and scope.module() is module:
+            if scope is self._away_for:
+                self._away_for = None
+                self._away.close()
             self._adopt(among(result, torch.Tensor))
             self._scope = scope.parent
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if is_traced():
+            return function(*args, **(kwargs or {}))
         name, kwargs = getattr(function, "__name__", ""), kwargs or {}
+        if name == "__set__":  # autograd sets attributes while a node is half made, and holds its lock
+            return function(*args, **kwargs)
         if name == "__get__" and (name := getattr(function.__self__, "__name__", "")) not in _VIEWS:
             return function(*args, **kwargs)
         tensors = [*among((args, kwargs), torch.Tensor)]
-        is_tracked = self._adopt(tensors)
+        is_tracked = self._adopt(tensors) or private.is_transforming()
         self._may_be_in_function |= is_tracked and not torch.is_grad_enabled()
         is_plain_backward = name in ("backward", "grad") and not kwargs.get("create_graph")
         if is_tracked and torch.is_grad_enabled() and not is_plain_backward:
@@ -142,6 +166,7 @@ class Recorder(TorchFunctionMode):
             if note and self._is_new(node) and node.metadata.setdefault(self.key, note) is note:
                 self.share_view(note.call, result)
                 note.results[result.output_nr] = self.see(result)
+                self._note_context(node, note)  # a library's custom op is a Function too
 
     def share_view(self, call: Any, result: torch.Tensor) -> None:
         """A view's values are a view of its operand's, so a weight's transpose costs no second copy."""
@@ -163,7 +188,7 @@ class Recorder(TorchFunctionMode):
             tensors = [x for x in things if isinstance(x, torch.Tensor) and x.requires_grad]
             for tensor in tensors:
                 node = _node_of(tensor)
-                if self._is_new(node) and not tensor.is_nested:
+                if self._is_new(node) and not (tensor.is_nested or private.is_wrapped(tensor)):
                     note = node.metadata.get(self.key) or self._first_note(node)
                     if tensor.output_nr not in note.results:
                         note.results[tensor.output_nr] = self.see(tensor)
@@ -173,12 +198,15 @@ class Recorder(TorchFunctionMode):
         note = node.metadata[self.key] = Note(self._scope, NOWHERE)
         edges = enumerate(edge for edge, _ in node.next_functions)
         note.leaves = {k: self.see(edge.variable) for k, edge in edges if hasattr(edge, "variable")}
-        if private.function_class(node):
-            with contextlib.suppress(RuntimeError, NotKnown), never_rerun():
-                context = {**vars(node), "saved_tensors": node.saved_tensors}
-                with private.unseen():
-                    note.context = swapped(context, torch.Tensor, self.see)
+        self._note_context(node, note)
         return note
+
+    def _note_context(self, node: Node, note: Note) -> None:
+        if private.function_class(node) and note.context is None:
+            with contextlib.suppress(RuntimeError, NotKnown):
+                with never_rerun():
+                    saved = node.saved_tensors
+                note.context = context_of(node, saved, self.see)
 
     def _note_hooks(self, tensor: torch.Tensor) -> None:
         with private.unseen():
@@ -195,6 +223,12 @@ class Recorder(TorchFunctionMode):
                     self._detached[id(result)] = result
 
 
+def _only_infers(module: torch.nn.Module, is_tracked: bool) -> bool:
+    needs_grad = is_tracked or any(p.requires_grad for p in module.parameters())
+    return not module.training and not (needs_grad and torch.is_grad_enabled())
+
+
+@functools.cache
 def _may_make_node(op: Any) -> bool:
     """These read a shape or a number, or are autograd's own way to save a tensor."""
     name = op.overloadpacket.__name__

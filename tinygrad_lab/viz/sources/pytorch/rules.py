@@ -6,11 +6,9 @@ makes a node of the same kind that belongs to the picture.
 
 import contextlib
 from collections.abc import Callable, Iterator
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import torch
-from torch.nn.modules import module as modules
 from torch.overrides import TorchFunctionMode
 
 from ..._errors import NotKnown
@@ -22,6 +20,7 @@ from .private import Node
 RECORD = "Run the forward pass inside `with viz.record():`."
 FREED = f"values that backward() has freed. {RECORD}"
 NOT_KEPT = "values that were not kept. Show it before backward(), or give viz.record() more max_bytes."
+UNSEEN = "values that record() does not see, such as those inside TorchScript. Show it before backward()."
 
 Grads = list[torch.Tensor | None]
 Rule = Callable[[dict[int, torch.Tensor]], Grads]  # from the gradients of some results, one for each edge
@@ -40,7 +39,7 @@ def set_random_state(state: torch.Tensor, device: torch.device) -> None:
         getattr(torch, device.type).set_rng_state(state, device)
 
 
-class _Guard(TorchFunctionMode):
+class Guard(TorchFunctionMode):
     def __init__(self, is_refused: Callable[[str], bool], reason: str) -> None:
         super().__init__()
         self.is_refused, self.reason = is_refused, reason
@@ -58,7 +57,7 @@ class _Guard(TorchFunctionMode):
 @contextlib.contextmanager
 def never_rerun() -> Iterator[None]:
     """Inside a checkpoint, reading a saved tensor runs the layers again, which would update their buffers."""
-    guard = _Guard(
+    guard = Guard(
         lambda name: torch.is_grad_enabled() and "grad_enabled" not in name,
         f"values that a checkpoint dropped. {RECORD}",
     )
@@ -90,6 +89,10 @@ def is_freed(error: Exception) -> bool:
 
 def is_stale(error: Exception) -> bool:
     return "modified by an inplace operation" in str(error)
+
+
+def why_lost(note: Note | None) -> str:
+    return FREED if note is None else NOT_KEPT if note.call else UNSEEN
 
 
 def node_rule(node: Node, why_freed: str = FREED) -> Rule:
@@ -152,70 +155,3 @@ def _agree(result: torch.Tensor, seen: Seen | None) -> bool:
         return True
     room = torch.finfo(old.dtype).eps ** 0.5  # with other strides, a kernel may add in another order
     return torch.allclose(new, old, room, room * float(old.nan_to_num(0, 0, 0).abs().max()), equal_nan=True)
-
-
-def _copied(tensor: torch.Tensor) -> Seen:
-    return Seen(tensor, tensor.detach().to("cpu", copy=True))
-
-
-def _restored(seen: Any) -> torch.Tensor:
-    if seen.values is None:
-        raise NotKnown(NOT_KEPT)
-    return seen.values.to(seen.device, copy=True).requires_grad_(seen.needs_grad)
-
-
-def function_rule(node: Node, note: Note | None, live: Saved, device: torch.device) -> Rule:
-    """A user's Function. Each call of its backward gets a fresh ctx."""
-    function, results = private.function_class(node), private.results(node)
-    backward = function.vjp if function.backward is torch.autograd.Function.backward else function.backward
-    reason = f"{function.__name__}, which cannot be probed: its backward trains layers or calls backward()."
-    guard, context, obstacle = _Guard(lambda name: name == "backward", reason), note and note.context, ""
-    if function.__name__ == "CheckpointFunction":
-        obstacle = f"{reason} Give checkpoint use_reentrant=False."
-    elif context is None and live.lost:
-        obstacle = NOT_KEPT if note else FREED
-    elif context is None:
-        context = swapped({**vars(node), "saved_tensors": live.things["tensors"]}, torch.Tensor, _copied)
-
-    def rule(grads: dict[int, torch.Tensor]) -> Grads:
-        if obstacle:
-            raise NotKnown(obstacle)
-        ctx = SimpleNamespace(**swapped(context, Seen, _restored), needs_input_grad=node.needs_input_grad)
-        slots = [
-            grads[k].clone() if k in grads else torch.zeros(like.shape, dtype=like.dtype, device=device)
-            for k, like in enumerate(results)
-        ]
-        with (
-            modules.register_module_forward_pre_hook(guard.refuse_training),
-            torch.no_grad(),
-            private.seen_by(guard),
-        ):
-            returned = backward(ctx, *slots)
-        return _by_edge(node, returned if isinstance(returned, tuple) else (returned,))
-
-    return rule
-
-
-def additive(rule: Rule, grads: dict[int, torch.Tensor], node: Node) -> Rule:
-    """Each result is drawn as a step of its own, which is right only if their gradients add."""
-
-    def refuse(grads: dict[int, torch.Tensor]) -> Grads:
-        raise NotKnown(f"{node.name()}, which cannot be probed: it is not linear in its results' gradients.")
-
-    with contextlib.suppress(Exception):  # it is for the backward pass to report that
-        apart = [rule({k: grad}) for k, grad in grads.items()]
-        for whole, *parts in zip(rule(grads), *apart):
-            if whole is not None and whole.numel() and whole.isfinite().all():
-                error = whole - sum(part for part in parts if part is not None)
-                if error.abs().max() > 4 * torch.finfo(whole.dtype).eps ** 0.5 * whole.abs().max():
-                    return refuse
-    return rule
-
-
-def _by_edge(node: Node, returned: tuple[Any, ...]) -> Grads:
-    """A Function returns a gradient for each argument, but has an edge only for each tensor."""
-    needs = node.needs_input_grad
-    if len(returned) < len(needs) or any(extra is not None for extra in returned[len(needs) :]):
-        raise RuntimeError(f"{node.name()} returned {len(returned)} gradients for {len(needs)} arguments.")
-    needed = iter([grad for grad, is_needed in zip(returned, needs) if is_needed])
-    return [None if edge is None else next(needed) for edge, _ in node.next_functions]
