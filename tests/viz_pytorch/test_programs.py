@@ -189,6 +189,17 @@ def test_a_compiled_model_stays_one_graph():
     assert "torch.compile" in notes(view) and not view._trace["marks"]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_tensors_with_no_memory_of_their_own_are_let_through():
+    x = leaf(1, 2, 3)
+    with viz.watch([x]), viz.record():
+        rows = torch.nested.as_nested_tensor([x[:, None], x[:2, None]], layout=torch.jagged)
+        (rows * 2).values().sum().backward()
+        torch.masked.as_masked_tensor(x * 2, x > 1).exp()
+    assert x.grad.tolist() == [4, 4, 2]
+
+
 def test_the_loss_of_a_model_inside_a_checkpoint_is_watched():
     model = nn.Linear(2, 1)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)

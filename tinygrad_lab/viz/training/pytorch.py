@@ -24,7 +24,7 @@ from ..analysis.backward import Backward
 from ..analysis.names import name_values
 from ..sources.pytorch import private
 from ..sources.pytorch.nodes import edges_of, is_leaf, kind_of, nodes_behind
-from ..sources.pytorch.notes import NOWHERE, WATCHED, Copier, Note, Seen, among, as_numpy
+from ..sources.pytorch.notes import NOWHERE, WATCHED, Copier, Note, Seen, among, as_numpy, place_of
 from ..sources.pytorch.private import Node
 from ..sources.pytorch.program import TorchProgram
 from ..sources.pytorch.recorder import Recorder, is_traced
@@ -75,7 +75,7 @@ class _Listener(Recorder):
         return seen
 
     def before_op(self, op: Any, tensors: list[torch.Tensor]) -> None:
-        if tensors and private.writes_to_first(op) and tensors[0].layout is torch.strided:
+        if tensors and private.writes_to_first(op) and place_of(tensors[0]) is not None:
             for seen in self._borrowed.pop(tensors[0].untyped_storage().data_ptr(), ()):
                 seen.values = self.copier.copy(seen.values)
 

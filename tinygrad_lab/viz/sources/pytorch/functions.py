@@ -64,6 +64,8 @@ def context_of(node: Node, saved: Any, see: Callable[[torch.Tensor], Seen]) -> d
     def keep(thing: Any) -> Any:
         if not isinstance(thing, torch.Tensor):
             return _Layers(thing) if isinstance(thing, torch.nn.Module) else _duplicate(thing)
+        if not private.has_memory(thing):
+            raise _NoCopy(f"it keeps a {type(thing).__name__}.")
         if thing.grad_fn is not None and private.number(thing.grad_fn) > private.number(node):
             raise _NoCopy("it keeps a graph of its own, which its backward would use up.")
         return see(thing)

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from ....modes import Scope
-from .private import Node
+from .private import Node, has_memory
 
 RECORDED, WATCHED = "tinygrad_lab.record", "tinygrad_lab.watch"  # keys in `metadata`
 
@@ -71,6 +71,8 @@ class Seen:
 
 def place_of(tensor: torch.Tensor) -> tuple[Any, ...] | None:
     """It is equal for tensors that are the same cells of memory."""
+    if not has_memory(tensor):
+        return None
     with contextlib.suppress(RuntimeError):  # a sparse or a traced tensor has no such place
         return tensor.data_ptr(), tuple(tensor.shape), tensor.stride(), tensor.dtype, tensor.device
     return None
@@ -84,6 +86,8 @@ class Copier:
         self._copies: weakref.WeakValueDictionary[Any, torch.Tensor] = weakref.WeakValueDictionary()
 
     def copy(self, tensor: torch.Tensor) -> torch.Tensor | None:
+        if not has_memory(tensor):
+            return None
         place, now = place_of(tensor), tensor.detach()
         if tensor.is_meta or (place is None and tensor.layout is torch.strided):
             return None

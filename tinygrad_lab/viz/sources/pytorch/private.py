@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -33,18 +33,21 @@ class DispatchMode(_get(torch, "utils._python_dispatch.TorchDispatchMode")):  # 
 
 _NO_FUNCTION_MODES = _get(torch, "_C.DisableTorchFunction")
 _FUNCTION_MODES = _get(torch, "_C._EnableTorchFunction")
-_NO_DISPATCH_MODES = _get(torch, "_C._DisableTorchDispatch")
+_NO_DISPATCH_MODES = _get(torch, "utils._python_dispatch._disable_current_modes")  # subclasses keep theirs
+_count_dispatch_modes = _get(torch, "_C._len_torch_dispatch_stack")
 _NO_AUTOCAST = _get(torch, "_C._DisableAutocast")
 _NO_TRANSFORMS = _get(torch, "_C._DisableFuncTorch")
 is_transforming = _get(torch, "_C._are_functorch_transforms_active")  # inside torch.func's vmap or grad
 is_wrapped = _get(torch, "_C._functorch.is_functorch_wrapped_tensor")  # by one of those
+compilation = _get(torch, "_guards.TracingContext.try_get")  # the one in progress, or None
 next_number = _get(torch, "autograd._get_sequence_nr")  # that a new node would get
 
 
 @contextmanager
 def unseen() -> Iterator[None]:
     """What the visualizer does with tensors is no part of the user's program."""
-    with _NO_FUNCTION_MODES(), _NO_DISPATCH_MODES(), _NO_AUTOCAST(), _NO_TRANSFORMS():
+    no_modes = _NO_DISPATCH_MODES() if _count_dispatch_modes() else nullcontext()
+    with _NO_FUNCTION_MODES(), no_modes, _NO_AUTOCAST(), _NO_TRANSFORMS():
         yield
 
 
@@ -103,6 +106,11 @@ def writes_to_first(op: Any) -> bool:
 def base(tensor: torch.Tensor) -> torch.Tensor | None:
     """The tensor that this one is a view of."""
     return _get(tensor, "_base")
+
+
+def has_memory(tensor: torch.Tensor) -> bool:
+    """A subclass that handles its own ops, such as a DTensor, may have no numbers of its own to read."""
+    return not _get(torch, "_C._dispatch_keys")(tensor).has(_get(torch, "_C.DispatchKey.Python"))
 
 
 def version(tensor: torch.Tensor) -> int:

@@ -33,7 +33,7 @@ _FUSED = (torch.nn.MultiheadAttention, torch.nn.TransformerEncoderLayer, torch.n
 
 def is_traced() -> bool:
     """Under torch.compile and torch.jit.trace, whatever a listener did would become part of the model."""
-    return torch.compiler.is_compiling() or torch.jit.is_tracing()
+    return torch.compiler.is_compiling() or torch.jit.is_tracing() or private.compilation() is not None
 
 
 class Recorder(TorchFunctionMode):
@@ -133,7 +133,7 @@ class Recorder(TorchFunctionMode):
         with private.unseen():
             self._attach()
             tensors = [*among((args, kwargs), torch.Tensor)]
-            is_tracked = any(x.requires_grad for x in tensors) and not any(x.is_nested for x in tensors)
+            is_tracked = any(x.requires_grad for x in tensors) and all(map(_is_plain, tensors))
             self._has_drawn_mask |= op is torch.ops.aten.bernoulli_.float
             base = private.base(tensors[0]) if is_tracked and private.writes_to_first(op) else None
             call = self._call(op, args, kwargs, base) if is_tracked and _may_make_node(op) else None
@@ -188,7 +188,7 @@ class Recorder(TorchFunctionMode):
             tensors = [x for x in things if isinstance(x, torch.Tensor) and x.requires_grad]
             for tensor in tensors:
                 node = _node_of(tensor)
-                if self._is_new(node) and not (tensor.is_nested or private.is_wrapped(tensor)):
+                if self._is_new(node) and _is_plain(tensor):
                     note = node.metadata.get(self.key) or self._first_note(node)
                     if tensor.output_nr not in note.results:
                         note.results[tensor.output_nr] = self.see(tensor)
@@ -221,6 +221,10 @@ class Recorder(TorchFunctionMode):
             with private.unseen():
                 if result.is_floating_point() and not result.requires_grad:
                     self._detached[id(result)] = result
+
+
+def _is_plain(tensor: torch.Tensor) -> bool:
+    return not tensor.is_nested and not private.is_wrapped(tensor) and private.has_memory(tensor)
 
 
 def _only_infers(module: torch.nn.Module, is_tracked: bool) -> bool:
