@@ -11,6 +11,7 @@ import pytest
 import tinygrad_lab as tl
 from tinygrad_lab import viz
 from tinygrad_lab.freeing import Deferred
+from tinygrad_lab.viz.sources.engine import EngineProgram
 
 
 def allocated(function):
@@ -140,6 +141,27 @@ def test_so_does_the_picture(loop, recorded):
 
     peak(20)
     assert peak(200) < 14 * peak(20)
+
+
+@pytest.mark.parametrize("change", ["none", "in place", "through .data", "through NumPy"])
+@pytest.mark.parametrize("stay_alive", [False, True])
+def test_views_that_are_not_copied_keep_their_values(change, stay_alive):
+    x, loss, seen, alive = tl.randn(1024, 32, requires_grad=True), 0, {}, []
+    with viz.record():
+        h = x.T * 1 if change == "in place" else x
+        for t in range(3):
+            for view in (h.T, h.T[1:], h.T.reshape(-1)[1024 * t : 1024 * (t + 1)], h[::2].T[1:]):
+                seen[view.node] = np.array(view.tolist(), np.float32)
+                loss = loss + view.sum()
+                alive += [view] * stay_alive
+            if change == "in place":
+                h[t] += 1
+            elif change == "through .data":
+                h.data.add_(1)
+            elif change == "through NumPy":
+                h.detach().numpy()[:] += 1
+    values = EngineProgram(loss)._by_node
+    assert all(np.array_equal(values[node].array, array) for node, array in seen.items())
 
 
 def test_freeing_a_deep_graph_nests_only_so_far():

@@ -46,7 +46,7 @@ class EngineProgram(Program):
     def _add_step(self, node: Node) -> None:
         kept, places = KEPT.get(node), (*range(len(node.inputs)), OUTPUT)
         copies = [*kept.operands, kept.output] if kept else [None] * len(node.saved)
-        arrays = [self._replay.found(node, k, copies[k]) for k in places]
+        arrays = [self._replay.found(node, k, copies[k], kept is not None) for k in places]
         inputs = [self._operand(*each) for each in zip(node.saved, node.inputs, arrays)]
         for i, value in enumerate(inputs):
             if arrays[i] is None and value.maker is not None and value.known is not None:

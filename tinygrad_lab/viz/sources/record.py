@@ -33,7 +33,7 @@ class record(Listener):
     """
 
     def __init__(self, max_bytes: int = 1_000_000_000) -> None:
-        self._room = max_bytes
+        self._room, self._is_short = max_bytes, False
         self._lines = Lines()
         self._copies: weakref.WeakValueDictionary[Any, np.ndarray] = weakref.WeakValueDictionary()
 
@@ -59,17 +59,23 @@ class record(Listener):
             return
         frames = users_frames()
         names = local_names((*_attention_names(), *frames[-1].f_locals.items()))  # the user's win
-        is_derived = op.in_place or (op.pure and op.view and result.array.size >= arrays[0].size)
+        copies = [self._operand(node, k, array) for k, array in enumerate(arrays)]
+        is_derived = op.in_place or (op.pure and op.view and self._can_view_again(node))
         KEPT[node] = Kept(
-            [self._operand(node, k, array) for k, array in enumerate(arrays)],
+            copies,
             None if is_derived else self._copy(result.array, node.saved[OUTPUT]),
             [names.get(id(operand)) for operand in operands],
             self._lines.of(frames),
         )
 
+    def _can_view_again(self, node: Node) -> bool:
+        """A view is taken again from its base, unless that may be missing or NumPy may have changed it."""
+        return _is_whole_view(node) or not (self._is_short or node.saved[0].version.exposed)
+
     def _operand(self, node: Node, k: int, array: Array) -> np.ndarray | None:
         """A loop over the rows of a large tensor must not copy it, or even compare it, at each turn."""
-        source, is_read = node.inputs[k], k in node.residuals
+        source = node.inputs[k]
+        is_read = k in node.residuals or (node.saved[k].version.exposed and _is_whole_view(node))
         if source is not None and source in KEPT and not is_read:  # the op that made it has the values
             return None
         return self._copy(array, node.saved[k], compare=is_read)
@@ -86,10 +92,17 @@ class record(Listener):
         if known is not None and np.array_equal(known, host):
             return known
         if host.nbytes > self._room:
+            self._is_short = True
             return None
         self._room -= host.nbytes
-        copy = self._copies[key] = host.copy()
+        copy = self._copies[key] = host.copy("K")  # in the same layout, so that its views are views again
         return copy
+
+
+def _is_whole_view(node: Node) -> bool:
+    """Such as `x.T`, which is too large to copy at each turn of a loop."""
+    base, result = node.saved[0], node.saved[OUTPUT]
+    return node.op.view and result.version is base.version and result.nbytes >= base.nbytes
 
 
 def _attention_names() -> Iterator[tuple[str, Any]]:

@@ -13,18 +13,19 @@ from ...core.graph import Node
 from ...core.op import OUTPUT, Op
 
 REPLAY_BYTES = 500_000_000
+SMALL_PART = 1 / 16  # of a tensor that is written to: a view up to this size is copied out of it
 
 
 class _Writes:
     """A large tensor and the writes to it. One array moves through its states, so none is stored."""
 
     def __init__(self, start: np.ndarray) -> None:
-        self.start, self.array, self.done = start, start.copy(), 0
+        self.start, self.array, self.done = start, start.copy("K"), 0
         self.writes: list[tuple[Any, list[np.ndarray]]] = []
 
     def after(self, count: int) -> np.ndarray:
         if count < self.done:
-            self.array, self.done = self.start.copy(), 0
+            self.array, self.done = self.start.copy("K"), 0
         for op, operands in self.writes[self.done : count]:
             quiet().run(op.write, self.array, *operands)
         self.done = count
@@ -32,18 +33,30 @@ class _Writes:
 
 
 class Written(NamedTuple):
-    """The values of a large tensor after `number` writes."""
+    """The values of a large tensor after `number` writes, or of some `views` of it, one after another."""
 
     writes: _Writes
     number: int
     dtype: np.dtype
+    views: tuple[Op, ...] = ()
+
+    @property
+    def is_latest(self) -> bool:
+        return not self.views and self.number == len(self.writes.writes)
+
+    def moving(self) -> np.ndarray:
+        """Its values, until another state of the same tensor is asked for."""
+        array = self.writes.after(self.number)
+        for op in self.views:
+            array = quiet().run(op, array)
+        return array
 
 
 Known = np.ndarray | Written | None  # None if the value is large and nothing kept it
 
 
 def as_array(known: Known) -> Any:
-    return known.writes.after(known.number).copy() if isinstance(known, Written) else known
+    return known.moving().copy("K") if isinstance(known, Written) else known
 
 
 class Replay:
@@ -51,13 +64,14 @@ class Replay:
         self._room = REPLAY_BYTES
         self._copies: dict[tuple[int, np.dtype], tuple[Array, np.ndarray]] = {}
 
-    def found(self, node: Node, k: int, recorded: np.ndarray | None) -> Known:
+    def found(self, node: Node, k: int, recorded: np.ndarray | None, is_recorded: bool) -> Known:
         """The values as the op saw them: from its picture, `record`, its residuals, or the live tensor."""
         saved = node.saved[k]
         array, residual = saved.picture, None if saved.changed else node.residuals.get(k)
         if residual is not None and saved.version.exposed:  # NumPy may have changed what the rule will read
             array = residual
-        if array is None and recorded is None and not saved.changed:
+        is_doubtful = is_recorded and saved.version.exposed  # what `record` has is as the op saw it
+        if array is None and recorded is None and not saved.changed and not is_doubtful:
             array, tensor = residual, saved.source()
             if array is None and tensor is not None and tensor.version is saved.version:
                 array = tensor.array
@@ -73,7 +87,10 @@ class Replay:
         if not op.pure or any(operand is None for operand in operands):
             return None
         first, *others = operands
-        if op.in_place and isinstance(first, Written) and first.number == len(first.writes.writes):
+        is_view = op.view and not others
+        if is_view and isinstance(first, Written) and size > SMALL_PART * first.writes.start.nbytes:
+            return first._replace(dtype=node.saved[OUTPUT].dtype, views=(*first.views, op))
+        if op.in_place and isinstance(first, Written) and first.is_latest:
             writes = first.writes
         elif size * (not op.view or isinstance(first, Written)) > self._room:
             return None
@@ -86,8 +103,8 @@ class Replay:
 
     def _computed(self, op: Op, first: Any, others: list[Known]) -> np.ndarray:
         others = [*map(as_array, others)]
-        moving = first.writes.after(first.number) if isinstance(first, Written) else None
+        moving = first.moving() if isinstance(first, Written) else None
         result = np.asarray(quiet().run(op, first if moving is None else moving, *others))
-        if moving is not None or not op.view:
+        if moving is not None or not overlap(result, first):  # even a reshape may have had to copy
             self._room -= result.nbytes
         return result.copy() if moving is not None and overlap(result, moving) else result
