@@ -73,7 +73,9 @@ def test_predict(tab):
     assert "7319" not in lab.inner_html()
     lab.get_by_label("∂L/∂x[1]").fill("5")
     lab.get_by_role("button", name="Check").click()
-    expect(lab).to_contain_text("You said 5. x[1] has gradient 0: dead ReLU")
+    expect(lab).to_contain_text(
+        "You said 5. x[1] has gradient 0: dead unit in relu. A dead ReLU passes nothing back."
+    )
     expect(lab.locator(".tl-wrong input")).to_have_value("5")
     lab.get_by_role("button", name="Reveal").press("Enter")
     expect(lab).to_contain_text("x[0] has gradient 7319")

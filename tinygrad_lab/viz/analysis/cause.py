@@ -68,7 +68,7 @@ class Cause:
         """For one cell: the words, and how they lead to a 0."""
         if self.via and self.kind != FLAT:
             return f"{self.words}, which makes {FLAT} in {self.via}"
-        return self.words + ", and a dead ReLU passes nothing back" * (self.kind == DEAD)
+        return self.words + ". A dead ReLU passes nothing back" * (self.kind == DEAD)
 
     @property
     def rank(self) -> int:
