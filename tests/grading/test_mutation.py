@@ -1,5 +1,7 @@
 """The proof finds the holes in an exercise's cases by itself."""
 
+import time
+
 import pytest
 
 from tests.grading.helpers import cube_exercise, run, write
@@ -81,6 +83,25 @@ def test_a_mutant_that_never_ends_is_caught(tmp_path):
     files["cube_backward/solution.py"] = files["cube_backward/solution.py"].replace("    return", loop)
     done = run("validate", write(tmp_path / "mine", files), "--seeds", 1)
     assert done.code == 0 and " 0 survived" in done.out
+
+
+def test_a_pause_changes_no_verdict():
+    """A busy machine or the garbage collector can add seconds to any call, but no lines."""
+    exercise = grading.exercises()[0]
+    one = trial._Input(exercise, exercise._cases()[0], is_drawn=True)
+
+    def paused(*arguments):
+        until = time.thread_time() + 0.5
+        while time.thread_time() < until:
+            pass
+        return exercise._right_rule(*arguments)
+
+    def spinning(turns):
+        spin = exercise._run(f"def spin():\n    for _ in range({turns}):\n        pass")["spin"]
+        return lambda *arguments: spin() or exercise._right_rule(*arguments)
+
+    assert one.passes(paused) and one.passes(spinning(trial.LINES // 4))
+    assert not one.passes(spinning(trial.LINES))
 
 
 def test_the_slips_of_one_line():

@@ -1,35 +1,45 @@
-"""Mutants run in this process, so one that loops forever or eats memory has to be stopped."""
+"""Mutants run in this process, so one that loops forever or eats memory has to be stopped.
+
+Their work is counted in lines. Unlike seconds, that count is the same on any machine, busy or not.
+"""
 
 import contextlib
-import signal
+import math
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tinygrad_lab.grading.check._child import calls, guards
 
 SPARE_BYTES = 1 << 30
+_COUNTED = ("<reference", "<driver>")  # the files of solutions, mutants and drivers
+
+
+@dataclass
+class Work:
+    lines: int = 0
 
 
 @contextlib.contextmanager
-def limited(seconds: float) -> Iterator[None]:
-    """Raise Stop after `seconds` of computing. Windows has no timer signal, so there each line is traced."""
-    if hasattr(signal, "setitimer"):
-        with guards.time_limit(seconds):
-            yield
-        return
-    deadline, previous = time.thread_time() + seconds, sys.gettrace()
+def limited(seconds: float, lines: float = math.inf) -> Iterator[Work]:
+    """Raise Stop past `lines` lines. `seconds` is a distant last resort, for work inside a library."""
+    work, deadline, previous = Work(), time.thread_time() + seconds, sys.gettrace()
 
-    def trace(*_: Any) -> Any:
-        if time.thread_time() > deadline:
+    def count(frame: Any, event: str, _: Any) -> Any:
+        work.lines += event == "line"
+        if work.lines > lines:
+            raise calls.Stop(f"It ran more than {lines:,} lines.")
+        if work.lines % 100 == 99 and time.thread_time() > deadline:  # Windows has no timer signal
             raise calls.Stop(guards.too_slow(seconds))
-        return trace
+        return count
 
-    sys.settrace(trace)
+    sys.settrace(lambda frame, *_: count if frame.f_code.co_filename.startswith(_COUNTED) else None)
     try:
-        yield
+        with guards.time_limit(seconds):
+            yield work
     finally:
         sys.settrace(previous)
 

@@ -2,8 +2,8 @@
 
 import contextlib
 import io
+import math
 import pickle
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -22,7 +22,8 @@ from tinygrad_lab.grading.check.mutation.wider import Widener
 from tinygrad_lab.grading.check.proof import agrees, secrets, truths
 
 DRAWS = 2000  # tries at a wider input
-PATIENCE = 20  # a mutant that takes this many times as long as the solution is taken to loop forever
+# A mutant is taken to loop forever past LINES lines, and PATIENCE times as many as the solution runs.
+LINES, PATIENCE = 20_000, 20
 
 
 @dataclass
@@ -74,13 +75,13 @@ class _Input:
 
     def __init__(self, exercise: Exercise, case: Case, is_drawn: bool) -> None:
         self.exercise, self.case, self.is_drawn = exercise, case, is_drawn
-        started = time.process_time()
-        self.want = right_values(exercise, case)
-        self.seconds = time.process_time() - started
+        with limited(exercise._spec.seconds, math.inf if is_drawn else 10 * LINES) as work:
+            self.want = right_values(exercise, case)
+        self.lines = work.lines
 
     def passes(self, rule: Callable[..., Any]) -> bool:
         try:
-            with limited(0.2 + PATIENCE * self.seconds):
+            with limited(self.exercise._spec.seconds, LINES + PATIENCE * self.lines):
                 outcome = self.exercise._call(rule, self.case)
         except Stop:
             return False
@@ -94,7 +95,7 @@ class _Input:
         exercise = self.exercise
         with contextlib.suppress(Exception, Stop):
             if all(self.passes(exercise._driven(right)) for right in exercise._spec.alternatives):
-                with limited(exercise._spec.seconds):
+                with limited(10 * exercise._spec.seconds):  # finite differences make many calls
                     known = truths(exercise, self.case, list(self.want))
                 if all(agrees(self.want[label], truth) for label, truth in known.items()):
                     return "sure" if known and all(np.isfinite(t).all() for t in known.values()) else "unsure"
@@ -117,7 +118,7 @@ class _Trial:
         """New inputs within the exercise's domain, on which the solution gives finite numbers."""
         spec, kept = self.exercise._spec, {}
         for case in Widener(self.exercise, self.parameters, cases).sample(DRAWS):
-            with contextlib.suppress(Exception, Stop), limited(0.1):
+            with contextlib.suppress(Exception, Stop):
                 key = pickle.dumps([case[name] for name in self.exercise._inputs])
                 lacks_axes = self.parameters.axes and not rank_of(case)  # NumPy lets axis 0 of a scalar pass
                 if key in kept or lacks_axes or (spec.domain and not by_name(spec.domain, case)):
@@ -159,7 +160,7 @@ class _Trial:
     def _built(self, source: str) -> Callable[..., Any] | None:
         exercise = self.exercise
         earlier = [exercise._catalog[name]._source for name in exercise._spec.uses]
-        with contextlib.suppress(Exception, Stop), limited(exercise._spec.seconds):
+        with contextlib.suppress(Exception, Stop), limited(exercise._spec.seconds, LINES):
             return exercise._driven(exercise._run("\n".join([*earlier, source]))[exercise.name])
         return None
 
