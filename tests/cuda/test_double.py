@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.cuda.double import cupy, erf
+from tests.cuda.double import MODULES, cupy
 from tests.cuda.double_array import SYNCS
 
 
@@ -49,7 +49,7 @@ def test_results_differ_from_numpys_as_cupys_do():
     assert (cupy.ones((2, 3)).T + 1).flags.c_contiguous
     assert (cupy.full((), 1e-37, "float32") / 100).item() == 0
     assert (cupy.ones(()) // 0.1).item() == 10
-    assert erf(cupy.ones(1, "float16")).dtype == "float64"
+    assert MODULES["cupyx.scipy.special"].erf(cupy.ones(1, "float16")).dtype == "float64"
     assert cupy.linalg.inv(cupy.zeros((2, 2))).shape == (2, 2)  # no error
 
 
