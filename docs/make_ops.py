@@ -26,8 +26,9 @@ definition in other ops, which the visualizer can open.
 INTERNAL = ("array", "remember", "tensor_class", "trace_key", "version")  # the engine's own, on Tensor
 MODULES = [
     tl, tl.linalg, tl.cuda, tl.accelerator, tl.backends, tl.special, tl.testing,
-    tl.autograd, tl.autograd.functional, tl.autograd.forward_ad, tl.nn,
-    tl.nn.functional, tl.nn.init, tl.nn.utils, tl.nn.utils.rnn, tl.optim, tl.optim.lr_scheduler,
+    tl.autograd, tl.autograd.functional, tl.autograd.forward_ad, tl.autograd.graph, tl.nn,
+    tl.nn.functional, tl.nn.init, tl.nn.utils, tl.nn.utils.prune, tl.nn.utils.rnn, tl.optim,
+    tl.optim.lr_scheduler, tl.optim.swa_utils,
     tl.utils.data, tl.utils.checkpoint, tl.distributions, tl.ops,
 ]  # fmt: skip
 

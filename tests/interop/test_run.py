@@ -44,12 +44,15 @@ for attempt, words in [
     ("from torch import fx", "torch.fx is out of scope"),
     ("from torch.utils.tensorboard import SummaryWriter", "torch.utils.tensorboard is out of scope"),
     ("torch.jit.script", "torch.jit is out of scope"),
-    ("torch.bfloat16", "torch.bfloat16 is out of scope"),
+    ("ones(1).to(torch.bfloat16)", "torch.bfloat16 is out of scope"),
+    ("ones(1, dtype=torch.bfloat16)", "torch.bfloat16 is out of scope"),
+    ("torch.autocast('cpu')", "torch.amp.autocast is out of scope"),
+    ("torch.amp.GradScaler('cpu')", "torch.amp.GradScaler is out of scope"),
     ("nn.Nothing", "torch.nn.Nothing is missing"),
 ]:
     try:
         exec(attempt)
-    except (ImportError, AttributeError) as error:
+    except (ImportError, AttributeError, NotImplementedError) as error:
         assert words in "".join(__import__("traceback").format_exception(error)), attempt
     else:
         raise AssertionError(attempt)

@@ -2,7 +2,7 @@
 
 from ..modes import enable_grad, inference_mode, no_grad, set_grad_enabled
 from ..tensors.gradients import backward, grad
-from . import forward_ad, functional
+from . import forward_ad, functional, graph
 from .anomaly import detect_anomaly, set_detect_anomaly
 from .finite_differences import GradcheckError, gradcheck, gradgradcheck
 from .function import Function, once_differentiable
@@ -20,6 +20,7 @@ __all__ = [
     "grad",
     "gradcheck",
     "gradgradcheck",
+    "graph",
     "inference_mode",
     "no_grad",
     "once_differentiable",

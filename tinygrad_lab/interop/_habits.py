@@ -18,6 +18,7 @@ from ..tensors.pictures import load_tensors
 from ..tensors.tensor import Tensor
 from ..tensors.typed import TensorType, type_named
 from ..tensors.ufuncs import Ufuncs
+from ._storages import Storage
 from ._wrapping import wrap
 
 
@@ -109,6 +110,9 @@ def accept_pytorchs_habits() -> None:
         (Tensor, "__array_wrap__", _as_tensor_again),
         (Tensor, "__reversed__", lambda x: x.flip(0) if x.ndim else x),  # a tensor, and not an iterator
         (Tensor, "_version", property(lambda x: x.version.count)),
+        (Tensor, "storage", lambda x: Storage(x, typed=True)),
+        (Tensor, "untyped_storage", lambda x: Storage(x, typed=False)),
+        (Tensor, "is_mps", False),
         (Node, "__call__", _run_rule),
         (Node, "_saved_self", _saved(0)),
         (Node, "_saved_other", _saved(1)),

@@ -7,11 +7,14 @@ from ..optim.lr_scheduler import LRScheduler
 from ..tensors.tensor import Tensor
 from ._draws import fork_rng
 from ._habits import DataParallel, inclusive_range, set_default_tensor_type
+from ._objects import load, save
+from ._precision import GradScaler, autocast, bfloat16, cuda_autocast, cuda_scaler
 from ._workers import DataLoader, get_worker_info
 
 # PyTorch spreads a package's names over inner modules, and programs import from those too.
 PARTS = {
-    "torch": "functional random serialization version",
+    "torch": "amp functional random serialization version",
+    "torch.cuda": "amp",
     "torch.autograd": "function variable grad_mode anomaly_mode",
     "torch.distributions": (
         "bernoulli categorical distribution independent kl multinomial multivariate_normal normal uniform"
@@ -48,9 +51,15 @@ def _seed_gpu(seed: int) -> None:
 EXTRAS: dict[str, dict[str, Any]] = {
     "torch": {
         "__version__": "2.13.0+tinygrad.lab",  # the release whose numbers these are
+        "autocast": autocast,
+        "bfloat16": bfloat16,
+        "load": load,
+        "save": save,
         "range": inclusive_range,
         "set_default_tensor_type": set_default_tensor_type,
     },
+    "torch.amp": {"GradScaler": GradScaler},
+    "torch.cuda.amp": {"GradScaler": cuda_scaler, "autocast": cuda_autocast},
     "torch.nn": {"DataParallel": DataParallel},
     "torch.version": {"cuda": None},
     "torch.random": {"fork_rng": fork_rng},
@@ -70,7 +79,6 @@ _OUT_OF_SCOPE = {
     "complex numbers": (
         "complex complex64 complex128 cfloat cdouble view_as_complex view_as_real polar linalg.eig"
     ),
-    "bfloat16": "bfloat16",
     "Fourier transforms": "fft stft istft",
     "sparse tensors": "sparse sparse_coo_tensor sparse_csr_tensor",
     "quantization": "quantization ao qint8 quint8 quantize_per_tensor",
@@ -79,7 +87,6 @@ _OUT_OF_SCOPE = {
     ),
     "PyTorch's compilers and exporters": "jit compile compiler fx onnx export",
     "function transforms (see torch.autograd.functional)": "func vmap",
-    "mixed precision": "amp autocast cuda.amp",
     "downloading models": "hub utils.model_zoo",
     "profiling and logging": "profiler autograd.profiler utils.tensorboard utils.benchmark",
 }

@@ -37,12 +37,31 @@ def _module_list_text(modules: Any) -> str:
     return f"{type(modules).__name__}(\n{body}\n)" if lines else f"{type(modules).__name__}()"
 
 
-def _optimizer_text(optimizer: Any) -> str:
+def _unused_options(optimizer: Any) -> dict[str, Any]:
     """PyTorch's own optimizers also list the options that only choose how it computes."""
     unused: dict[str, Any] = {}
     for kind in type(optimizer).__mro__:
         if kind.__name__ in optim.__all__ and kind.__name__ in _METHOD_OPTIONS:
             unused = {"foreach": None, "differentiable": False, **_METHOD_OPTIONS[kind.__name__]}
+    return {
+        name: unused[name] for name in ("foreach", "capturable", "differentiable", "fused") if name in unused
+    }
+
+
+def _with_unused_options(state_dict: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    @functools.wraps(state_dict)
+    def call(optimizer: Any) -> Any:
+        saved = state_dict(optimizer)
+        for k, group in enumerate(saved["param_groups"]):
+            before = itertools.islice(group.items(), [*group, "maximize"].index("maximize") + 1)
+            saved["param_groups"][k] = dict(before) | _unused_options(optimizer) | group
+        return saved
+
+    return call
+
+
+def _optimizer_text(optimizer: Any) -> str:
+    unused = _unused_options(optimizer)
     lines = [f"{type(optimizer).__name__} ("]
     for k, group in enumerate(optimizer.param_groups):
         settings = sorted((unused | group).items())
@@ -119,6 +138,7 @@ def print_as_pytorch() -> None:
         _move(kind, "torch")
     _move(nn.Parameter, "torch.nn.parameter")
     _name_nodes()
+    wrap(optim.Optimizer, "state_dict", _with_unused_options)
     for name in _PAIRS.split():
         wrap(Tensor, name, _in_named_pair, name)
     wrap(package(), "svd", _in_named_pair, "svd")

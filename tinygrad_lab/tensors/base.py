@@ -50,6 +50,7 @@ class TensorBase(Pictured):
     _undo: tuple[Op, ...] = ()  # leads back through the shapes that `t_` and its kind have left behind
     _leaf: Node | None = None  # kept while requires_grad is off, with its hooks
     _grad: Any = None
+    _after_hooks: Any = ()  # called once .grad is filled
 
     if TYPE_CHECKING:  # the methods of the other families
 

@@ -114,7 +114,7 @@ def _own(grad: Value) -> Any:
 def _fill_grads(found: dict[Node, Value], chosen: dict[Node, Any] | None) -> None:
     """Add each gradient to its tensor's `.grad`: all at the end, so that a pass that fails changes none."""
     with _ONE_AT_A_TIME:
-        replaced, added = [], []
+        replaced, added, hooked = [], [], []
         while found:
             node, grad = found.popitem()
             tensor: Any = chosen[node] if chosen else node.owner and node.owner()
@@ -122,6 +122,8 @@ def _fill_grads(found: dict[Node, Value], chosen: dict[Node, Any] | None) -> Non
                 continue
             if tensor.node is not node:  # `.data` may have changed its shape since
                 check_grad(tensor, raw(grad))
+            if tensor._after_hooks:
+                hooked.append(tensor)
             if tensor._grad is None:
                 replaced.append((tensor, "_grad", _own(grad)))
             elif isinstance(grad, TensorBase) or tensor._grad.requires_grad:
@@ -133,6 +135,9 @@ def _fill_grads(found: dict[Node, Value], chosen: dict[Node, Any] | None) -> Non
             itertools.starmap(setattr, replaced), itertools.starmap(operator.iadd, added)
         )
         quiet().run(list, changes)
+    for tensor in reversed(hooked):
+        for hook in list(tensor._after_hooks):
+            hook(tensor)
 
 
 @checked
@@ -250,3 +255,10 @@ class Gradients(TensorBase):
         node = _node(self, "A tensor with a hook")
         node.hooks = hooks = node.hooks if isinstance(node.hooks, list) else []
         return RemovableHandle(hooks, call)
+
+    def register_post_accumulate_grad_hook(self, hook: Callable[[Any], None]) -> RemovableHandle:
+        """Call `hook(self)` at the end of each backward pass that adds to this leaf's `.grad`."""
+        if _node(self, "A tensor with a hook").op is not None:
+            raise RuntimeError("Only a leaf accumulates a .grad. For other tensors, use register_hook.")
+        self._after_hooks = hooks = self._after_hooks if isinstance(self._after_hooks, list) else []
+        return RemovableHandle(hooks, lambda tensor: hook(tensor))  # a function of its own for each handle

@@ -31,7 +31,7 @@ def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor]) -> None:
         p.data = part.reshape(p.shape)
 
 
-def _taken(module: Module, name: str) -> Parameter:
+def take_parameter(module: Module, name: str) -> Parameter:
     """Take a parameter out of its module. Its name becomes that of a plain tensor."""
     if not isinstance(weight := getattr(module, name), Parameter):
         raise ArgumentError(f"{type(module).__name__}.{name} is not a Parameter. Is it normalized already?")
@@ -61,7 +61,7 @@ class _WeightNorm:
 @checked
 def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:
     """Learn a weight's length g and its direction v apart: weight = g · v / |v|."""
-    values, hook = _taken(module, name).detach(), _WeightNorm(name, dim)
+    values, hook = take_parameter(module, name).detach(), _WeightNorm(name, dim)
     module.register_parameter(f"{name}_g", Parameter(_length(values, dim)))
     module.register_parameter(f"{name}_v", Parameter(values))
     module.register_forward_pre_hook(hook)
@@ -91,7 +91,7 @@ def spectral_norm(
     """Divide a weight by its largest singular value, so that the layer cannot stretch any input."""
     if n_power_iterations < 1:
         raise ArgumentError(f"n_power_iterations must be at least 1, not {n_power_iterations}.")
-    weight = _taken(module, name)
+    weight = take_parameter(module, name)
     dim = axis_of(int(getattr(module, "_transposed", False)) if dim is None else dim, weight.shape)
     module.register_parameter(f"{name}_orig", weight)
     for part, size in zip("uv", (weight.shape[dim], math.prod(weight.shape) // weight.shape[dim])):
