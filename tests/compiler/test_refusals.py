@@ -80,7 +80,14 @@ def python_random():
     return lambda x: x * random.random()
 
 
+def with_lossy_saving(x):
+    y = x.clone().requires_grad_()
+    with tl.autograd.graph.saved_tensors_hooks(lambda t: t.round(), lambda t: t):
+        return tl.autograd.grad(y.sin().sum(), y)
+
+
 CASES = {
+    "saved tensors": (lambda: with_lossy_saving, "hooks pack"),
     "branch": (lambda: lambda x: x * 2 if x.sum() > 0 else -x, r"x.sum\(\) > 0.*reads a tensor's numbers"),
     "item": (lambda: lambda x: x * x[0].item(), r"test_refusals.py, line \d+ .*\.item\(\)"),
     "numpy": (lambda: lambda x: tl.from_numpy(np.sin(x.numpy())), r"\.numpy\(\)"),
@@ -127,6 +134,18 @@ def test_a_hook_that_is_added_later_is_not_skipped():
         with register(lambda *given: given[-1] * 5), pytest.warns(UserWarning, match="hook"):
             step(tl.ones(2))
         assert layer.bias.grad == 5
+
+
+def test_nor_is_one_that_follows_the_accumulation():
+    w = tl.ones((), requires_grad=True)
+    step = tl.compile(lambda: (setattr(w, "grad", None), (w * 2).backward()))
+    step(), step()
+    w.register_post_accumulate_grad_hook(lambda leaf: leaf.grad.mul_(5))
+    with pytest.warns(UserWarning, match="hook"):
+        step()
+    assert w.grad == 10
+    with pytest.raises(RuntimeError, match="It runs eagerly"):
+        step.source()
 
 
 def test_an_array_argument_and_a_graph_from_outside():

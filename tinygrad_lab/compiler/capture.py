@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays.devices import Array, Wrapper, raw, xp
+from ..autograd.graph import saved_tensors_hooks
 from ..core.graph import Node
 from ..core.op import Op
 from ..core.record import wrap
@@ -32,6 +33,7 @@ from ..ops.shapes import Copy, Reshape, Slice, Transfer
 from ..ops.updates import Update
 from ..ops.windows import Cat
 from ..ops.writes import Overwrite
+from ..tensors.base import has_grad_hooks
 from .code import is_library
 from .program import Check, Equation, Gradient, Var
 from .scheduled import Scheduled, moving_settings
@@ -176,6 +178,8 @@ class Capture(Listener):
             self._refuse("a shape depends on data here, as that of x[mask] does. Try where or masked_fill")
         elif not op.pure and not isinstance(op, Draw | Transfer):
             self._refuse(f"{op.name} is an Op or a Function of your own, which may do anything")
+        elif any(isinstance(listener, saved_tensors_hooks) for listener in state.listeners):
+            self._refuse("hooks pack the saved tensors")
         elif isinstance(op, Draw):
             self.draws.append((op, result.array.copy()))
 
@@ -218,7 +222,7 @@ class Capture(Listener):
         source: Any = node.inputs[i]
         if node not in self.nodes or (source.op is not None and source not in self.nodes):
             self._refuse("backward goes on into a graph that was made before the call. Pass detach() of it")
-        elif node.hooks or source.hooks:
+        elif node.hooks or source.hooks or has_grad_hooks(source.owner and source.owner()):
             self._refuse("a tensor has a hook")
         elif source in self._gradients and id(raw(gradient)) in self._memory:
             var = self.value(raw(gradient))

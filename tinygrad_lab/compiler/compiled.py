@@ -129,6 +129,7 @@ class Cache:
             self.entries = [entry, *(other for other in self.entries if other is not entry)]
         self._unsettled = self._captures = 0
         if entry.captured is None:
+            self.latest = None
             return self.function(*args, **kwargs)
         self.replays += 1
         self.latest, entry.run = entry, entry.run or self._built(entry)
@@ -171,7 +172,7 @@ class Cache:
                 f"{users_line(self.function)}: {why}.",
                 "is captured anew at every call",
             )
-        self.latest = entry if entry.captured else self.latest
+        self.latest = entry if entry.captured else None
         if entry.captured is None or not recording.unsettled:
             self.entries = [entry, *self.entries[: MOST_PROGRAMS - 1]]
         return result

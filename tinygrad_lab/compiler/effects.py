@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.graph import Node, history
-from ..tensors.base import Size, TensorBase, stored_grad
+from ..tensors.base import Size, TensorBase, has_grad_hooks, stored_grad
 from .binding import Binding
 from .capture import Capture
 from .later import spent
@@ -129,6 +129,10 @@ class Effects:
         spy, binding, first = self._spy, self._binding, self._before.first
         if not first.keys() >= {*spy.grads_read, *spy.grads_set, *spy.rebound}:
             return self._refuse(LOST)
+        for key, tensor in (spy.grads_read | spy.grads_set).items():
+            binding.require(
+                f"bool({binding.name(first[key])}._after_hooks) is {has_grad_hooks(tensor)}", first[key]
+            )
         for key in spy.grads_read:
             grad = self._before.places[(*first[key].path, "_grad")]
             binding.require(f"({binding.name(grad)} is None) is {grad.thing is None}", grad)

@@ -164,6 +164,10 @@ def stored_grad(tensor: TensorBase) -> Any:
     return tensor._grad
 
 
+def has_grad_hooks(tensor: TensorBase | None) -> bool:
+    return tensor is not None and bool(tensor._after_hooks)
+
+
 def store_grad(tensor: TensorBase, grad: Any) -> None:
     """Put back a `.grad` as it was, even if the tensor's shape has changed since."""
     tensor._grad = grad
