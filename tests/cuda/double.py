@@ -26,6 +26,11 @@ def array(obj, dtype=None, *, order="K"):
     return ndarray(np.array(host(obj), dtype, order=order))
 
 
+def from_dlpack(x, /):
+    """It shares the memory of what is on the GPU already."""
+    return ndarray(host(x))
+
+
 def ascontiguousarray(a):
     return a.astype(a.dtype, "C", copy=False) if host(a).ndim else a.reshape(1)
 
@@ -267,7 +272,7 @@ cupy = _module(
     **_named(ndarray, is_available, asarray, array, ascontiguousarray, may_share_memory, matmul, where, clip),
     **_named(full, zeros, ones, empty, zeros_like, ones_like, empty_like, arange, linspace, eye, tri),
     **_named(round, concatenate, stack, flip, broadcast_to, argsort, argwhere, searchsorted, vdot, einsum),
-    **_named(np.promote_types, np.finfo, get_default_memory_pool),
+    **_named(np.promote_types, np.finfo, get_default_memory_pool, from_dlpack),
     lib=SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided)),
     linalg=SimpleNamespace(**_named(inv, cholesky, solve, det, slogdet, eigh, svd, qr)),
     cuda=SimpleNamespace(

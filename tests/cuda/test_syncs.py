@@ -42,7 +42,7 @@ def test_the_benchmarks_steps(syncs, name, index_checks):
     step, on_cpu = (getattr(workloads, name)(tl, device) for device in (devices.current, "cpu"))
     for _ in range(2):  # the first step also makes the optimizer's state
         losses = [on_cpu()]
-        assert syncs(lambda: losses.append(step())) == Counter(item=1, check_range=index_checks)  # noqa: B023
+        assert syncs(lambda: losses.append(step())) == Counter(item=1, in_range=index_checks)  # noqa: B023
         assert losses[1] == pytest.approx(losses[0], rel=1e-3)
 
 
@@ -52,11 +52,11 @@ def test_the_benchmarks_steps(syncs, name, index_checks):
         (lambda y, labels: F.mse_loss(y, y.flip(0)) + F.binary_cross_entropy_with_logits(y, y.sigmoid()), {}),
         (
             lambda y, labels: F.cross_entropy(y, labels, y.new_ones(4), label_smoothing=0.1),
-            {"check_range": 1},
+            {"in_range": 1},
         ),
         (
             lambda y, labels: F.binary_cross_entropy(y.sigmoid(), y.new_ones(y.shape)),
-            {"binary_cross_entropy": 1},
+            {"_need_probabilities": 1},
         ),
     ],
 )

@@ -108,7 +108,8 @@ def test_cupy_picks_the_same_result_dtype(cupy, name):
             expected = ours(*(double.ones(1, dtype) for dtype in dtypes)).dtype
         except TypeError:
             continue
-        loop = next(loop for loop in real.types if all(map(np.can_cast, dtypes, loop)))
+        loops = (loop for loop in real.types if "E" not in loop)  # bfloat16's, if ml_dtypes is installed
+        loop = next(loop for loop in loops if all(map(np.can_cast, dtypes, loop)))
         assert np.dtype(loop[-1]) == expected, dtypes
 
 

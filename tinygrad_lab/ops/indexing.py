@@ -18,17 +18,17 @@ def check_range(
 ) -> None:
     """Refuse indices outside low..size-1, but for a `spare` one. CuPy would wrap them. On a GPU it syncs."""
 
-    def test(index: Array) -> None:
+    def in_range(index: Array) -> None:
         outside = (index < low) | (index >= size)
-        if spare and outside.any():
-            outside &= index.astype("int64") != spare
+        if spare is not None:
+            outside &= index.astype("int64", copy=False) != spare
         if outside.any():
             raise RangeError(
                 f"{what} {int(index[outside][0])} is out of bounds: it must be from {low} to {size - 1}. "
                 f"{advice}".strip()
             )
 
-    check(test, index)
+    check(in_range, index)
 
 
 class Gather(Op):
