@@ -26,9 +26,9 @@ def array(obj, dtype=None, *, order="K"):
     return ndarray(np.array(host(obj), dtype, order=order))
 
 
-def from_dlpack(x, /):
+def from_dlpack(array):
     """It shares the memory of what is on the GPU already."""
-    return ndarray(host(x))
+    return ndarray(host(array))
 
 
 def ascontiguousarray(a):
