@@ -309,6 +309,7 @@ def test_labels_follow_tokens_into_attention():
         loss = layer(table(ids)).square().sum()
     view = viz.show(loss, labels={ids: {1: words}})
     attention = next(item for item in view._trace["items"] if item.get("op") == "attention")
+    assert len(attention["definition"]["levels"][0]["items"]) > 3  # it opens onto its ops
     assert view._trace["tensors"][attention["outputs"][0]]["labels"][2] == words
     assert any(
         tensor.get("labels", [])[2:] == [words, words] for tensor in attention["definition"]["tensors"]

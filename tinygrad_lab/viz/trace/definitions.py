@@ -36,6 +36,18 @@ def run(step: Step) -> tuple[Program, dict[Value, Value]] | None:
         return None
     result.name = step.output.name
     program = EngineProgram(result)
+    _unboxed(program)
     name_values(program, {})
     pairs = zip(map(program.find, [*operands, result]), [*step.inputs, step.output])
     return program, {inner: outer for inner, outer in pairs if inner}
+
+
+def _unboxed(program: Program) -> None:
+    """A definition that is one composite would open onto one closed box."""
+    chains = [step.scopes for step in program.steps]
+    if all(chain and chain[0] is chains[0][0] for chain in chains):
+        for step, (_, *inner) in zip(program.steps, chains):
+            if inner:
+                inner[0].parent = None
+            else:
+                step.scope = None
