@@ -12,7 +12,7 @@ from tests.viz.programs import leaf, tie_and_pad
 from tinygrad_lab import viz
 from tinygrad_lab.viz.render import html, tiles
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 F = tl.nn.functional
 
 
@@ -38,7 +38,7 @@ VIEWS = {
     "cnn": lambda: networks.cnn().view,
     "transformer": lambda: networks.transformer().view,
 }
-NAMES = [pytest.param(n, marks=[pytest.mark.slow] * (n in ("cnn", "transformer"))) for n in VIEWS]
+NAMES = list(VIEWS)
 
 # At each step: the texts and rectangles of each picture in the player, and those of the saved SVG.
 INK = """(root, saved) => {
