@@ -273,8 +273,7 @@ class _Whole:
         if not is_alone or state.grad_enabled:  # a derivative of this gradient may follow
             return rule.gradients(wanted, grad, operands, output)
         op, arrays = Gradient(rule.op, wanted), [*map(raw, operands)]
-        saved = output if not isinstance(output, Wrapper) else raw(output)
-        parts = op.fitted(rule.gradients(wanted, grad.array, arrays, saved), grad.array, arrays)
+        parts = op.fitted(rule.gradients(wanted, grad.array, arrays, raw(output)), grad.array, arrays)
         results = [xp(grad).asarray(part) for part in parts]
         capture.add_gradient(op, [capture.value(grad.array), *self.values], results)  # type: ignore[union-attr]
         return [*map(wrap, results)]

@@ -33,21 +33,17 @@ def _library(var: Var) -> str:
 def _operands(equation: Equation, name: Name) -> list[str]:
     """A number beside a value is written out. The array libraries give it that value's dtype."""
 
-    def text(var: Var) -> str:
-        is_number = var.constant is not None and not var.shape and var.dtype.kind == "f"
-        number = float(str(var.dtype.type(var.constant.item()))) if is_number and has_value else math.nan
-        return (
-            f"({number})"
-            if math.copysign(1, number) < 0 and math.isfinite(number)
-            else _or(number, name, var)
-        )
-
     has_value = any(var.constant is None and var.dtype == equation.output.dtype for var in equation.inputs)
+
+    def text(var: Var) -> str:
+        if not has_value or var.constant is None or var.shape or var.dtype.kind != "f":
+            return name(var)
+        number = float(str(var.dtype.type(var.constant.item())))
+        if not math.isfinite(number):
+            return name(var)
+        return f"({number})" if math.copysign(1, number) < 0 else repr(number)
+
     return [*map(text, equation.inputs)]
-
-
-def _or(number: float, name: Name, var: Var) -> str:
-    return repr(number) if math.isfinite(number) else name(var)
 
 
 def expression(equation: Equation, name: Name) -> str | None:

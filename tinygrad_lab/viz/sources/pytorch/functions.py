@@ -12,7 +12,7 @@ from torch.nn.modules import module as modules
 
 from ..._errors import NotKnown
 from . import private
-from .notes import Note, Seen
+from .notes import Note, Seen, mapped
 from .private import Node
 from .rules import NOT_KEPT, Grads, Guard, Rule, Saved, why_lost
 
@@ -50,14 +50,6 @@ def _duplicate(thing: Any) -> Any:
         return thing  # such as a lock or a handle
 
 
-def _each(thing: Any, change: Callable[[Any], Any]) -> Any:
-    if type(thing) is dict:
-        return {key: _each(item, change) for key, item in thing.items()}
-    if type(thing) in (list, tuple):
-        return type(thing)(_each(item, change) for item in thing)
-    return change(thing)
-
-
 def context_of(node: Node, saved: Any, see: Callable[[torch.Tensor], Seen]) -> dict[str, Any] | str:
     """A copy of a ctx, or else why there can be none."""
 
@@ -72,7 +64,7 @@ def context_of(node: Node, saved: Any, see: Callable[[torch.Tensor], Seen]) -> d
 
     name = private.function_class(node).__name__
     try:
-        return _OPAQUE.get(name) or _each({**vars(node), "saved_tensors": saved}, keep)
+        return _OPAQUE.get(name) or mapped({**vars(node), "saved_tensors": saved}, keep)
     except _NoCopy as why:
         return f"{name}, which cannot be probed: {why}"
 
@@ -114,7 +106,7 @@ def function_rule(
     def rule(grads: dict[int, torch.Tensor]) -> Grads:
         if isinstance(context, str):
             raise NotKnown(context)
-        ctx = SimpleNamespace(**_each(context, _restored), needs_input_grad=node.needs_input_grad)
+        ctx = SimpleNamespace(**mapped(context, _restored), needs_input_grad=node.needs_input_grad)
         slots = [grads[k].clone() if k in grads else zeros(k) for k in range(len(results))]
         with (
             modules.register_module_forward_pre_hook(guard.refuse_training),

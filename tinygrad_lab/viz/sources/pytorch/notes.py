@@ -46,15 +46,18 @@ def among(thing: Any, kind: type) -> Iterator[Any]:
             yield from among(item, kind)
 
 
-def swapped(thing: Any, kind: type, swap: Callable[[Any], Any]) -> Any:
-    """The same lists, tuples and dicts, made anew, with each thing of one kind swapped for another."""
-    if isinstance(thing, kind):
-        return swap(thing)
+def mapped(thing: Any, change: Callable[[Any], Any]) -> Any:
+    """The same lists, tuples and dicts, made anew, with each thing in them changed."""
     if type(thing) is dict:
-        return {key: swapped(item, kind, swap) for key, item in thing.items()}
+        return {key: mapped(item, change) for key, item in thing.items()}
     if type(thing) in (list, tuple):
-        return type(thing)(swapped(item, kind, swap) for item in thing)
-    return thing
+        return type(thing)(mapped(item, change) for item in thing)
+    return change(thing)
+
+
+def swapped(thing: Any, kind: type, swap: Callable[[Any], Any]) -> Any:
+    """As `mapped`, but only the things of one kind are changed."""
+    return mapped(thing, lambda item: swap(item) if isinstance(item, kind) else item)
 
 
 class Seen:
