@@ -36,6 +36,12 @@ CHAPTERS = {
     10: "Optimizers and training",
     11: "Convolution, pooling, layer norm",
     12: "Second order, memory, attention",
+    13: "Your own tensor engine",
+    14: "Your own framework",
+    15: "Backpropagation by hand",
+    16: "Why it does not learn",
+    17: "Through time",
+    18: "From tape to compiler",
 }
 EXPLANATIONS: dict[str, str] = tomllib.loads((Path(__file__).parents[1] / "mistakes.toml").read_text("utf-8"))
 BORROWS = re.compile(r"^(from tinygrad_lab\.grading import answer|\w+ = answer\().*\n", re.MULTILINE)
