@@ -28,6 +28,14 @@ def test_it_can_open_before_any_gradient_is_shown():
     assert ">63<" in view._repr_svg_() and ">42<" not in view._repr_svg_()
 
 
+def test_hidden_rules_leave_the_numbers_and_the_forward_formula():
+    x, w = tl.tensor(3.0, requires_grad=True), tl.tensor(7.0, requires_grad=True)
+    view = viz.show(x * w)
+    assert "g · w" in view.svg(-1)
+    assert view.hide_rules() is view
+    assert "g · w" not in view.svg(-1) and "x · w" in view.svg(1) and ">7<" in view.svg(-1)
+
+
 def test_a_number_on_the_left_is_written_on_the_left():
     x = tl.tensor(3.0, requires_grad=True)
     labels = [item["label"] for item in viz.show(2 ** (4 / (1 - (x - 1))))._trace["items"]]

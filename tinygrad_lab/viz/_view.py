@@ -122,6 +122,12 @@ class View:
             entry["value"] = None if entry["name"] in names else entry["value"]
         return self
 
+    def hide_rules(self) -> Self:
+        """Leave out the backward steps' formulas, for a learner who is about to derive them."""
+        for item in self._trace["items"]:
+            item["backward"]["formulas"] = []
+        return self
+
     def before_backward(self) -> Self:
         """Open the player at the end of the forward pass, so that it gives no gradient away."""
         self._trace["opening"] = {"level": 0, "step": len(self._trace["levels"][0]["items"])}
