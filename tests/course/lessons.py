@@ -1,5 +1,6 @@
 """Read the lessons, type answers into them, and run them as a learner's kernel would."""
 
+import importlib
 import os
 import re
 
@@ -9,12 +10,16 @@ from tinygrad_lab import grading
 from tinygrad_lab._paths import data_dir
 
 PATHS = {int(path.name[:2]): path for path in sorted(data_dir("notebooks").glob("[01]*.ipynb"))}
-del PATHS[0]  # the tour has tests of its own
+del PATHS[0]  # the primer and the tour have tests of their own
 DIGITS = {10: "mlp_accuracy", 11: "cnn_accuracy"}
 
 
 def read(chapter):
     return nbformat.read(PATHS[chapter], 4)
+
+
+def claims(chapter):
+    return importlib.import_module(f"tests.course.claims.lesson_{chapter:02}")
 
 
 def texts(notebook, kind):

@@ -11,8 +11,10 @@ import pytest
 from docs import make_gallery
 from tests.course import lessons
 from tinygrad_lab import course, grading, nn, ops, tensor
+from tinygrad_lab._paths import data_dir
+from tinygrad_lab.grading.check.catalog import CHAPTERS
 
-every_lesson = pytest.mark.parametrize("chapter", range(1, 13))
+every_lesson = pytest.mark.parametrize("chapter", lessons.PATHS)
 
 
 def test_there_is_a_lesson_for_each_chapter():
@@ -36,8 +38,29 @@ def test_it_keeps_the_rhythm(chapter):
     assert re.search("^Predict Watch .*Implement .*Break .*In PyTorch In the engine$", " ".join(headings))
     assert code.index("labs.predict(") < code.index("viz.show(") < code.index("course.source(")
     assert "$$" in prose and prose.count("$") % 2 == 0
-    following = [lessons.PATHS[chapter + 1].name] if chapter < 12 else []
-    assert re.findall(r"\]\((.*?)\)", prose) == following  # other links would break in a workspace
+
+
+@every_lesson
+def test_it_opens_with_goals_and_ends_with_a_summary_questions_and_the_way_on(chapter):
+    first, *_ = cells = lessons.texts(lessons.read(chapter), "markdown")
+    assert first.index("**You will learn**") < first.index("**You need**")
+    prose = "\n".join(cells)
+    assert re.findall(r"^## (.*)", prose, re.M)[-2:] == ["Summary", "Check yourself"]
+    assert prose.split("## Check yourself")[1].count("<details><summary>Answer</summary>\n\n") >= 3
+    if chapter < max(CHAPTERS):
+        assert re.search(
+            rf"^Next: \[{chapter + 1} · .*\]\({chapter + 1:02}_\w+\.ipynb\)\.?\s*\Z", prose, re.M
+        )
+
+
+def test_links_lead_to_other_notebooks():
+    """Any other link would break in a workspace."""
+    notebooks = {path.name: nbformat.read(path, 4) for path in data_dir("notebooks").glob("*.ipynb")}
+    for name, notebook in notebooks.items():
+        links = re.findall(
+            r"\]\((\S*?)\)", re.sub(r"\$.*?\$|`.*?`", "", "\n".join(lessons.texts(notebook, "markdown")))
+        )
+        assert set(links) <= set(notebooks), name
 
 
 @every_lesson

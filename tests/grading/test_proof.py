@@ -27,10 +27,10 @@ def test_verdicts_do_not_depend_on_the_student(exercise):
     assert [fault for seed in range(5) for fault in proof.of_verdicts(exercise, f"student {seed}")] == []
 
 
-def test_the_course_has_twelve_chapters_and_builds_only_on_earlier_work():
+def test_the_course_fills_its_chapters_and_builds_only_on_earlier_work():
     names = [exercise.name for exercise in EXERCISES]
-    assert len(names) >= 40
-    assert all(len(grading.exercises(chapter)) >= 4 for chapter in range(1, 13))
+    assert len(names) >= 80
+    assert all(len(grading.exercises(chapter)) >= 4 for chapter in range(1, 19))
     assert all(names.index(used) < i for i, e in enumerate(EXERCISES) for used in e._spec.uses)
     assert all(len(e._spec.hints) >= 2 for e in EXERCISES)
 
