@@ -2,10 +2,10 @@
 
 import base64
 import functools
-import io
 import string
-
-from PIL import Image
+import struct
+import zlib
+from collections.abc import Collection
 
 _HUES = {"value": ("3b7cf0", "9455ff"), "grad": ("f06a1d", "12a39a")}  # positive, negative
 
@@ -22,11 +22,25 @@ def palette(part: str) -> dict[str, bytes]:
 
 
 def image_url(letters: str, columns: int, part: str) -> str:
-    colours, file = palette(part), io.BytesIO()
+    colours = palette(part)
     numbers = letters.encode().translate(
         bytes.maketrans("".join(colours).encode(), bytes(range(len(colours))))
     )
-    image = Image.frombytes("P", (columns, len(letters) // columns), numbers)
-    image.putpalette(b"".join(colours.values()), "RGBA")
-    image.save(file, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return png_url(numbers, columns, colours.values())
+
+
+def png_url(numbers: bytes, columns: int, colours: Collection[bytes]) -> str:
+    """A PNG whose pixels are numbers into `colours`. Written here, so that a browser needs no Pillow."""
+    rows = [b"\0" + numbers[start : start + columns] for start in range(0, len(numbers), columns)]
+    chunks = [
+        b"IHDR"
+        + struct.pack(">IIBBBBB", columns, len(rows), 8, 3, 0, 0, 0),  # 8 bits a pixel, with a palette
+        b"PLTE" + b"".join(colour[:3] for colour in colours),
+        b"tRNS" + bytes(colour[3] for colour in colours),
+        b"IDAT" + zlib.compress(b"".join(rows)),
+        b"IEND",
+    ]
+    framed = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
+    return "data:image/png;base64," + base64.b64encode(b"\x89PNG\r\n\x1a\n" + b"".join(framed)).decode()
