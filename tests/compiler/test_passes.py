@@ -1,5 +1,6 @@
 """What each pass does to a small program, and what the Python back end writes."""
 
+import gc
 import tracemalloc
 
 import pytest
@@ -86,6 +87,7 @@ def test_a_replay_needs_no_more_memory_than_the_plain_step():
         tracemalloc.start()
         try:
             step(), step(), step()
+            gc.collect()  # what capturing left for the cycle collector, whose timing depends on other tests
             tracemalloc.reset_peak()
             step()
             return tracemalloc.get_traced_memory()[1]
