@@ -26,7 +26,7 @@ _FUNCTIONS = {
 }
 
 
-def _library(var: Var) -> str:
+def library_of(var: Var) -> str:
     return "np" if var.device == "cpu" else "cp"
 
 
@@ -52,7 +52,7 @@ def expression(equation: Equation, name: Name) -> str | None:
         return None
     first, library, is_float = (
         equation.inputs[0],
-        _library(equation.output),
+        library_of(equation.output),
         equation.output.dtype.kind == "f",
     )
     if kind in _OPERATORS and is_float:
@@ -94,7 +94,7 @@ def in_place_form(equation: Equation, target: Var, name: Name) -> str | None:
         or out[0].dtype.kind != "f"
     ):
         return None
-    operands, library = _operands(equation, name), _library(target)
+    operands, library = _operands(equation, name), library_of(target)
     if kind is kinks.Relu:
         return f"{name(target)}.clip(0, {library}.inf, out={name(target)})" if target.size > 4096 else None
     if kind is kinks.Gate:

@@ -23,7 +23,7 @@ from ..kernels.registry import in_place
 from ..ops.shapes import Reshape
 from ..ops.updates import Update
 from ..ops.writes import Write
-from .expressions import expression, in_place_form
+from .expressions import expression, in_place_form, library_of
 from .kept import Keeping
 from .passes.liveness import liveness
 from .passes.sharing import key_of
@@ -47,7 +47,7 @@ class Python:
         self._globals: dict[str, Any] = {"np": np, "cp": sys.modules.get("cupy"), "select": select}
         self._legend: list[str] = []
         self._names: dict[Var, str] = {}
-        self._taken = {*self._globals, *keyword.kwlist, "abs", "step"}
+        self._taken = {*self._globals, *keyword.kwlist, "step"}
         self._helpers: dict[Any, str] = {}
         self._makers = {var: equation for equation in program.equations for var in equation.outputs}
         self._reads = Counter(var for equation in program.equations for var in equation.inputs)
@@ -132,7 +132,7 @@ class Python:
         return self._helpers[key]
 
     def _array(self, var: Var) -> str:
-        return f"np.asarray({self.name(var)})" if not var.shape and var.device == "cpu" else self.name(var)
+        return f"np.asarray({self.name(var)})" if _is_number(var) else self.name(var)
 
     def _statements(self, equation: Equation) -> list[str]:
         op, results = equation.op, ", ".join(map(self.name, equation.outputs))
@@ -166,7 +166,7 @@ class Python:
         """Results are copied before any input is written to, in case one is an input's old value."""
         lines, names, claimed = [], [], set()
         for var in self.program.outputs:
-            buffer, library = self.plan.buffers[var], "np" if var.device == "cpu" else "cp"
+            buffer = self.plan.buffers[var]
             is_own = buffer.start >= 0 and buffer not in claimed and self._is_whole(var)
             claimed.add(buffer)
             if is_own and len(var.shape) == 1:
@@ -174,7 +174,7 @@ class Python:
                 continue
             names.append(self._fresh(f"{var.name}_out"))
             convert = "asarray" if is_own else "array"
-            lines.append(f"{names[-1]} = {library}.{convert}({self.name(var)}, order='C')")
+            lines.append(f"{names[-1]} = {library_of(var)}.{convert}({self.name(var)}, order='C')")
         writes = {
             old: new for old, new in self.program.writes.items() if self.plan.reused.get(new) is not old
         }
