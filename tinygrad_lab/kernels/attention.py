@@ -14,6 +14,11 @@ from .registry import FastRule, kernel
 from .sums import row_sums
 
 
+def _turned(x: Array) -> Array:
+    """xᵀ, as a copy: BLAS multiplies small matrices twice as fast if the right one lies by rows."""
+    return np.ascontiguousarray(x.mT) if type(x) is np.ndarray else transposed(x)
+
+
 @kernel(Attention)
 class _Attention(FastRule):
     def serves(self, q: Array, k: Array, v: Array) -> bool:
@@ -29,9 +34,9 @@ class _Attention(FastRule):
             end = min(start + step, length)
             yield slice(start, end), slice(end if skips else None)
 
-    def _weights(self, q: Array, k: Array, first: int) -> tuple[Array, Array]:
+    def _weights(self, q: Array, turned_k: Array, first: int) -> tuple[Array, Array]:
         """exp of the scores, for the queries from number `first` on, and each row's sum."""
-        arrays, weights = xp(q), q @ transposed(k)
+        arrays, weights = xp(q), q @ turned_k
         if arrays is np:  # most scores need no shift, and the sums show it; on a GPU, asking would be a sync
             np.exp(weights, out=weights)
             if self.op.causal:
@@ -42,7 +47,7 @@ class _Attention(FastRule):
                 return weights, sums
             if least > 1e-20 and most < 1e30:  # left like this, they could push v or g out of range
                 return np.divide(weights, sums, out=weights), np.ones_like(sums)
-            weights = q @ transposed(k)
+            weights = q @ turned_k
         scores = arrays.where(later(weights, first), -np.inf, weights) if self.op.causal else weights
         weights = arrays.exp(Softmax(q.ndim - 1).shifted(scores))
         return weights, row_sums(weights)
@@ -50,9 +55,9 @@ class _Attention(FastRule):
     def forward(self, q: Array, k: Array, v: Array) -> Array:
         keep_freed_memory()
         mixed, sums = (xp(q).empty((*q.shape[:-1], width), q.dtype) for width in (v.shape[-1], 1))
-        tables = []
+        tables, turned_k = [], _turned(k)
         for rows, keys in self._bands(q):
-            weights, sums[..., rows, :] = self._weights(q[..., rows, :], k[..., keys, :], rows.start)
+            weights, sums[..., rows, :] = self._weights(q[..., rows, :], turned_k[..., keys], rows.start)
             xp(q).matmul(weights, v[..., keys, :], out=mixed[..., rows, :])
             tables.append(weights)
         self.residuals = (mixed, sums, *tables)
@@ -61,10 +66,10 @@ class _Attention(FastRule):
     def backward(self, wanted: Sequence[int], grad: Array, operands: Values) -> Values:
         (q, k, v), (mixed, sums, *tables), arrays = operands, self.residuals, xp(grad)
         g = arrays.divide(grad, sums, out=arrays.empty_like(mixed))  # so that `weights` need no dividing
-        mean_help = row_sums(g * mixed) / sums
+        mean_help, turned_v = row_sums(g * mixed) / sums, _turned(v)
         to_q, to_k, to_v = arrays.empty_like(q), arrays.zeros_like(k), arrays.zeros_like(v)
         for (rows, keys), weights in reversed(list(zip(self._bands(q), tables))):
-            s = g[..., rows, :] @ transposed(v[..., keys, :])
+            s = g[..., rows, :] @ turned_v[..., keys]
             s -= mean_help[..., rows, :]
             s *= weights
             arrays.matmul(s, k[..., keys, :], out=to_q[..., rows, :])

@@ -87,7 +87,7 @@ def _approximate_gelu(x: Array) -> Array:
     for part, result in blocks(x, y):
         size = abs(part)
         tail = np.divide(size, _odds(size, out=result), out=size)
-        np.maximum(part, np.zeros_like(part), out=result)
+        part.clip(0, np.inf, out=result)
         result -= tail  # GELU is relu(x) − |x| · Φ(−|x|)
         if np.isnan(tail.max()):  # inf / inf
             result[...] = Gelu().forward(part)

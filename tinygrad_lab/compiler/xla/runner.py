@@ -19,6 +19,8 @@ _OPTIONS = {
     "xla_cpu_enable_fast_min_max": False,  # a maximum must pass NaN on
     # What is `settled` must stay so. And algebra is not exact in floats: a / b / b is not a / (b · b).
     "xla_disable_hlo_passes": "cse_barrier_expander,algsimp",
+    # Sums alone go to YNNPACK. Its products and convolutions use one core, where Eigen's use all.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
 }
 # XLA copies a chain of cheap ops into the kernel of each result that needs it. For a thousand ops on single
 # numbers that takes minutes. So a long chain of tiny values is not fused, and is one kernel if it can be.
