@@ -9,6 +9,7 @@ from pathlib import Path
 import nbformat
 
 from tests.course import lessons
+from tinygrad_lab.grading.check.workspace import create
 
 
 def cpu_seconds():
@@ -19,7 +20,7 @@ def cpu_seconds():
 def main():
     with tempfile.TemporaryDirectory() as folder:
         workspace = Path(folder, "course")
-        workspace.create(workspace)
+        create(workspace)
         for chapter, path in lessons.PATHS.items():
             notebook, wall, cpu = lessons.read(chapter), time.perf_counter(), cpu_seconds()
             lessons.run(notebook, workspace)

@@ -11,6 +11,7 @@ import typer
 
 from tinygrad_lab.cli._options import Extra, resolved
 from tinygrad_lab.grading.check import workspace
+from tinygrad_lab.grading.check.editions import Changes
 
 DEFAULT_FOLDER = "my-course"
 _SWITCHES = {"--no-browser", "--allow-root", "--debug", "--autoreload", "--expose-app-in-browser", "-y"}
@@ -34,15 +35,29 @@ def init(
             metavar="DIR", help="Your own exercises, with public cases and no solution. Repeatable."
         ),
     ] = None,
+    newer: Annotated[
+        bool, typer.Option("--newer", help="Put the newer edition of each file that you changed beside it.")
+    ] = False,
 ) -> None:
-    """Copy the notebooks and exercises to DIR. Files already there are never changed."""
+    """Copy the notebooks and exercises to DIR, or update them. Files that you changed are never touched."""
     root = _workspace_for(folder)
-    added, kept = workspace.create(root, resolved(exercises), only or [], resolved(private))
-    typer.echo(f"The course is in {root}: {len(added)} files added, {len(kept)} left as they were.")
+    _report(root, workspace.create(root, resolved(exercises), only or [], resolved(private), newer))
     if only and len(workspace.chosen(root)) == len(workspace.catalog(root)) and "all" not in only:
         typer.echo("It holds every exercise, and --only takes none away. For a handout, name a new folder.")
     if exercises:
         typer.echo("It holds the solutions of your exercises. To hand out none, use --private instead.")
+
+
+def _report(root: Path, changes: Changes) -> None:
+    updated = f"{len(changes.updated)} brought up to date, " * bool(changes.updated)
+    added, kept = len(changes.added), len(changes.kept)
+    typer.echo(f"The course is in {root}: {added} files added, {updated}{kept} left as they were.")
+    for name in changes.beside:
+        typer.echo(f"{name} is the newer edition of the file beside it. Answers in either one count.")
+    for name in changes.outdated:
+        typer.echo(f"You have changed {name}, so it stays as it is. A newer edition exists.")
+    if changes.outdated:
+        typer.echo(f"To get the newer editions beside yours, run this in {root}: tinygrad-lab init --newer")
 
 
 def _workspace_for(folder: Path | None) -> Path:

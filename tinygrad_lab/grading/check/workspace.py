@@ -1,4 +1,4 @@
-"""A learner's copy of the course. Nothing here ever replaces a file that the learner can edit."""
+"""A learner's copy of the course. Nothing here ever replaces a file that the learner has changed."""
 
 import itertools
 import json
@@ -9,6 +9,7 @@ from typing import Any
 from tinygrad_lab._paths import data_dir
 from tinygrad_lab.grading.check import _sealed
 from tinygrad_lab.grading.check.catalog import Catalog, Exercise, folders_in, load, select
+from tinygrad_lab.grading.check.editions import Changes, Editions
 from tinygrad_lab.grading.check.submission import RECORDED
 from tinygrad_lab.grading.errors import GradingError
 from tinygrad_lab.grading.files import read_versioned, write_text
@@ -73,11 +74,19 @@ def chosen(root: Path, words: Sequence[str] = ()) -> list[Exercise]:
 
 
 def create(
-    root: Path, extra: Sequence[Path] = (), only: Sequence[str] = (), private: Sequence[Path] = ()
-) -> tuple[list[str], list[str]]:
-    """Copy into `root` whatever it lacks. Returns the names that were added, and those that were kept."""
+    root: Path,
+    extra: Sequence[Path] = (),
+    only: Sequence[str] = (),
+    private: Sequence[Path] = (),
+    beside: bool = False,
+) -> Changes:
+    """Copy into `root` whatever it lacks, and update what the learner has not changed.
+
+    With `beside`, a changed file gets its newer edition as a second file.
+    """
     _refuse_unfit(root, private)
     settings, everything = _settings(root), load((*_added(root), *extra, *private))
+    editions = Editions(root, root / STATE, beside)
     own = {folder.name: folder for source in (*extra, *private) for folder in folders_in(source)}
     names = _handed_out(settings, everything, only, list(own))
     exercises = [exercise for exercise in everything.values() if names is None or exercise.name in names]
@@ -89,16 +98,15 @@ def create(
         )  # these are the checker's, and follow the instructor's edits
 
     was_set_up = (root / "test_exercises.py").exists()
-    added: list[str] = []
-    kept: list[str] = []
     for name, content, holds in files:
         if was_set_up and not (root / name).exists():
             _start_afresh(root, [n for n in holds if n in settings.get("only", everything)])
-        (added if _add(root / name, content) else kept).append(name)
-    (kept if settings else added).append(_MARKER)
+        editions.give(name, content)
+    editions.save()
+    (editions.changes.kept if settings else editions.changes.added).append(_MARKER)
     if (new := {"format": FORMAT} | ({} if names is None else {"only": names})) != settings:
         write_text(root / _MARKER, json.dumps(new))
-    return added, kept
+    return editions.changes
 
 
 def _refuse_unfit(root: Path, private: Sequence[Path]) -> None:
@@ -126,7 +134,7 @@ File = tuple[str, bytes, list[str]]  # its name, its content, and the exercises 
 
 
 def _lessons(exercises: list[Exercise], is_handout: bool) -> Iterator[File]:
-    """A lesson's name starts with the number of its chapter. The tour belongs to none."""
+    """A lesson's name starts with the number of its chapter. The primer and the tour belong to none."""
     notebooks = data_dir("notebooks")
     for path in sorted(notebooks.rglob("*")):
         parts = path.relative_to(notebooks).parts
@@ -156,16 +164,6 @@ def _own_files(
         else:
             parts = {path.name: path.read_bytes() for path in exercise._folder.glob("*.py")}
         yield from ((f"{_ADDED}/{exercise.name}/{name}", content) for name, content in parts.items())
-
-
-def _add(path: Path, content: bytes) -> bool:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with open(path, "xb") as file:  # "x" fails on any existing entry, even a broken link
-            file.write(content)
-    except FileExistsError:
-        return False
-    return True
 
 
 def _start_afresh(root: Path, names: list[str]) -> None:

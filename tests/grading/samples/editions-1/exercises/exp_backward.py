@@ -1,0 +1,3 @@
+def exp_backward(grad, x):
+    """An edition that only this workspace knows of."""
+    raise NotImplementedError
