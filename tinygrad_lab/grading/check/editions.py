@@ -76,7 +76,7 @@ class Editions:
         self._now[name] = newest
 
     def _replace(self, path: Path, content: bytes) -> None:
-        """A notebook that was run is put aside for the sake of its outputs, in a folder that is not graded."""
+        """A notebook that was run is put aside for its outputs, in a folder that is not graded."""
         old = path.read_bytes()
         if path.suffix == ".ipynb" and any(cell.get("outputs") for cell in json.loads(old)["cells"]):
             _add_numbered(self._state / ".earlier" / path.name, "old", old)
