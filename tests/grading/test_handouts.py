@@ -26,6 +26,17 @@ def chapters(*numbers):
     return [exercise.name for number in numbers for exercise in grading.exercises(number)]
 
 
+def test_an_instructors_chapter_13_is_not_the_courses(monkeypatch):
+    write(Path("mine"), cube_exercise())
+    run("init", "week", "--only", 13, "--exercises", "mine")
+    monkeypatch.chdir("week")
+    assert listed() == ["cube_backward"] and not list(Path().rglob("*.ipynb"))
+    assert "13. More exercises" in run("check").out
+    copy = write(Path(".tinygrad-lab/answers"), {"cube_backward.py": CUBE}) / "cube_backward.py"
+    run("init", "--only", "all")  # which adds lesson 13
+    assert copy.read_text() == CUBE
+
+
 def test_a_handout_stays_one_chapter_until_more_is_asked_for(monkeypatch):
     run("init", "week", "--only", 3)
     run("init", "week")

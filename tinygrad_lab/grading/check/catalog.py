@@ -29,6 +29,7 @@ __all__ = [
     "by_name",
     "fingerprint",
     "folders_in",
+    "is_apart",
     "load",
     "pick",
     "select",
@@ -85,12 +86,22 @@ def select(catalog: Catalog, only: Sequence[str]) -> list[Exercise]:
     """Exercises in course order, by name or chapter number. No names selects them all."""
     names = set()
     for word in only:
-        chapter = [e.name for e in catalog.values() if str(e.chapter) == word.lstrip("0")]
+        chapter = _in_chapter(catalog, word.lstrip("0"))
         if word.isdigit() and not chapter:
             chapters = ", ".join(dict.fromkeys(str(e.chapter) for e in catalog.values()))
             raise GradingError(f"There is no chapter {word}. The chapters are {chapters}.")
         names.update(chapter or [pick(catalog, Path(word).stem if word.endswith(".py") else word).name])
     return [exercise for exercise in catalog.values() if not only or exercise.name in names]
+
+
+def is_apart(exercise: Exercise) -> bool:
+    """An instructor's chapters from 13 on are their own, even where the course has one of that number."""
+    return exercise.chapter > 12 and not (data_dir("exercises") / exercise.name).is_dir()
+
+
+def _in_chapter(catalog: Catalog, number: str) -> list[str]:
+    found = [e for e in catalog.values() if str(e.chapter) == number]
+    return [e.name for e in [*filter(is_apart, found)] or found]
 
 
 def fingerprint(exercises: Iterable[Exercise]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tinygrad_lab.grading.check import cards
-from tinygrad_lab.grading.check.catalog import CHAPTERS, Exercise
+from tinygrad_lab.grading.check.catalog import CHAPTERS, Exercise, is_apart
 from tinygrad_lab.grading.check.evidence import MARKS, Evidence, for_console, labelled
 
 
@@ -84,7 +84,8 @@ class Progress(Mapping[str, Result]):
         self._results = {exercise.name: result for exercise, result in rows}
         self._chapters: dict[str, list[Result]] = {}
         for exercise, result in rows:
-            title = f"{exercise.chapter}. {CHAPTERS.get(exercise.chapter, 'More exercises')}"
+            known = None if is_apart(exercise) else CHAPTERS.get(exercise.chapter)
+            title = f"{exercise.chapter}. {known or 'More exercises'}"
             self._chapters.setdefault(title, []).append(result)
         self._notes = list(notes)
 

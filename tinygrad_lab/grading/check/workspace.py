@@ -8,7 +8,7 @@ from typing import Any
 
 from tinygrad_lab._paths import data_dir
 from tinygrad_lab.grading.check import _sealed
-from tinygrad_lab.grading.check.catalog import Catalog, Exercise, folders_in, load, select
+from tinygrad_lab.grading.check.catalog import Catalog, Exercise, folders_in, is_apart, load, select
 from tinygrad_lab.grading.check.editions import Changes, Editions
 from tinygrad_lab.grading.check.submission import RECORDED
 from tinygrad_lab.grading.errors import GradingError
@@ -139,7 +139,7 @@ def _lessons(exercises: list[Exercise], is_handout: bool) -> Iterator[File]:
     for path in sorted(notebooks.rglob("*")):
         parts = path.relative_to(notebooks).parts
         if path.is_file() and not any(part.startswith((".", "__")) for part in parts):
-            holds = [e.name for e in exercises if parts[0].startswith(f"{e.chapter:02}_")]
+            holds = [e.name for e in exercises if parts[0].startswith(f"{e.chapter:02}_") and not is_apart(e)]
             if holds or not is_handout or path.suffix != ".ipynb":
                 yield "/".join(("notebooks", *parts)), path.read_bytes(), holds
 
