@@ -79,7 +79,7 @@ def test_root_is_allowed_and_the_users_options_win(monkeypatch):
 
 @pytest.mark.slow
 def test_jupyterlab_opens_on_the_tour_behind_its_token(tmp_path):
-    write(Path("course"), {"notebooks/00_tour.ipynb": "{}"})
+    write(Path("course"), {"notebooks/00_primer.ipynb": "{}", "notebooks/00_tour.ipynb": "{}"})
     environment = {**os.environ, "JUPYTER_RUNTIME_DIR": str(tmp_path), "JUPYTER_CONFIG_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "tinygrad_lab.cli", "course", "--no-browser", "--port", "0"]
     with open("log", "w") as log, subprocess.Popen(command, env=environment, stderr=log) as server:

@@ -102,7 +102,8 @@ def jupyter_command(root: Path, options: list[str]) -> list[str]:
     ours = []
     if not given("root_dir", "notebook_dir"):
         ours.append(f"--ServerApp.root_dir={root}")
-    first = min(root.glob("notebooks/[0-9][0-9]_*.ipynb"), default=None)  # the tour, or a handout's lesson
+    lessons = set(root.glob("notebooks/[0-9][0-9]_*.ipynb")) - {root / "notebooks" / "00_primer.ipynb"}
+    first = min(lessons, default=None)  # the tour, or a handout's lesson
     if not given("default_url") and first:
         ours.append(f"--LabApp.default_url=/lab/tree/notebooks/{quote(first.name)}")
     if not given("allow_root") and hasattr(os, "geteuid") and os.geteuid() == 0:
