@@ -1,18 +1,22 @@
 """Where the boxes of a graph go. Graphviz places empty boxes; a long strip is then wrapped like text.
 
-Graphviz holds the GIL and ignores interrupts, so it runs in a child process that can be ended.
+Graphviz holds the GIL and ignores interrupts, so it runs in a child process that can be ended. Where there
+is no pygraphviz or no second process, its WebAssembly build runs in this one.
 """
 
+import contextlib
 import json
 import subprocess
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import NamedTuple, NotRequired, TypedDict
 
 import graphviz
 
 from .._errors import TooLargeError
 from .._numbers import Json
+from . import wasm
 from .scene import point_on
 
 TIME_LIMIT = 30  # seconds, for all the levels of one picture
@@ -21,16 +25,11 @@ MARGIN, LANE = 14, 7
 _REMEMBERED = 256
 
 _CHILD = """
-import json, subprocess, sys
+import json, sys
+from pygraphviz import AGraph
 
-def lay_out(source):
-    try:
-        import pygraphviz
-    except ImportError:  # no wheel for this system: use its own Graphviz
-        return subprocess.check_output(["dot", "-Tjson0"], input=source.encode())
-    return pygraphviz.AGraph(string=source).draw(format="json0", prog="dot")
-
-json.dump([json.loads(lay_out(source)) for source in json.load(sys.stdin)], sys.stdout)
+drawn = (AGraph(string=source).draw(format="json0", prog="dot") for source in json.load(sys.stdin))
+json.dump([json.loads(graph) for graph in drawn], sys.stdout)
 """
 
 Point = tuple[float, float]
@@ -95,6 +94,13 @@ def _wrapped(page: "_Page") -> Layout:
 
 
 def _run_graphviz(sources: list[str]) -> list[Json]:
+    if find_spec("pygraphviz"):
+        with contextlib.suppress(OSError):  # no process can start
+            return _in_a_child(sources)
+    return [json.loads(wasm.place(source)) for source in sources]
+
+
+def _in_a_child(sources: list[str]) -> list[Json]:
     command = [sys.executable, "-P", "-c", _CHILD]
     try:  # on a timeout or an interrupt, `run` ends the child
         done = subprocess.run(
@@ -107,10 +113,8 @@ def _run_graphviz(sources: list[str]) -> list[Json]:
             "the program into modules so that they collapse, or read viz.describe(loss) instead."
         ) from None
     if done.returncode:
-        raise RuntimeError(
-            "Graphviz could not lay the graph out. It needs `pip install pygraphviz`, or a `dot` program "
-            f"on PATH. It said: {done.stderr.strip().rpartition(chr(10))[2]}"
-        )
+        reason = done.stderr.strip().rpartition("\n")[2]
+        raise RuntimeError(f"Graphviz could not lay the graph out. It said: {reason}")
     return list(json.loads(done.stdout))
 
 
