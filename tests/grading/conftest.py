@@ -18,6 +18,7 @@ def _new_learner(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     learner._passed.clear()
     learner._hints_seen.clear()
+    learner._checked_live.clear()
 
 
 @pytest.fixture

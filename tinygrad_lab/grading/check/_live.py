@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tinygrad_lab.grading.check import _variables
-from tinygrad_lab.grading.check._child import calls, guards
+from tinygrad_lab.grading.check._child import calls, guards, timing
 from tinygrad_lab.grading.check._exercise import REFERENCE
 from tinygrad_lab.grading.check._judge import Verdict, judge, refused
 from tinygrad_lab.grading.check.catalog import Case, Exercise
@@ -57,7 +57,7 @@ def _run(
     function = calls.with_driver(answer, exercise._driver, references | helpers)
     outcomes, depth = [], sys.getrecursionlimit()
     try:
-        with _swapped(globals_of(answer), helpers), guards.time_limit(exercise._spec.seconds):
+        with _swapped(globals_of(answer), helpers), timing.time_limit(exercise._spec.seconds):
             for outcome in calls.call_each(
                 function, map(exercise._arguments, cases), [*exercise._spec.returns]
             ):
@@ -105,7 +105,7 @@ def build_job(job: dict[str, Any]) -> Any:
     finder = guards.OwnModules(job["modules"])
     sys.meta_path.insert(0, finder)
     try:
-        return calls.build(job["program"], lambda: guards.time_limit(1))[job["program"]["name"]]
+        return calls.build(job["program"], lambda: timing.time_limit(1))[job["program"]["name"]]
     finally:
         sys.meta_path.remove(finder)
 

@@ -14,7 +14,7 @@ import tinygrad_lab as tl
 from tinygrad_lab import ops, viz
 from tinygrad_lab.core.op import OUTPUT, Op
 from tinygrad_lab.grading.check._child.calls import Arrays
-from tinygrad_lab.grading.check._child.guards import time_limit
+from tinygrad_lab.grading.check._child.timing import time_limit
 from tinygrad_lab.grading.check.catalog import Case, Exercise
 from tinygrad_lab.grading.check.evidence import Evidence
 from tinygrad_lab.ops.softmax import Softmax

@@ -16,12 +16,16 @@ def find(shell: Any, exercise: Exercise, fn: Any) -> tuple[File, Answer] | None:
     names = [name for name, value in shell.user_ns.items() if value is fn and not name.startswith("_")]
     if not names or getattr(getattr(fn, "func", fn), "__module__", "") != "__main__":  # `func`: of a partial
         return None
-    history = enumerate(shell.history_manager.input_hist_raw)
-    cells = [(f"cell [{number}]", text) for number, text in history if _ran(shell, text)]
     alias = "" if exercise.name in names else f"{exercise.name} = {names[0]}\n"
-    file = File("notebook", [*cells, ("this cell", f"{alias}check({exercise.name})")], exercise._catalog)
+    cells = [*cells_run(shell), ("this cell", f"{alias}check({exercise.name})")]
+    file = File("notebook", cells, exercise._catalog)
     answer = file.answer(exercise)
     return (file, answer) if answer and _is_source_of(answer, fn) else None
+
+
+def cells_run(shell: Any) -> list[tuple[str, str]]:
+    history = enumerate(shell.history_manager.input_hist_raw)
+    return [(f"cell [{number}]", text) for number, text in history if _ran(shell, text)]
 
 
 def _ran(shell: Any, text: str) -> bool:

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from tinygrad_lab.grading.check import _pattern, _sealed, _symptoms
-from tinygrad_lab.grading.check._child.guards import too_slow
+from tinygrad_lab.grading.check._child.timing import too_slow
 from tinygrad_lab.grading.check._diagnosis import IN_PART
 from tinygrad_lab.grading.check._facts import facts_of
 from tinygrad_lab.grading.check._judge import Verdict

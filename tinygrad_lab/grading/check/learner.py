@@ -2,6 +2,8 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
 from types import FunctionType
@@ -10,22 +12,35 @@ from typing import Any
 from tinygrad_lab.grading.check import _live, _typed
 from tinygrad_lab.grading.check._answers import Answer, File
 from tinygrad_lab.grading.check._exercise import REFERENCE
-from tinygrad_lab.grading.check.catalog import Catalog, Exercise, pick
+from tinygrad_lab.grading.check.alone import HOW_TO_HAND_IN, Alone
+from tinygrad_lab.grading.check.catalog import Catalog, Exercise, pick, select
 from tinygrad_lab.grading.check.evidence import for_console
 from tinygrad_lab.grading.check.result import Progress, Result
-from tinygrad_lab.grading.check.runner import Runner
+from tinygrad_lab.grading.check.runner import OwnRunner
 from tinygrad_lab.grading.check.saved import Saved, check_all
-from tinygrad_lab.grading.check.submission import stands_in
 from tinygrad_lab.grading.check.workspace import catalog, chosen, find, require
 from tinygrad_lab.grading.errors import GradingError
 
 _passed: dict[str, Any] = {}  # the answers that passed in this process
 _stand_ins: dict[Any, list[str]] = {}  # for each answer handed out, a note on every reference inside it
+_checked_live: dict[str, Result] = {}  # with no workspace, the last verdicts on answers that have no text
 _hints_seen: Counter[str] = Counter()
 
 
 def _course() -> Catalog:
     return catalog(find())
+
+
+@contextmanager
+def _answers() -> Iterator[Saved | Alone]:
+    """The learner's work: that of the workspace, or else that of the running notebook."""
+    with OwnRunner() as runner:
+        yield Saved(root, runner) if (root := find()) else Alone(_shell(), runner, _checked_live)
+
+
+def _is_alone() -> bool:
+    """A script that has checked nothing is more likely to be in the wrong folder."""
+    return find() is None and bool(_shell() or _checked_live)
 
 
 def exercise(name: str) -> Exercise:
@@ -41,7 +56,7 @@ def exercises(chapter: int | None = None) -> list[Exercise]:
 def check(fn: Any, name: str | None = None) -> Result:
     """Check a function or class against the exercise of the same name (or `name`), and show the feedback.
 
-    Given a name alone, check the answer that is saved in the workspace.
+    Given a name alone, check the answer that is saved in the workspace, or with none, in this notebook.
     """
     if isinstance(fn, str):
         result = _check_saved(exercise(fn))
@@ -68,8 +83,9 @@ def _name_of(fn: Any) -> str:
 
 
 def _check_saved(task: Exercise) -> Result:
-    with Runner() as runner:
-        saved = Saved(require(), runner)
+    if not _is_alone():
+        require()
+    with _answers() as saved:
         result = saved.result(task.name)
     if not result:
         result.notes += saved.unreadable
@@ -87,19 +103,21 @@ def _check_given(task: Exercise, fn: Any) -> Result:
     if getattr(fn, "__module__", "") == REFERENCE:
         return Result(task.name, "todo", "This is the reference that stood in. Run your own cell again.")
     _passed.pop(task.name, None)
-    root = find()
-    if root and _shell() and (typed := _typed.find(_shell(), task, fn)):
-        return _check_typed(task, fn, root, *typed)
-    return _check_live(task, fn)
+    _checked_live.pop(task.name, None)
+    if _shell() and (typed := _typed.find(_shell(), task, fn)):
+        return _check_typed(task, fn, *typed)
+    result = _check_live(task, fn)
+    if find() is None:
+        _checked_live[task.name] = result
+    return result
 
 
-def _check_typed(task: Exercise, fn: Any, root: Path, file: File, typed: Answer) -> Result:
+def _check_typed(task: Exercise, fn: Any, file: File, typed: Answer) -> Result:
     """Check the text of a notebook's answer in a child process, just as `grade` will once it is saved."""
-    with Runner() as runner:
-        saved = Saved(root, runner)
+    with _answers() as saved:
         result = saved.check(task, file, typed)
         try:
-            if result.status != "todo":
+            if result.status != "todo" and isinstance(saved, Saved):
                 saved.record(task, typed, result.passed)
         except OSError as error:
             result.notes.append(f"This answer counts once you save the notebook; no copy was kept ({error}).")
@@ -137,14 +155,13 @@ def _check_live(task: Exercise, fn: Any) -> Result:
 
 def _borrow(name: str) -> Any:
     """The learner's passing answer, or else the reference."""
-    task, job = exercise(name), None
+    task = exercise(name)
     if name in _passed:
         return _passed[name]
-    if root := find():
-        with Runner() as runner:
-            job = Saved(root, runner).passing_job(name)
+    with _answers() as saved:
+        job = saved.passing_job(name)
     found = _live.build_job(job) if job else task._run(task._source)[name]
-    _stand_ins[found] = job["stand_ins"] if job else [stands_in(name)]
+    _stand_ins[found] = job["stand_ins"] if job else [saved.stands_in(name)]
     return found
 
 
@@ -179,9 +196,17 @@ def hints_up_to(task: Exercise, stage: int) -> str:
 
 
 def progress(chapter: int | None = None, *, workspace: str | Path | None = None) -> Progress:
-    """Check every answer in the workspace, or one chapter's, from files and notebooks alike."""
+    """Check every answer in the workspace, or one chapter's, from files and notebooks alike.
+
+    With no workspace, check those in the running notebook.
+    """
+    words = [] if chapter is None else [str(chapter)]
+    if workspace is None and _is_alone():
+        with _answers() as alone:
+            rows = [(task, alone.result(task.name)) for task in select(_course(), words)]
+        return Progress(rows, [*alone.unreadable, *[HOW_TO_HAND_IN] * bool(_shell())])
     root = require(workspace)
-    return check_all(root, chosen(root, [] if chapter is None else [str(chapter)]))
+    return check_all(root, chosen(root, words))
 
 
 def _shell() -> Any:

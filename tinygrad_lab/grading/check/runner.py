@@ -7,12 +7,14 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from tinygrad_lab.grading.check._child import timing, worker
 from tinygrad_lab.grading.check._child.calls import MAX_CELLS, Outcome
 from tinygrad_lab.grading.errors import GradingError
 
@@ -81,16 +83,32 @@ class Runner:
         if self._process is None or self._process.poll() is not None:
             self.close()
             self.start()
+        started, patience = time.monotonic(), (timing.PATIENCE + 1) * job["seconds"] + 5
         try:
             pickle.dump((pickle.dumps({**job, "user": self._user}), job["seconds"]), self._process.stdin)
             self._process.stdin.flush()
-            reply = self._receive(5 * job["seconds"] + 5)
+            reply = self._receive(patience)
         except OSError:
             reply = None
         outcomes, stop = _parse(reply or b"", len(job["cases"]))
-        if stop or not hasattr(os, "fork"):
+        if not reply and not hasattr(os, "fork") and time.monotonic() - started > patience - 1:
+            stop = timing.too_slow(job["seconds"])  # stuck in a library, where only the watchdog reaches
+        if stop:
             self.close()  # the next answer gets a worker that this one cannot have disturbed
         return outcomes, stop
+
+
+class OwnRunner(Runner):
+    """For a learner's own answers. Where no process can start, as in a browser, they run in this one."""
+
+    def run(self, job: dict[str, Any]) -> tuple[list[Outcome], str]:
+        if self._process is None:
+            try:
+                self.start()
+            except (OSError, RuntimeError):  # no processes, or no threads
+                self.close()
+                return _parse(worker.run_here(pickle.dumps(job)), len(job["cases"]))
+        return super().run(job)
 
 
 def _parse(reply: bytes, count: int) -> tuple[list[Outcome], str]:

@@ -6,11 +6,10 @@ from pathlib import Path
 from tinygrad_lab.grading.check._answers import Answer
 from tinygrad_lab.grading.check.catalog import Exercise
 from tinygrad_lab.grading.check.result import Progress, Result
-from tinygrad_lab.grading.check.runner import Runner
-from tinygrad_lab.grading.check.sources import cells_of, code_files
+from tinygrad_lab.grading.check.runner import OwnRunner, Runner
+from tinygrad_lab.grading.check.sources import code_files, read_all
 from tinygrad_lab.grading.check.submission import RECORDED, Submission
 from tinygrad_lab.grading.check.workspace import catalog
-from tinygrad_lab.grading.errors import GradingError
 from tinygrad_lab.grading.files import write_text
 
 _HEADER = "# A copy of what check() last saw in a notebook. Edit the notebook, not this file.\n"
@@ -29,13 +28,8 @@ class Saved(Submission):
     """Gives the verdicts that `grade` would give this folder, and says what is still to be saved."""
 
     def __init__(self, root: Path, runner: Runner) -> None:
-        self._root, files = root, {}
-        self.unreadable: list[str] = []
-        for name, path in code_files(root):
-            try:
-                files[name] = cells_of(name, path.read_bytes())
-            except (GradingError, OSError) as error:
-                self.unreadable.append(str(error))
+        self._root = root
+        files, self.unreadable = read_all(code_files(root))
         super().__init__(files, catalog(root), runner)
 
     def _best(self, exercise: Exercise) -> Result:
@@ -62,6 +56,6 @@ class Saved(Submission):
 
 
 def check_all(root: Path, exercises: Sequence[Exercise]) -> Progress:
-    with Runner() as runner:
+    with OwnRunner() as runner:
         saved = Saved(root, runner)
         return Progress([(exercise, saved.result(exercise.name)) for exercise in exercises], saved.unreadable)

@@ -6,7 +6,7 @@ import os
 import re
 import tokenize
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tinygrad_lab.grading.check._statements import BORROWED, UNPARSABLE, Statement
@@ -45,6 +45,17 @@ def code_files(root: Path) -> Iterator[tuple[str, Path]]:
         for path in (Path(folder, name) for name in sorted(names) if not is_clutter(name)):
             if is_code(name := path.relative_to(root).as_posix()):
                 yield name, path
+
+
+def read_all(paths: Iterable[tuple[str, Path]]) -> tuple[dict[str, list[tuple[str, str]]], list[str]]:
+    """Each file's cells by its name, and why the others cannot be read."""
+    files, unreadable = {}, []
+    for name, path in paths:
+        try:
+            files[name] = cells_of(name, path.read_bytes())
+        except (GradingError, OSError) as error:
+            unreadable.append(str(error))
+    return files, unreadable
 
 
 def cells_of(name: str, content: bytes) -> list[tuple[str, str]]:

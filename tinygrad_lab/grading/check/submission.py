@@ -76,6 +76,9 @@ class Submission:
     def passing_job(self, name: str) -> Job | None:
         return self.result(name)._job if self.result(name) else None
 
+    def stands_in(self, name: str) -> str:
+        return stands_in(name)
+
     def _best(self, exercise: Exercise) -> Result:
         found = self.answers(exercise)
         tried = [(file.name, self.check(exercise, file, answer)) for file, answer in found[:MAX_ANSWERS]]
@@ -148,7 +151,7 @@ class Submission:
             elif self._catalog[name].solution:
                 source = (f"<reference {name}>", 1, self._catalog[name]._source, True)
                 helpers[name] = {"name": name, "statements": [source], "helpers": {}}
-                notes.append(stands_in(name))
+                notes.append(self.stands_in(name))
             else:
                 notes.append(f"It needs `{name}`, which has no reference to stand in. Solve that first.")
         return {

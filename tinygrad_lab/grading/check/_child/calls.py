@@ -100,7 +100,7 @@ def with_argument_as(answer: Any, variable: str, position: int) -> Callable[...,
     return amended
 
 
-class _Printed(io.StringIO):
+class Printed(io.StringIO):
     """Keeps the start of what an answer prints, so that thirty cases do not flood the page."""
 
     count = 0
@@ -117,10 +117,12 @@ def call_each(
     function: Callable[..., Any], cases: Iterable[list[Argument]], returns: list[str]
 ) -> Iterator[Outcome]:
     """Call a learner's answer on each case, and keep what it prints."""
-    printed = _Printed()
+    printed, tracer = Printed(), sys.gettrace()
     for arguments in cases:
         with redirect_stdout(printed):
             outcome = call(function, arguments, returns)
+        if tracer and not sys.gettrace():
+            sys.settrace(tracer)  # it may be the time limit, which a RecursionError switches off
         outcome.printed = printed.getvalue().strip()
         printed.seek(0)
         printed.truncate()
@@ -163,13 +165,20 @@ def _same(value: Any, original: Any) -> bool:
     return pickle.dumps(value) == pickle.dumps(original) or repr(value) == repr(original)
 
 
+def is_library(frame: types.FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package in ("numpy", "_child", "tinygrad_lab") or package in sys.stdlib_module_names
+
+
 def failure(error: BaseException) -> Outcome:
     """Describe an exception, with the last line of the learner's own code that it passed through."""
     outcome = Outcome(error=type(error).__name__, text=str(error)[:500])
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        package = str(frame.f_globals.get("__name__")).split(".")[0]
-        ours = package in ("numpy", "_child", "tinygrad_lab") or package in sys.stdlib_module_names
-        if not ours and (text := linecache.getline(frame.f_code.co_filename, line).strip()):
+    steps = list(traceback.walk_tb(error.__traceback__))
+    if type(error) is RecursionError:  # where exactly the stack ran out says nothing, and a tracer moves it
+        steps = steps[:-10] or steps
+        outcome.text = re.sub(r"(?<=depth exceeded) .*", "", outcome.text)
+    for frame, line in reversed(steps):
+        if not is_library(frame) and (text := linecache.getline(frame.f_code.co_filename, line).strip()):
             outcome.where = f"in {frame.f_code.co_name}, line {line}: {text}"[:300]
             outcome.there = _variables(text, frame.f_locals)
             break

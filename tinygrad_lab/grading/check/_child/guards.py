@@ -3,58 +3,28 @@
 import builtins
 import importlib.abc
 import importlib.util
-import signal
 import sys
-import threading
-import time
 import types
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from .calls import Stop, build
-
-if sys.platform != "win32":
-    import resource
+from .timing import time_limit
 
 MAX_FILE = 16 << 20
 _STARTS_PROCESS = {"os.fork", "os.forkpty", "os.exec", "os.posix_spawn", "os.system", "subprocess.Popen"}
-
-
-def too_slow(seconds: float) -> str:
-    return f"It ran past the time limit of {seconds:g} s. Is there a loop that never ends?"
 
 
 def not_allowed(module: str) -> str:
     return f"It imports {module}, which this exercise forbids: write the rule yourself, with NumPy."
 
 
-@contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """Raise Stop once the block has computed for `seconds`, where the platform can interrupt it."""
-    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    started = time.thread_time()
-
-    def expire(*_: Any) -> None:
-        if time.thread_time() - started >= seconds:  # a busy machine must not cost marks
-            raise Stop(too_slow(seconds))
-
-    previous = signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.1)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
-
-
 def limit_resources(seconds: float, megabytes: int) -> None:
     if sys.platform == "win32":
         return
+    import resource
+
     wanted = {resource.RLIMIT_CPU: int(seconds) + 1, resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: MAX_FILE}
     if sys.platform == "linux":
         wanted[resource.RLIMIT_DATA] = (megabytes + 128) << 20  # Python and NumPy need some themselves
@@ -92,17 +62,25 @@ class _NumPyModule(types.ModuleType):
         super().__setattr__(name, value)
 
 
+def refuse_processes(event: str, _: Any) -> None:
+    """An audit hook. None can be removed, so it is only for a process that does nothing but run answers."""
+    if event in _STARTS_PROCESS and Watch.current:
+        raise Watch.current.refuse("It starts another process, which answers may not do.")
+
+
 class Watch(OwnModules):
     """Refuses forbidden imports, input() and new processes, and notices changes to NumPy."""
+
+    current: "Watch | None" = None
 
     def __init__(self, forbidden: list[str], modules: dict[str, Any]) -> None:
         super().__init__(modules)
         self.forbidden = forbidden
         self.offence = ""  # remembered, in case the answer catches the exception
+        Watch.current, _NumPyModule.replaced = self, ""
         for module in (np, np.linalg, np.random):
             module.__class__ = _NumPyModule
         sys.meta_path.insert(0, self)
-        sys.addaudithook(self._audit)
         builtins.input = self._input
 
     def refuse(self, reason: str) -> Stop:
@@ -111,10 +89,6 @@ class Watch(OwnModules):
 
     def _input(self, prompt: object = "") -> str:
         raise self.refuse("It calls input(), and nobody is there to type. Use the function's arguments.")
-
-    def _audit(self, event: str, _: Any) -> None:
-        if event in _STARTS_PROCESS:
-            raise self.refuse("It starts another process, which answers may not do.")
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name in self.forbidden and name not in self.modules:
@@ -127,3 +101,11 @@ class Watch(OwnModules):
             self.refuse(f"It replaces {_NumPyModule.replaced}. Answers may not change NumPy.")
         if self.offence:
             raise Stop(self.offence)
+
+    @staticmethod
+    def end() -> None:
+        """For a process that goes on to other work."""
+        Watch.current = None
+        for module in (np, *vars(np).values()):
+            if type(module) is _NumPyModule:
+                module.__class__ = types.ModuleType  # type: ignore[assignment]

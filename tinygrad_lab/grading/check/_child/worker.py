@@ -12,6 +12,7 @@ import pickle
 import random
 import select
 import signal
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,25 +21,26 @@ from typing import IO, Any
 import numpy as np
 import numpy.random
 
-from . import calls, guards
+from . import calls, guards, timing
+from .pretence import as_if_new
 
-PATIENCE = 4  # the clock may run this many times longer than the limit on computing time
+_TOO_MUCH = f"It returned more than {guards.MAX_FILE >> 20} MB of results."
 
 
 def run(job: dict[str, Any], send: Callable[[dict[str, Any]], object]) -> None:
-    guards.limit_resources(job["seconds"], job["megabytes"])
     watch = guards.Watch(job["forbidden"], job["modules"])
     random.seed(0)
     program = job["program"]
     try:
-        space = calls.build(program, lambda: guards.time_limit(1))
+        with timing.time_limit(job["seconds"]):
+            space = calls.build(program, lambda: timing.time_limit(1))
         watch.offence = ""  # a statement that broke a rule was skipped, and the answer may not need it
         helpers = {name: space[name] for name in job["uses"] if name in space}
         answer = space[program["name"]]
         if job["amend"]:
             answer = calls.with_argument_as(answer, *job["amend"])
         function = calls.with_driver(answer, job["driver"], helpers)
-        with guards.time_limit(job["seconds"]):
+        with timing.time_limit(job["seconds"]):
             for outcome in calls.call_each(function, job["cases"], job["returns"]):
                 watch.check()
                 if outcome.error == "MemoryError":
@@ -61,6 +63,15 @@ def _line(message: dict[str, Any]) -> bytes:
     return b"\n" + json.dumps(message).encode() + b"\n"
 
 
+def run_here(pickled: bytes) -> bytes:
+    """Run a job with no fork, as on Windows and in a browser, and then undo what it did."""
+    job, lines = pickle.loads(pickled), list[bytes]()
+    with as_if_new(hidden=[*job["forbidden"], *job["modules"]]):
+        run(job, lambda message: lines.append(_line(message)))
+    reply = b"".join(lines)
+    return reply if len(reply) < guards.MAX_FILE else _line({"stop": _TOO_MUCH})
+
+
 def _be_the_child(pickled: bytes, folder: str, results: int, printed: int) -> None:
     job = pickle.loads(pickled)
     os.setsid()
@@ -72,18 +83,19 @@ def _be_the_child(pickled: bytes, folder: str, results: int, printed: int) -> No
         os.setuid(user)
     os.dup2(printed, 1)
     os.dup2(printed, 2)
+    guards.limit_resources(job["seconds"], job["megabytes"])
     run(job, lambda message: os.write(results, _line(message)))  # at once, since the next case may crash
 
 
 def _wait(printed: int, seconds: float) -> str:
     """Wait until a child ends or must be ended. Returns the reason to end it."""
-    deadline, count = time.monotonic() + PATIENCE * seconds, 0
+    deadline, count = time.monotonic() + timing.PATIENCE * seconds, 0
     while select.select([printed], [], [], max(0, deadline - time.monotonic()))[0]:
         if not (chunk := os.read(printed, 1 << 16)):
             return ""
         if (count := count + len(chunk)) > calls.MAX_PRINTED:
             return calls.TOO_LOUD
-    return guards.too_slow(seconds)
+    return timing.too_slow(seconds)
 
 
 def _fork(pickled: bytes, seconds: float, private: list[IO[bytes]]) -> bytes:
@@ -110,9 +122,9 @@ def _fork(pickled: bytes, seconds: float, private: list[IO[bytes]]) -> bytes:
         reply = results.read()
     os.close(printed)
     if len(reply) >= guards.MAX_FILE:
-        reply, reason = b"", f"It returned more than {guards.MAX_FILE >> 20} MB of results."
+        reply, reason = b"", _TOO_MUCH
     if not reason and status == -signal.SIGXCPU:
-        reason = guards.too_slow(seconds)
+        reason = timing.too_slow(seconds)
     # The parent reads this last line only when some case has no result.
     return reply + _line({"stop": reason or "It ended the Python process early, by os._exit or a crash."})
 
@@ -128,16 +140,11 @@ def main() -> None:
         replies.flush()
 
     np.random.seed(0)
+    sys.addaudithook(guards.refuse_processes)
     gc.freeze()  # a child's collector then leaves the shared pages alone, so they are never copied
     reply(b"ready")
     os.dup2(nowhere, 2)
     while jobs.peek(1):
         pickled, seconds = pickle.load(jobs)  # only the child unpacks the job, so none leaves a trace here
-        if hasattr(os, "fork"):
-            reply(_fork(pickled, seconds, [jobs, replies]))
-        else:  # Windows: this process runs one job, and the parent starts another
-            lines: list[dict[str, Any]] = []
-            run(pickle.loads(pickled), lines.append)
-            reply(b"".join(map(_line, lines)))
-            break
+        reply(_fork(pickled, seconds, [jobs, replies]) if hasattr(os, "fork") else run_here(pickled))
     os._exit(0)

@@ -6,13 +6,11 @@ Their work is counted in lines. Unlike seconds, that count is the same on any ma
 import contextlib
 import math
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from tinygrad_lab.grading.check._child import calls, guards
+from tinygrad_lab.grading.check._child import timing
 
 SPARE_BYTES = 1 << 30
 _COUNTED = ("<reference", "<driver>")  # the files of solutions, mutants and drivers
@@ -26,22 +24,14 @@ class Work:
 @contextlib.contextmanager
 def limited(seconds: float, lines: float = math.inf) -> Iterator[Work]:
     """Raise Stop past `lines` lines. `seconds` is a distant last resort, for work inside a library."""
-    work, deadline, previous = Work(), time.thread_time() + seconds, sys.gettrace()
+    work, overtime = Work(), timing.overtime(seconds, patience=math.inf)
 
-    def count(frame: Any, event: str, _: Any) -> Any:
-        work.lines += event == "line"
-        if work.lines > lines:
-            raise calls.Stop(f"It ran more than {lines:,} lines.")
-        if work.lines % 100 == 99 and time.thread_time() > deadline:  # Windows has no timer signal
-            raise calls.Stop(guards.too_slow(seconds))
-        return count
+    def count() -> str:
+        work.lines += 1
+        return f"It ran more than {lines:,} lines." if work.lines > lines else overtime()
 
-    sys.settrace(lambda frame, *_: count if frame.f_code.co_filename.startswith(_COUNTED) else None)
-    try:
-        with guards.time_limit(seconds):
-            yield work
-    finally:
-        sys.settrace(previous)
+    with timing.timer(seconds), timing.each_line(count, lambda f: f.f_code.co_filename.startswith(_COUNTED)):
+        yield work
 
 
 @contextlib.contextmanager
