@@ -194,3 +194,9 @@ def test_cells_that_are_too_small_to_judge_are_pointed_out():
     loss = (x * scale).sum()
     assert "499 cells of x differ" in check_gradients(loss, {x: scale * (scale > 1)}).message
     assert check_gradients(loss, {x: scale}).message == "Right: 1 gradient checked."
+
+
+def test_a_small_error_is_written_with_enough_digits_to_see_it():
+    x = tl.tensor([-0.5, 2.0], dtype=tl.float64, requires_grad=True)
+    result = check_gradients((x * x).sum() / 3, {x: [-0.333344, 4 / 3]})
+    assert "x[0] should get −0.33333, not −0.33334." in result.message

@@ -68,10 +68,8 @@ class Answer:
             repair = next((words for words, array in self._repairs() if self.is_true(array)), None)
             return f"{repair}: {shapes}." if repair else f"the wrong shape: {shapes}."
         wrong, cell = self.differs(self.given, self.true), self.worst_cell() or ()
-        example = (
-            f"{cell_name(self.value.name, cell)} should get {precise(self.true[cell])}, "
-            f"not {precise(self.given[cell])}"
-        )
+        right, yours = _told_apart(float(self.true[cell]), float(self.given[cell]))
+        example = f"{cell_name(self.value.name, cell)} should get {right}, not {yours}"
         count = f"{int(wrong.sum()):,} of {wrong.size:,} cells"
         if not np.isfinite(self.given[wrong]).any():
             return f"NaN or infinity in {count}. {example}. Look for 0 / 0, 0 × ∞ or an overflow."
@@ -116,7 +114,7 @@ class Answer:
                 words += f", so the answer is off by a factor of {precise(_fit(true - amount, true))}"
             yield words, true - amount
         for step, _, amount in paths if len(paths) > 2 else ():
-            yield f"missing paths: of its {len(paths)} uses, only {_use(step)} is counted", amount
+            yield f"missing paths: of its {len(paths)} uses, only {_use(step)}, is counted", amount
         yield "it is 0 everywhere", np.zeros_like(true)
         for step, i, amount in paths:
             yield from ((words, true - amount + wrong) for words, wrong in self._wrong_rules(step, i))
@@ -167,7 +165,7 @@ class Answer:
                 "has the wrong sign" if abs(factor + 1) < 1e-3 else f"is off by a factor of {precise(factor)}"
             )
             if np.count_nonzero(amount) > 2:
-                yield f"the path through {_use(step)} {how}", true + (factor - 1) * amount
+                yield f"the path through {_use(step)}, {how}", true + (factor - 1) * amount
         if np.count_nonzero(self.differs(given, true)) > 1 and true.any():
             yield "a missing mask: it is wrong only where the gradient is 0", np.where(true == 0, given, true)
 
@@ -181,6 +179,14 @@ class Answer:
                 if abs(factor / number - 1) < 1e-3 / n + 10 * self.eps:
                     return f" ({hint}, with n = {n}?)"
         return ""
+
+
+def _told_apart(a: float, b: float) -> tuple[str, str]:
+    """Two different numbers, with as many digits as it takes to show that."""
+    if precise(a) != precise(b):
+        return precise(a), precise(b)
+    digits = next((n for n in range(5, 17) if f"{a:.{n}g}" != f"{b:.{n}g}"), 17)
+    return f"{a:.{digits}g}".replace("-", "−"), f"{b:.{digits}g}".replace("-", "−")
 
 
 def _size(array: np.ndarray) -> np.ndarray:
