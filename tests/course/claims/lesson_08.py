@@ -14,7 +14,7 @@ HOLDS = [
     "(runs['all'][0][0] - usual).norm() > 0.1 * usual.norm()",
     "all(accuracy > 0.94 for results in runs.values() for _, accuracy in results)",
     "[grad.sum().item() for grad in routes.values()] == [16, 16, 16, 32]",
-    "abs(sum(view.causes(active).values()) - 0.75) < 1e-3",
+    "abs(sum(view.causes(channels).values()) - 0.75) < 1e-3",
     "len(train_x) + len(valid_x) == len(course.digits()[0])",
     "tl.autograd.grad(tl.where(x > 0, x.log(), 0.0).sum(), x)[0].isnan().tolist() == [False, True]",
     "tl.autograd.grad(tl.where(x > 0, x, 1.0).log().sum(), x)[0].tolist() == [0.25, 0]",
