@@ -7,7 +7,7 @@ from importlinter import Contract, ContractCheck, output
 
 ROOT = Path(__file__).parents[1]
 # Underscored names that other libraries define.
-FOREIGN = {"_replace", "_asdict", "_getframe", "_exit", "_dom_classes", "_repr_html_"}
+FOREIGN = {"_replace", "_asdict", "_getframe", "_current_frames", "_exit", "_dom_classes", "_repr_html_"}
 
 
 def _is_private(name):

@@ -13,6 +13,7 @@ from ..arrays import devices
 from ..arrays.devices import DeviceLike
 from ..arrays.streams import Cells, Stream
 from ..core.record import apply, wrap
+from ..core.state import state as this_thread
 from ..errors import ArgumentError, DtypeError
 from ..modes import check
 from ..ops.random import Draw
@@ -36,6 +37,20 @@ class Generator:
         if "_stream" in state:  # pickled by the first release
             self.stream.source = state["_stream"]
         GENERATORS.add(self)
+
+    @property
+    def stream(self) -> Stream:
+        own, copies = vars(self)["stream"], this_thread.streams
+        if copies is not None and self not in copies:
+            copies[self] = copy.deepcopy(own)
+        return own if copies is None else copies[self]
+
+    @stream.setter
+    def stream(self, stream: Stream) -> None:
+        if this_thread.streams is not None and "stream" in vars(self):
+            this_thread.streams[self] = stream
+        else:
+            vars(self)["stream"] = stream
 
     def manual_seed(self, seed: int) -> Self:
         self.stream = self.stream_class(whole(seed, "A seed") % 2**64)

@@ -12,7 +12,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from ..._errors import NotKnown
-from ..untouched import same_random_state
+from ..untouched import others_at_work, same_random_state
 from . import private
 from .notes import Call, Note, Seen, among, swapped
 from .private import Node
@@ -117,6 +117,8 @@ def replayed(call: Call, note: Note, like: Node) -> Node | None:
     """A fresh node, if the op gives the same results again by a node of the same kind."""
     seen = [*among([call.arguments, call.base], Seen)]
     if any(each.values is None for each in seen):
+        return None
+    if call.random_state is not None and others_at_work():  # they would draw from the rewound stream
         return None
     with contextlib.suppress(RuntimeError), contextlib.ExitStack() as stack:
         stack.enter_context(torch.inference_mode(False))
