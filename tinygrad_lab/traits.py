@@ -48,6 +48,7 @@ class Traits:
     formula = ""
     rules: tuple[str, ...] = ()  # each operand's gradient
     sentence = ""
+    each: tuple[str, ...] = ()  # a sentence for each operand, used instead where some need no gradient
     look = Look()
 
     def __init_subclass__(cls) -> None:
@@ -59,6 +60,8 @@ class Traits:
             cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
         if "forward" in own and "look" not in own:
             cls.look = Look()
+        if "sentence" in own and "each" not in own:
+            cls.each = ()
 
     def infer_shape(self, *shapes: Any) -> Shape:
         """The result's shape, or an error that says why there is none. By default, broadcast."""

@@ -6,6 +6,12 @@ import { Fan, pointOn } from "./fan.js";
 import { drawBadge, drawScene, drawShapes, drawToken } from "./scene.js";
 import { twinCell } from "./together.js";
 
+// The least width at which a close-up's numbers are 11 pixels high.
+/** @param {Trace.Stage} stage */
+export function legibleWidth({ w, panels }) {
+  return w * Math.max(0.8, ...panels.map(({ font }) => (font ? 11 / font : 0)));
+}
+
 export class CloseUp {
   /** @type {Cell | null} */ focus = null;
   /** @type {{token: Trace.Token, node: Element}[]} */ tokens = [];
@@ -35,9 +41,18 @@ export class CloseUp {
     this.picture.setAttribute("viewBox", `0 0 ${stage.w} ${stage.h}`);
     this.picture.setAttribute("aria-label", this.view.side ? `${item.label}, ${current.phase}` : "The inputs");
     this.picture.style.maxWidth = `${stage.w * (stage.h > 300 ? 1 : 1.15)}px`;
-    this.picture.style.setProperty("--legible", `${0.66 * stage.w}px`);
+    this.picture.style.setProperty("--legible", `${legibleWidth(stage)}px`);
     this.drawCells();
     this.point(null);
+  }
+
+  // One that is wider than its pane opens on the cell in focus.
+  scrollToFocus() {
+    const { node, focus, view } = this;
+    const panel = focus && this.panel(focus.tensor);
+    if (!panel || node.scrollWidth <= node.clientWidth) return;
+    const { x, w } = cellArea(view.near.tensors[focus.tensor], panel, focus.cell);
+    node.scrollLeft = ((x + w / 2) / view.stage.w) * node.scrollWidth - node.clientWidth / 2;
   }
 
   // Until the travelling numbers arrive, their destination shows what it held before this step.
@@ -61,9 +76,9 @@ export class CloseUp {
 
   /** @param {Cell | null} cell */
   fanOf(cell) {
-    const { near, current } = this.view;
+    const { near, current, stage } = this.view;
     if (!cell || !this.holds(cell) || current.phase === "start") return null;
-    return new Fan(near, near.items[current.item], current.phase, cell);
+    return new Fan(near, near.items[current.item], current.phase, cell, stage);
   }
 
   /** @param {Cell | null} cell */

@@ -1,7 +1,7 @@
 // A compiled program, pass by pass, beside its source. Python (viz/compiled) has worked everything out.
 
 import { Lifetimes } from "./buffers.js";
-import { html, icon, iconButton, refill } from "./dom.js";
+import { html, icon, iconButton, keepKey, refill } from "./dom.js";
 import { Listing, reveal, sourceLines } from "./listing.js";
 import { bytes } from "./numbers.js";
 
@@ -50,7 +50,6 @@ class PassPlayer {
       html("div", { class: "panes" }, this.pane, source),
       this.notes,
     );
-    host.setAttribute("data-lm-suppress-shortcuts", "true"); // or JupyterLab takes the keys
     refill(host.attachShadow({ mode: "open" }), html("style", {}, css), this.root);
     this.show(0);
     // The source opens at its function, below the legend. It can scroll only once it is laid out.
@@ -166,10 +165,8 @@ class PassPlayer {
       " ": () => this.toggle(),
     }[event.key];
     const presses = event.key === " " && event.target.matches("button");
-    if (!action || presses || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!keepKey(event) || !action || presses) return;
     event.preventDefault();
-    event.stopPropagation();
-    if (this.pane.contains(event.target)) this.root.focus({ preventScroll: true }); // the pane may be redrawn
     action();
   }
 }

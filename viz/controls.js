@@ -89,6 +89,7 @@ export class Controls {
     const format = (text, save) => {
       const onclick = () => {
         this.menu.open = false;
+        player.focus();
         player.pause();
         save();
       };

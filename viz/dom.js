@@ -28,9 +28,26 @@ export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS(SVG_NS, tag), attributes, children);
 }
 
+// Focus would be lost with the element that has it. It goes to the new one of the same key, or else to the player.
 /** @type {(node: Element, ...children: unknown[]) => void} */
 export function refill(node, ...children) {
+  const { activeElement: old } = /** @type {ShadowRoot} */ (node.getRootNode());
+  const focus = (element) => element?.focus({ preventScroll: true });
+  const isLost = old && old !== node && node.contains(old);
+  if (isLost) focus(node.closest(".player"));
   node.replaceChildren(...present(children));
+  if (isLost && old.hasAttribute("data-key")) focus(node.querySelector(`[data-key="${old.getAttribute("data-key")}"]`));
+}
+
+// In a notebook, a plain key is a command: X cuts the cell. So those stay in the player, and Ctrl+S, Shift+Enter
+// and their like go on. A box for text also keeps its editing keys, such as Ctrl+A. Returns whether this one stays.
+export function keepKey(event) {
+  const isChord = event.ctrlKey || event.metaKey || event.altKey;
+  const runs = event.key === "Enter" && (isChord || event.shiftKey);
+  const edits = event.target.matches("[type=search]") && event.key.toLowerCase() !== "s";
+  const stays = !runs && (!isChord || edits);
+  if (stays) event.stopPropagation();
+  return stays;
 }
 
 const ICONS = {

@@ -99,13 +99,18 @@ function viewPicture(view) {
   const start = (plates.node.hidden ? lower : plates.row).getBoundingClientRect().top;
   const area = { left, top: start, width: room, height: bottom - start };
   const scale = Math.min(1.15, area.width / graph.level.w);
-  const top = graph.level.h * scale;
+  const strip = view.whatIf.getBoundingClientRect(); // a what-if says so above the picture
+  const top = strip.height + graph.level.h * scale;
   const [width, height] = [Math.ceil(area.width), Math.ceil(top + area.height)];
   const world = flatten(graph.world);
-  world.setAttribute("transform", `translate(${(width - graph.level.w * scale) / 2} 0) scale(${scale})`);
+  world.setAttribute("transform", `translate(${(width - graph.level.w * scale) / 2} ${strip.height}) scale(${scale})`);
   const parts = [
     svg("rect", { y: top, width, height: "100%", fill: plainColour(getComputedStyle(lower).backgroundColor) }),
     world,
+    strip.height > 0 && [
+      svg("rect", { width, height: strip.height, fill: plainColour(getComputedStyle(view.whatIf).backgroundColor) }),
+      words(view.whatIf, -strip.left, -strip.top),
+    ],
     view.plates.node.hidden
       ? []
       : [...view.plates.node.querySelectorAll(".plates-row svg:not(.icon)")].map((plate) => placed(plate, area, top)),
@@ -151,7 +156,8 @@ function download(blob, name) {
 
 export async function exportStep(player, kind) {
   const picture = stepPicture(player);
-  download(kind === "svg" ? picture.blob : await rasterise(picture), `step-${player.step}.${kind}`);
+  const whatIf = player.views.flatMap(({ model }) => (model.whatIf ? `-what-if-${model.whatIf}` : [])).join("");
+  download(kind === "svg" ? picture.blob : await rasterise(picture), `step-${player.step}${whatIf}.${kind}`);
 }
 
 export function exportTrace({ model }) {

@@ -45,12 +45,13 @@ export class Fan {
    * @param {Item} item
    * @param {"forward" | "backward"} phase
    * @param {Cell} focus
+   * @param {Trace.Stage | null} stage
    */
-  constructor(model, item, phase, focus) {
+  constructor(model, item, phase, focus, stage = item[phase].stage) {
     this.model = model;
     this.side = item[phase];
     this.output = item.outputs[0];
-    this.stage = /** @type {Trace.Stage} */ (this.side.stage);
+    this.stage = /** @type {Trace.Stage} */ (stage);
     this.backward = phase === "backward";
     this.part = this.backward ? "grad" : "value";
     this.fromResult = focus.tensor === this.output;

@@ -15,6 +15,7 @@ export class GraphPane {
     this.frame = html("div", { class: "graph", onclick: (event) => this.click(event) }, picture);
     this.camera = new Camera(this.frame, this.world);
     this.crumbs = html("nav", { class: "crumbs", "aria-label": "Open groups" });
+    this.flag = html("b", { class: "flag" });
     this.finder = new Finder(view);
     const swatch = (kind, text) => html("span", { class: "key" }, html("i", { class: kind }), text);
     const bar = html(
@@ -29,9 +30,13 @@ export class GraphPane {
         swatch("grad", "gradient"),
         swatch("negative", "negative"),
       ),
-      iconButton("minus", "Zoom out", () => this.camera.zoom(0.8)),
-      iconButton("plus", "Zoom in", () => this.camera.zoom(1.25)),
-      iconButton("fit", "Fit the graph", () => this.camera.fit()),
+      html(
+        "span",
+        { class: "zoom" },
+        iconButton("minus", "Zoom out", () => this.camera.zoom(0.8)),
+        iconButton("plus", "Zoom in", () => this.camera.zoom(1.25)),
+        iconButton("fit", "Fit the graph", () => this.camera.fit()),
+      ),
     );
     this.node = html("div", { class: "graph-pane" }, bar, this.frame);
   }
@@ -47,20 +52,17 @@ export class GraphPane {
     const chain = [];
     for (let /** @type {number | null} */ id = this.view.level; id !== null; id = model.trace.levels[id].parent)
       chain.unshift(id);
-    const crumb = (id) =>
-      id === this.view.level
-        ? html("b", {}, model.trace.levels[id].title)
-        : [
-            html("button", { type: "button", onclick: () => this.view.openLevel(id) }, model.trace.levels[id].title),
-            html("span", {}, "›"),
-          ];
+    const link = (title, onclick) =>
+      html("span", { class: "crumb" }, html("button", { type: "button", title, onclick }, title), " › ");
+    const crumb = (id) => {
+      const { title } = model.trace.levels[id];
+      return id === this.view.level ? html("b", { title }, title) : link(title, () => this.view.openLevel(id));
+    };
     const closed = this.level.items.some((id) => model.items[id].level != null);
     const hint = closed ? "Click a group to open it." : "Click a cell to see why it got its gradient.";
-    const back = this.view.outer.length > 0 && [
-      html("button", { type: "button", onclick: () => this.view.goBack() }, "back"),
-      html("span", {}, "›"),
-    ];
-    refill(this.crumbs, back, (back || chain.length > 1) && chain.map(crumb), html("span", { class: "hint" }, hint));
+    const back = this.view.outer.length > 0 && link("back", () => this.view.goBack());
+    const trail = (back || chain.length > 1) && [back, chain.map(crumb)];
+    refill(this.crumbs, trail, this.flag, html("span", { class: "hint" }, hint));
     this.finder.open();
     this.camera.open(this.level);
   }

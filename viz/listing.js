@@ -85,7 +85,6 @@ export class Listing {
   fold(from, to) {
     const onclick = () => {
       this.folded.fill(false, from, to);
-      this.player.root.focus({ preventScroll: true });
       this.draw();
     };
     return html("button", { type: "button", class: "gap", onclick }, `${many(to - from, "equation")} unchanged`);

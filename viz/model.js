@@ -31,6 +31,15 @@ export class Model {
     this.items = this.trace.items.map((item, id) => Object.assign({ id }, item, patch.items[id]));
   }
 
+  get recordedTies() {
+    return [...new Set(this.trace.items.flatMap((item) => item.ties ?? []))];
+  }
+
+  // The tie rule that is being tried, unless it is the program's own.
+  get whatIf() {
+    return this.recordedTies.join() === this.ties ? null : this.ties;
+  }
+
   // Tensors with other tiles, from a kernel. Their cards keep their places in the graph.
   take({ tensors }) {
     for (const tensor of tensors) this.held[tensor.id] = { ...this.held[tensor.id], ...tensor };
@@ -101,7 +110,7 @@ export class Model {
   cellName(id, cell) {
     const { name, shape, labels } = this.tensors[id];
     if (!shape.length) return name;
-    const loose = name.includes(" ") && !/^[\w.]+(\([^()]*\)|\[[^\][]*\])$/.test(name);
+    const loose = / |^−/.test(name) && !/^[\w.]+(\([^()]*\)|\[[^\][]*\])$/.test(name);
     const index = this.index(id, cell).map((k, axis) => (labels?.[axis].length ? `${k} “${labels[axis][k]}”` : k));
     return `${loose ? `(${name})` : name}[${index.join(", ")}]`;
   }

@@ -79,21 +79,18 @@ export class Notes {
         {
           type: "button",
           "data-rule": rule,
+          "data-key": `ties ${rule}`,
           "aria-pressed": String(rule === item.ties),
           onclick: () => this.view.useTies(rule === recorded ? null : rule),
         },
         rule,
       );
-    return [
-      html(
-        "div",
-        { class: "ties", role: "group", "aria-label": "Tie rule" },
-        html("span", {}, "Ties"),
-        Object.keys(model.trace.variants).map(option),
-      ),
-      model.ties &&
-        html("p", { class: "quiet" }, `What if every tie here went by “${model.ties}”. Your code used “${recorded}”.`),
-    ];
+    return html(
+      "div",
+      { class: "ties", role: "group", "aria-label": "Tie rule" },
+      html("span", {}, "Ties"),
+      Object.keys(model.trace.variants).map(option),
+    );
   }
 
   // The arithmetic of the cell in focus.

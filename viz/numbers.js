@@ -8,13 +8,15 @@ export function decode(x) {
 
 function signed(x, spell) {
   if (Number.isNaN(x)) return "NaN";
-  const size = Math.abs(x);
+  const size = Number.isInteger(x) && Math.abs(x) < 1e15 ? Math.abs(x) : Number(Math.abs(x).toPrecision(7)); // as in a trace
   return (x < 0 ? "−" : "") + (size === Infinity ? "∞" : spell(size));
 }
 
+// Only an exact number loses its zeros: 100,001 is 1.0e5.
 function scientific(size, decimals) {
-  const [digits, power] = size.toExponential(decimals).split("e");
-  return `${Number(digits)}e${Number(power)}`;
+  const rounded = size.toExponential(decimals);
+  const [digits, power] = rounded.split("e");
+  return `${Number(rounded) === size ? Number(digits) : digits}e${Number(power)}`;
 }
 
 // What fits in a cell. A rounded number keeps its point, so "1.0" is near 1 and "1" is 1.
@@ -30,7 +32,9 @@ export function short(x) {
 export function precise(x) {
   return signed(x, (size) => {
     if (size >= 1e6 || (size > 0 && size < 1e-4)) return scientific(size, 2);
-    return size >= 1000 ? size.toFixed(0) : String(Number(size.toPrecision(4)));
+    if (size >= 999.95) return size.toFixed(0);
+    const rounded = Number(size.toPrecision(4));
+    return Number.isInteger(rounded) && rounded !== size ? size.toPrecision(4) : String(rounded);
   });
 }
 
@@ -42,7 +46,7 @@ export function term(x) {
 /** @param {number} count */
 export function bytes(count) {
   const unit = Math.min(3, Math.floor(Math.log10(Math.max(count, 1)) / 3));
-  return `${Number((count / 1000 ** unit).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][unit]}`;
+  return `${Number((count / 1000 ** unit).toPrecision(3))} ${[count === 1 ? "byte" : "bytes", "kB", "MB", "GB"][unit]}`;
 }
 
 // Only all is 100%, and only none is 0%.

@@ -10,6 +10,7 @@ const NO_SUM = "With ∞ or NaN about, the order of adding and multiplying matte
 export class Paths {
   /** @type {Map<number, Set<number>>} */ cells = new Map(); // on some path, by tensor
   /** @type {Set<number>} */ times = new Set();
+  /** @type {Set<string>} */ leftOut = new Set(); // the ops on the way whose routes the picture lacks
   known = new Map();
   tables = new Map();
 
@@ -23,8 +24,24 @@ export class Paths {
     const open = new Set();
     for (let /** @type {number | null} */ id = level; id !== null; id = model.trace.levels[id].parent) open.add(id);
     this.closed = model.items.filter((item) => item.kind !== "op" && item.whole && !open.has(item.level));
-    this.count = this.into(tensor, cell).count;
-    this.strongest = this.into(tensor, cell).strongest;
+    const found = this.into(tensor, cell);
+    this.count = found.count;
+    this.fromLoss = found.fromLoss;
+    this.strongest = found.strongest;
+  }
+
+  // The paths can be counted only where none of their routes is left out.
+  get intro() {
+    const { count, fromLoss, leftOut, strongest } = this;
+    if (leftOut.size) {
+      const lacking = `The routes of ${[...leftOut].join(", ")} are left out of this picture`;
+      if (count === 1 && !strongest[0].hops.length) return `${lacking}, so its paths cannot be drawn.`;
+      return `${lacking}, so a line that starts there may stand for many paths. Multiply the slopes along each.`;
+    }
+    if (!fromLoss) return "No path from the loss leads here.";
+    const paths = fromLoss === 1 ? "One path leads" : `${precise(fromLoss)} paths lead`;
+    const broken = count > fromLoss ? " from the loss, and the others break off" : "";
+    return `${paths} here${broken}. Multiply the slopes along ${count === 1 ? "it" : "each, then add the paths"}.`;
   }
 
   // The steps that use a tensor. A closed group that has routes of its own counts as one step.
@@ -53,11 +70,12 @@ export class Paths {
     this.cells.set(tensor, (this.cells.get(tensor) ?? new Set()).add(cell));
     const arrivals = model.tensors[tensor].grads.length ? this.arrivals(tensor, cell) : [];
     const paths = [];
-    let count = 0;
+    let [count, fromLoss] = [0, tensor === model.trace.loss ? 1 : 0];
     for (const route of arrivals) {
       const before = this.into(route.item.outputs[0], route.source);
       this.times.add(route.item.time[0]);
       count += before.count;
+      fromLoss += before.fromLoss;
       const times = (value) => (route.slope === 0 && route.amount === 0 ? 0 : value * route.slope);
       paths.push(
         ...before.strongest.map((path) => ({ ...path, hops: [...path.hops, route], value: times(path.value) })),
@@ -67,7 +85,7 @@ export class Paths {
     if (origin) paths.push({ tensor, cell, hops: [], ...origin, start: origin.value });
     const size = ({ value }) => (Number.isNaN(value) ? Infinity : Math.abs(value));
     paths.sort((a, b) => size(b) - size(a) || 0);
-    this.known.set(key, { count: count + (origin ? 1 : 0), strongest: paths.slice(0, PATHS_WRITTEN) });
+    this.known.set(key, { count: count + (origin ? 1 : 0), fromLoss, strongest: paths.slice(0, PATHS_WRITTEN) });
     return this.known.get(key);
   }
 
@@ -80,6 +98,7 @@ export class Paths {
     const routed = (time) =>
       this.consumers(tensor).some((item) => item.whole && item.time[0] <= time && time <= item.time[1]);
     if (unrouted && !unrouted.times.every(routed)) {
+      this.leftOut.add(unrouted.op);
       const rest = arrivals.reduce((left, route) => left - route.amount, gradient);
       return { value: rest, why: `through ${unrouted.op}, whose routes are not in the picture` };
     }
@@ -152,22 +171,18 @@ export function drawChain(node, view) {
   const others =
     rest > 0
       ? [
-          `${term(Math.abs(remainder) < 1e-5 * Math.abs(gradient) ? 0 : remainder)} from ${precise(rest)} other path${rest > 1 ? "s" : ""}`,
+          `${term(Math.abs(remainder) < 1e-5 * Math.abs(gradient) ? 0 : remainder)} from ${lit.leftOut.size ? "the other paths" : `${precise(rest)} other path${rest > 1 ? "s" : ""}`}`,
         ]
       : [];
   const sum = [...listed.map((path) => term(path.value)), ...others].join(" + ");
   const total = `∂L/∂${name} = ${sum} = ${precise(gradient)}`;
-  const intro =
-    lit.count === 1
-      ? "One path leads here. Multiply the slopes along it."
-      : `${precise(lit.count)} paths lead here. Multiply the slopes along each, then add the paths.`;
   const bent = model.items.find((item) => item.nonlinear && lit.touches(item));
   const stop = model.trace.stopped_at ?? -1;
   const unfinished = lit.consumers(selected.tensor).some((item) => item.time[0] <= stop);
   refill(
     node,
     heading(`Why ∂L/∂${name} = ${precise(gradient)}`),
-    html("p", { class: "quiet" }, selected.tensor === model.trace.loss ? "The backward pass starts here." : intro),
+    html("p", { class: "quiet" }, selected.tensor === model.trace.loss ? "The backward pass starts here." : lit.intro),
     unfinished && html("p", { class: "mark" }, "This is only part of its gradient: backward stopped with an error."),
     bent && html("p", { class: "mark" }, `The rule of ${bent.label} is not linear in g, so these paths do not add up.`),
     html(

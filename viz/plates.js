@@ -19,8 +19,6 @@ export class Plates {
   draw() {
     const { near, shown, explorer, lit } = this.view;
     const tensors = lit ? [] : shown.plates.map((id) => near.tensors[id]);
-    const focused = this.node.querySelector(":focus")?.getAttribute("data-key");
-    this.node.hidden = !tensors.length;
     refill(this.bar, tensors.length > 0 && this.tools(tensors));
     refill(
       this.row,
@@ -29,7 +27,7 @@ export class Plates {
       ),
     );
     refill(this.message, explorer.message);
-    this.focusOn(`[data-key="${focused}"]`, { preventScroll: true });
+    this.node.hidden = !tensors.length;
   }
 
   focusFirst() {
@@ -37,9 +35,9 @@ export class Plates {
     if (!this.focusOn(`[data-key="plate ${aimed}"]`)) this.focusOn(".plate > svg");
   }
 
-  focusOn(selector, options) {
+  focusOn(selector) {
     const node = /** @type {HTMLElement | null} */ (this.node.querySelector(selector));
-    node?.focus(options);
+    node?.focus();
     return node;
   }
 

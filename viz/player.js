@@ -26,7 +26,6 @@ export class Player {
   // `onChange` hears of every move, so that a widget can tell Python.
   constructor(host, css, onChange) {
     this.onChange = onChange;
-    host.setAttribute("data-lm-suppress-shortcuts", "true"); // or JupyterLab takes the keys
     this.controls = new Controls(this);
     this.spoken = html("div", { class: "spoken", "aria-live": "polite" });
     this.root = html("div", {

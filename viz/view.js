@@ -1,7 +1,7 @@
 // One trace as it is drawn: its open level, its step and its chosen cell. The panes draw from this state.
 
 import { cellAt, cellsIn } from "./cells.js";
-import { CloseUp } from "./closeup.js";
+import { CloseUp, legibleWidth } from "./closeup.js";
 import { html, refill } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { GraphPane } from "./graph.js";
@@ -19,6 +19,7 @@ export class View {
   level = 0;
   step = 0;
   tallest = 0;
+  room = Infinity; // for a close-up above its words
   /** @type {Cell | null} */ selected = null;
   /** @type {Paths | null} */ lit = null;
   /** @type {{model: Model, level: number, step: number, item: number}[]} */ outer = []; // around a definition
@@ -36,6 +37,7 @@ export class View {
     this.chain = html("div", { class: "chain" });
     this.lower = html("div", { class: "lower" }, this.closeUp.node, this.notes.node, this.chain);
     this.title = html("h2");
+    this.whatIf = html("p", { class: "what-if" });
     this.footer = html("ul", { class: "left-out" });
     const activate = () => {
       player.active = this;
@@ -53,6 +55,7 @@ export class View {
       this.graph.node,
       this.plates.node,
       this.lower,
+      this.whatIf,
       this.footer,
     );
   }
@@ -102,6 +105,7 @@ export class View {
 
   openGraph() {
     this.tallest = 0;
+    this.room = (this.node.clientWidth || Infinity) - 32;
     this.graph.open();
   }
 
@@ -221,17 +225,29 @@ export class View {
 
   useTies(rule) {
     if (this.model.ties === rule) return;
-    const hadFocus = this.notes.node.matches(":focus-within");
     this.model.useTies(rule);
     this.player.seek(this.player.step);
-    if (hadFocus)
-      [...this.notes.node.querySelectorAll("button")]
-        .find((button) => button.ariaPressed === "true")
-        ?.focus({ preventScroll: true });
+  }
+
+  // Under another tie rule than the program's, every step says so.
+  drawWhatIf() {
+    const { whatIf, recordedTies } = this.model;
+    const used = recordedTies.map((rule) => `“${rule}”`).join(" and ");
+    const own = { type: "button", class: "open", onclick: () => this.useTies(null) };
+    this.node.classList.toggle("supposing", Boolean(whatIf));
+    this.graph.flag.textContent = whatIf ? `What if ties went by “${whatIf}”` : "";
+    refill(
+      this.whatIf,
+      whatIf && [
+        html("span", {}, `What if every tie went by “${whatIf}”: not your program's gradients. It used ${used}.`),
+        html("button", own, "Back to your program"),
+      ],
+    );
   }
 
   draw(glide) {
     this.node.classList.toggle("tracing", Boolean(this.lit));
+    this.drawWhatIf();
     const lens = !this.lit && this.explorer.lens;
     this.near = lens ? this.model.through(lens, this.item) : this.model;
     this.graph.draw(glide);
@@ -253,7 +269,8 @@ export class View {
   }
 
   get heading() {
-    const step = (this.lit ? this.chain : this.notes.node).querySelector("h3")?.textContent;
+    const own = (this.lit ? this.chain : this.notes.node).querySelector("h3")?.textContent;
+    const step = [this.graph.flag.textContent, own].filter(Boolean).join(": ");
     return this.others.length ? `${this.title.textContent}: ${step}` : step;
   }
 
@@ -261,13 +278,14 @@ export class View {
   // so the page below stays put, and the close-up keeps its place while pointing changes the words.
   settle() {
     const { lower, closeUp } = this;
-    const widest = Math.max(...this.player.views.map((view) => view.stage.w), 380);
-    lower.classList.toggle("stacked", 0.57 * (this.node.clientWidth - 50) < 0.84 * widest);
+    const widest = Math.max(...this.player.views.map((view) => legibleWidth(view.stage)), 320);
+    lower.classList.toggle("stacked", 0.57 * (this.node.clientWidth - 50) < widest);
     lower.classList.toggle("wordy", !this.shown.stage);
     lower.style.minHeight = `${this.lit || !this.shown.stage ? 0 : this.tallest}px`;
     closeUp.node.style.height = "";
     this.tallest = Math.max(this.tallest, Math.min(lower.offsetHeight, 380));
     closeUp.node.style.height = closeUp.node.offsetHeight ? `${closeUp.node.offsetHeight}px` : "";
+    closeUp.scrollToFocus();
   }
 
   // The words and the close-up of an item's step. Step 0 has its level's instead.
@@ -282,7 +300,8 @@ export class View {
   }
 
   get stage() {
-    return this.shown.stage ?? NO_STAGE;
+    const stage = this.shown.stage ?? NO_STAGE;
+    return stage.narrow && this.room < legibleWidth(stage) ? stage.narrow : stage;
   }
 
   // The paths to a cell are drawn on the finished pass.

@@ -105,8 +105,9 @@ FANS = """(trace) => {
             ["forward", "backward"].flatMap((phase) => {
                 const own = near.items[item.id], { many, focus, stage } = own[phase];
                 if (!many || !focus) return [];
-                const fan = new Fan(near, own, phase, { tensor: focus[0], cell: focus[1] });
-                return [[stage.routes, fan.overlay()]];
+                const cell = { tensor: focus[0], cell: focus[1] };
+                return [stage, stage.narrow ?? []].flat()
+                    .map((each) => [each.routes, new Fan(near, own, phase, cell, each).overlay()]);
             }));
     });
 }"""

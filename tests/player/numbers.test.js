@@ -23,3 +23,8 @@ test("bytes count in thousands", () => {
 test("only all is 100%, and only none is 0%", () => {
   assert.deepEqual([0, 0.001, 0.5, 0.999, 1].map(percent), ["0%", "<1%", "50%", ">99%", "100%"]);
 });
+
+test("a rounded number does not pass for an exact one", () => {
+  assert.deepEqual([149999, 100001, 1e5].map(short), ["1.5e5", "1.0e5", "1e5"]);
+  assert.deepEqual([1.00001, 0.7 + 0.2 + 0.1, 2000001].map(precise), ["1.000", "1", "2.00e6"]);
+});

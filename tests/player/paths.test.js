@@ -49,3 +49,19 @@ test("what came by routes that the trace lacks is one more path", () => {
   ]);
   assert.match(paths.strongest[1].why, /through relu/);
 });
+
+test("paths are counted only where none of their routes is left out", () => {
+  assert.match(pathsTo(reluTimesX(), 0, 0).intro, /^2 paths lead here\./);
+  assert.match(pathsTo(reluTimesX(), 1, 0).intro, /^One path leads here\./);
+  const trace = reluTimesX();
+  Object.assign(trace.items[2], { routes: [], whole: false });
+  trace.tensors[2].unrouted = { op: "sum", times: [2] };
+  assert.match(pathsTo(trace, 2, 0).intro, /^The routes of sum are left out.* cannot be drawn/);
+  assert.match(pathsTo(trace, 1, 0).intro, /^The routes of sum are left out.* many paths/);
+});
+
+test("a path that breaks off is not one from the loss", () => {
+  const trace = reluTimesX();
+  trace.items[2].routes = [];
+  for (const tensor of [0, 2]) assert.equal(pathsTo(trace, tensor, 0).intro, "No path from the loss leads here.");
+});

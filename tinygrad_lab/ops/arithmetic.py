@@ -11,6 +11,7 @@ class Add(Elementwise):
     formula, rules = "{a} + {b}", ("g", "g")
     look = Look("{a} + {b}")
     sentence = "A sum moves one for one with each term, so both get the whole gradient."
+    each = tuple(f"A sum moves one for one with {x}, which gets the whole gradient." for x in ("{a}", "{b}"))
 
     def forward(self, a: Array, b: Array) -> Array:
         return a + b
@@ -24,7 +25,11 @@ class Sub(Elementwise):
     linear = True
     formula, rules = "{a} − {b}", ("g", "−g")
     look = Look("{a} - {b}", ordered=True)
-    sentence = "Raising {b} lowers the result, so its gradient changes sign."
+    sentence = "The first operand gets the whole gradient; the one that is subtracted gets its negative."
+    each = (
+        "The result moves one for one with {a}, which gets the whole gradient.",
+        "Raising {b} lowers the result, so its gradient changes sign.",
+    )
 
     def forward(self, a: Array, b: Array) -> Array:
         return a - b
@@ -52,6 +57,7 @@ class Mul(Elementwise):
     formula, rules = "{a} · {b}", ("g · {b}", "g · {a}")
     look = Look("{a} * {b}")
     sentence = "Each factor's gradient is scaled by the other factor."
+    each = tuple(f"The gradient is scaled by the other factor, {other}." for other in ("{b}", "{a}"))
 
     def forward(self, a: Array, b: Array) -> Array:
         return a * b
@@ -65,7 +71,11 @@ class Div(Elementwise):
     floating = True
     formula, rules = "{a} / {b}", ("g / {b}", "−g · {a} / {b}²")
     look = Look("{a} / {b}", ordered=True)
-    sentence = "The numerator's gradient is divided too; a larger denominator shrinks the result."
+    sentence = "The numerator's gradient is divided too; a denominator further from 0 shrinks the result."
+    each = (
+        "The gradient is divided by {b}, as the value was.",
+        "The further {b} is from 0, the smaller the result, and the flatter its slope.",
+    )
 
     def forward(self, a: Array, b: Array) -> Array:
         return a / b

@@ -17,6 +17,7 @@ class Attention(Fused):
     formula = "softmax({a} @ {b}ᵀ) @ {c}"
     rules = ("∂L/∂scores @ {b}", "∂L/∂scoresᵀ @ {a}", "weightsᵀ @ g")
     sentence = "∂L/∂scores = weights · (g @ {c}ᵀ − Σ g · {y}): how much more a value helps than the mean did."
+    each = (sentence, sentence, "Each value collects the gradients of the queries, by their weights for it.")
     look = Look(opens=True)
 
     def __init__(self, causal: bool) -> None:

@@ -30,6 +30,11 @@ class Conv(Fused):
     formula = "each window of {a}, times the filters {b}, summed"
     rules = ("fold({b}ᵀ @ g)", "g @ unfold({a})ᵀ", "Σ g over the batch and the positions")
     sentence = "A window met a filter; the result's gradient returns to each, scaled by the other."
+    each = (
+        "A cell of {a} collects a gradient from each of its windows, scaled by the weight that it met.",
+        "Each weight collects a gradient from every window, scaled by the cell of {a} that it met.",
+        "{c} was added at every position, so it gets the sum of their gradients.",
+    )
     look = Look(products=True)
 
     def __init__(

@@ -14,6 +14,10 @@ class BinaryCrossEntropy(Elementwise):
     formula = "−{b} · log({a}) − (1 − {b}) · log(1 − {a})"
     rules = ("g · ({a} − {b}) / ({a} · (1 − {a}))", "g · log((1 − {a}) / {a})")
     sentence = "The surer a wrong answer is, the steeper the loss."
+    each = (
+        sentence,
+        "The loss is linear in the target, with the log of the odds against as its slope.",
+    )
 
     def forward(self, p: Array, target: Array) -> Array:
         log_p, log_q = (xp(p).maximum(log, -100) for log in (xp(p).log(p), xp(p).log1p(-p)))

@@ -27,6 +27,11 @@ class Linear(Fused):
     sentence = (
         "Each output is a row of {a} times a row of {b}; its gradient returns to each, scaled by the other."
     )
+    each = (
+        "A row of {a} collects its outputs' gradients, scaled by the weights that it met.",
+        "Each weight collects its output's gradients, scaled by the cells of {a} that it met.",
+        "{c} was added to every row, so it gets the sum of their gradients.",
+    )
     look = Look(products=True)
 
     def __init__(self, bias: bool = True) -> None:
@@ -107,6 +112,11 @@ class LayerNorm(Fused):
     formula = "standardize({a}) · {b} + {c}"
     rules = ("g · {b}, back through standardize", "Σ g · standardize({a})", "Σ g")
     sentence = "Shifting or scaling a whole group of {a} changes nothing, so those parts are taken out."
+    each = (
+        sentence,
+        "{b} scaled every group, so it collects their gradients, each times the standardized cell.",
+        "{c} shifted every group, so it gets the sum of their gradients.",
+    )
     look = Look(opens=True)
 
     def __init__(self, axes: Shape, eps: float) -> None:

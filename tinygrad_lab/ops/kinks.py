@@ -19,6 +19,10 @@ class Gate(Elementwise):
     promoted = slice(0, 1)
     formula, rules = "{a} where {b} ≠ 0, else 0", ("g · [{b} ≠ 0]", "0")
     sentence = "The gradient passes through the same cells as the value did."
+    each = (
+        sentence,
+        "A switch is on or off, so it has no slope.",
+    )
 
     def forward(self, x: Array, switch: Array) -> Array:
         return xp(x).where(switch != 0, x, 0)
@@ -63,6 +67,7 @@ class Relu(Elementwise):
         self.slope_at_zero = current().relu
         if self.slope_at_zero:  # the result cannot tell 0 from a negative input
             self.reads, self.rules = ((0,),), ("g · [{x} ≥ 0]",)
+            self.sentence = "Negative cells are flat, and stop their gradient; the others pass it on."
 
     def forward(self, x: Array) -> Array:
         return xp(x).maximum(x, 0)
@@ -102,6 +107,7 @@ class Clamp(Elementwise):
     sentence = (
         "A held cell no longer follows {a}. At the bound itself the slope is taken as {slope_at_bound}."
     )
+    each = (sentence, "A held cell follows the bound, so {b} gets the gradients of the cells that it holds.")
 
     def __init__(self, upper: bool) -> None:
         self.upper, self.limit = upper, "at most" if upper else "at least"

@@ -31,6 +31,10 @@ class Matmul(Op):
     formula, rules = "{a} @ {b}", ("g @ {b}ᵀ", "{a}ᵀ @ g")
     look = Look("{a} @ {b}", products=True, crossing=True)
     sentence = "A row of {a} met a column of {b}; the gradient returns to each, scaled by the other."
+    each = (
+        "A row of {a} collects its results' gradients, each scaled by the column of {b} that it met.",
+        "A column of {b} collects its results' gradients, each scaled by the row of {a} that it met.",
+    )
 
     def infer_shape(self, a: Shape, b: Shape) -> Shape:
         if not a or not b:

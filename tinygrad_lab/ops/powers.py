@@ -14,17 +14,18 @@ class Power(Elementwise):
 
     name = "pow"
     reads = ((0,),)
-    formula, rules = "{x}^{exponent}", ("g · {exponent} · {x}^({exponent} − 1)",)
+    formula, rules = "{x}^{n}", ("g · {n} · {x}^({n} − 1)",)
     sentence = "The power rule: the exponent comes down as a factor, and drops by one."
+    look = Look("{x} ** {n}")
 
     def __init__(self, exponent: float) -> None:
         self.exponent = exponent
         self.floating = isinstance(exponent, float)
 
     @property
-    def look(self) -> Look:  # type: ignore[override]
-        exponent = f"{self.exponent:.4g}".replace("-", "−")
-        return Look("{x} ** " + (f"({exponent})" if self.exponent < 0 else exponent))
+    def n(self) -> str:
+        """The exponent, as pictures write it."""
+        return f"(−{-self.exponent:.7g})" if self.exponent < 0 else f"{self.exponent:.7g}"
 
     def forward(self, x: Array) -> Array:
         return x**self.exponent
@@ -43,6 +44,10 @@ class Pow(Elementwise):
     formula, rules = "{a}^{b}", ("g · {b} · {a}^({b} − 1)", "g · {y} · log({a})")
     look = Look("{a} ** {b}", ordered=True)
     sentence = "The base follows the power rule; the exponent's slope is the result times log(base)."
+    each = (
+        "The power rule: the exponent comes down as a factor, and drops by one.",
+        "The slope in the exponent is the result times the logarithm of the base.",
+    )
 
     def forward(self, a: Array, b: Array) -> Array:
         if a.dtype.kind == "f":

@@ -92,6 +92,10 @@ class Overwrite(Write):
     sentence = (
         "An overwritten cell never reached the result: its gradient goes to the value that replaced it."
     )
+    each = (
+        "An overwritten cell never reached the result, so it gets 0. The others keep their gradients.",
+        "Each new cell gets the gradient of the place where it landed.",
+    )
 
     def write(self, array: Array, new: Array, *indices: Array) -> None:
         view, key = self.place(array, indices)
@@ -126,6 +130,10 @@ class AddInto(Write):
     formula, rules = "{a}, with {b} added in", ("g", "g, from where it was added")
     sentence = (
         "Adding leaves the old cells their whole gradient, and each new one gets a copy of its place's."
+    )
+    each = (
+        "Adding leaves the old cells their whole gradient.",
+        "Each new cell gets a copy of the gradient at the place where it was added.",
     )
 
     def write(self, array: Array, new: Array, *indices: Array) -> None:

@@ -34,8 +34,10 @@ def _digits(size: float, count: int) -> Any:
 
 
 def _scientific(size: float, count: int) -> str:
-    digits, power = f"{_digits(size, count):e}".split("e")
-    return f"{float(digits):g}e{int(power)}"
+    """Only an exact number loses its zeros: 100,001 is 1.0e5."""
+    rounded = _digits(size, count)
+    digits, power = f"{rounded:e}".split("e")
+    return f"{float(digits):g}e{int(power)}" if float(rounded) == size else f"{digits}e{int(power)}"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -53,12 +55,36 @@ def short(x: float | str) -> str:
 
 
 def precise(x: float | str) -> str:
+    """For a sentence or a sum. Here too "1.000" is near 1, and "1" is 1."""
+
     def spell(size: float) -> str:
         if size >= 1e6 or 0 < size < 1e-4:
             return _scientific(size, 3)
-        return str(int(size + 0.5)) if size >= 1000 else f"{float(_digits(size, 4)):g}"
+        if size >= 999.95:
+            return str(int(size + 0.5))
+        rounded = _digits(size, 4)
+        return f"{rounded:f}" if float(rounded).is_integer() and rounded != size else f"{float(rounded):g}"
 
     return _signed(x, spell)
+
+
+def rough(x: float) -> str:
+    """Two digits, for a size that varies from step to step."""
+    return precise(float(f"{x:.2g}")) if 1e-3 <= abs(x) < 1e5 else short(x)
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    """Only all is 100%, and only none is 0%."""
+    unit = 10.0**-decimals
+    rounded = round(math.floor(100 * share / unit + 0.5) * unit, decimals)
+    if 0 < share < 1 and rounded in (0, 100):
+        return f">{100 - unit:g}%" if rounded else f"<{unit:g}%"
+    return f"{rounded:g}%"
+
+
+def spelled(array: np.ndarray) -> str:
+    """A lone number, or a truth value."""
+    return str(array.item()) if array.dtype.kind == "b" else precise(array.item())
 
 
 def term(x: float) -> str:
@@ -67,8 +93,10 @@ def term(x: float) -> str:
 
 
 def in_bytes(count: int) -> str:
-    unit = min(3, int(math.log10(max(count, 1)) // 3))
-    return f"{float(f'{count / 1000**unit:.3g}'):g} {('bytes', 'kB', 'MB', 'GB')[unit]}"
+    if count < 1000:
+        return counted(count, "byte")
+    unit = min(3, int(math.log10(count) // 3))
+    return f"{float(_digits(count / 1000**unit, 3)):g} {('kB', 'MB', 'GB')[unit - 1]}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -84,8 +112,9 @@ def listed(words: Iterable[str], most: int = 4) -> str:
 
 
 def bracketed(name: str) -> str:
-    """Brackets for an expression such as "a + b", but not for a call such as "f(a, b)"."""
-    return f"({name})" if " " in name and not re.fullmatch(r"[\w.]+(\([^()]*\)|\[[^][]*\])", name) else name
+    """Brackets for an expression such as "a + b" or "−a", but not for a call such as "f(a, b)"."""
+    is_call = re.fullmatch(r"[\w.]+(\([^()]*\)|\[[^][]*\])", name)
+    return f"({name})" if (" " in name or name.startswith("−")) and not is_call else name
 
 
 def unravel(cell: int, shape: Sequence[int]) -> Index:

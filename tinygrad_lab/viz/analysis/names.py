@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...modes import Scope
-from .._numbers import bracketed, precise
+from .._numbers import bracketed, spelled
 from ..sources.program import Program, Step, Value
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -117,7 +117,7 @@ def _make_up_names(program: Program, paths: dict[int, str]) -> None:
         elif value.original is not None and value.original.name:
             value.name = f"{bracketed(value.original.name)}.detach()"
         elif not value.needs_grad and not value.shape and value.array is not None:
-            value.name, value.role = precise(float(value.array)), "number"
+            value.name, value.role = spelled(value.array), "number"
         else:
             stem = "leaf" if value.needs_grad else {"b": "mask", "f": "const"}.get(value.dtype.kind, "index")
             value.name = numbered("detached" if value.is_detached else stem)

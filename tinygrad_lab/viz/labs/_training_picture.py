@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import contourpy
 import numpy as np
 
-from .._numbers import clipped, counted, precise, text_width
-from ..training.picture import power, rounded
+from .._numbers import clipped, counted, precise, rough, text_width
+from ..training.picture import power
 from ._flags import Reading
 from ._markup import div, titled
 from ._plots import ALARM, GRAD, QUIET, TEXT, VALUE, WIRE, fill, rect, scaled, stroke, svg, text, through
@@ -143,7 +143,7 @@ def _bars(readings: list[Reading], width: int, least_height: int) -> str:
                     0.8,
                 )
             )
-        parts.append(text(right + 48, y, "–" if norm is None else rounded(norm), "end", TEXT))
+        parts.append(text(right + 48, y, "–" if norm is None else rough(norm), "end", TEXT))
         parts.append(text(right + 56, y, note, "start", ALARM if reading.flag else QUIET, bool(reading.flag)))
     said = "; ".join(
         f"{r.name}: {'none' if r.norm is None else precise(r.norm)} {n}" for r, n in zip(shown, notes)

@@ -7,8 +7,8 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 
+from .._numbers import percent
 from ..trace import scene
-from ..trace.plates import percent
 from ..trace.schema import Scene, Shown, Tensor, Trace
 from ..trace.steps import Moment, marks_at, marks_on, moments, through_lens
 from .brush import Brush, badge, element, escaped, moved

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -154,7 +155,9 @@ class Step:
         return all(array is not None for array in self.known)
 
     def fill(self, text: str, names: list[str] | None = None) -> str:
-        return self.op.fill(text, names or [value.name for value in self.inputs], self.output.name)
+        """A name that has its own brackets needs no more as an argument: exp(a + b)."""
+        filled = self.op.fill(text, names or [value.name for value in self.inputs], self.output.name)
+        return re.sub(r"\((\([^(),]*\))\)", r"\1", filled)
 
 
 class Program(ABC):

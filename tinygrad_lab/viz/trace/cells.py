@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._numbers import encode, precise, short, text_width
+from .._numbers import encode, percent, precise, short, text_width
 from ..analysis.lens import Window
 from .schema import Layer
 
@@ -41,7 +41,7 @@ def statistics(array: np.ndarray) -> list[str]:
     if finite is not array:
         return [spread, f"{array.size - finite.size:,} NaN or ∞"]
     zeros = 1 - np.count_nonzero(array != 0) / array.size
-    share = f", {math.floor(100 * zeros)}% zero" if zeros >= 0.01 else ""
+    share = f", {percent(zeros)} zero" if zeros >= 0.01 else ""
     return [spread, f"{short(low)} to {short(high)}{share}"]
 
 

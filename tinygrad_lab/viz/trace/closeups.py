@@ -12,7 +12,7 @@ from . import panels
 from .drawn import Drawn
 from .levels import operands_shown, results_shown
 from .overlays import Painter, Tag
-from .schema import CloseUp, RouteTable, Shown, Tensor
+from .schema import CloseUp, RouteTable, Shown, Stage, Tensor
 from .words import Narration
 
 
@@ -70,17 +70,38 @@ def close_up(
         stage = panels.crossing_stage(tops[0], bottoms[0], bottoms[1], backward)
     lines = links if plain else [link for link in links if not (link.reason or "").startswith("lost a m")]
     side["many"] = bool(stage) or len(lines) > (4 if look.coupled else 16 if rows else 6)
+    is_tagged = any(tag.text for tag in tags)
     if stage is None:
         moves = {link.source - link.target for link in links}
         offset = min(moves) if plain and rows and len(moves) == len(bottoms) == 1 else None
-        stage = panels.stage(tops, bottoms, backward, any(tag.text for tag in tags), bool(routed), offset)
-    painter = Painter(drawn.tensors, tops[0]["id"], stage, backward)
-    stage["routes"], stage["tags"] = painter.routes(tables, side), painter.tags(tags)
+        stage = panels.stage(tops, bottoms, backward, is_tagged, bool(routed), offset)
+    for each in _with_narrow(stage, tops, bottoms, backward, is_tagged, bool(routed)):
+        painter = Painter(drawn.tensors, tops[0]["id"], each, backward)
+        each["routes"], each["tags"] = painter.routes(tables, side), painter.tags(tags)
     return {**side, "stage": stage}
+
+
+def _with_narrow(
+    stage: Stage,
+    tops: Sequence[Tensor],
+    bottoms: Sequence[Tensor],
+    backward: bool,
+    tagged: bool,
+    routed: bool,
+) -> list[Stage]:
+    """Give a wide stage with numbers a narrow twin, so that they need not shrink. Returns them both."""
+    if stage["w"] > panels.SNUG + 10 and any(panel["font"] for panel in stage["panels"]):
+        narrow = panels.stage(tops, bottoms, backward, tagged, routed, snug=True)
+        if narrow["w"] < 0.9 * stage["w"]:
+            stage["narrow"] = narrow
+            return [stage, narrow]
+    return [stage]
 
 
 def inputs_side(tensors: Sequence[Tensor]) -> Shown:
     stage = None if any(map(_lacks_numbers, tensors)) else panels.stage([], tensors, False, False, False)
+    if stage:
+        _with_narrow(stage, [], tensors, False, False, False)
     return {"plates": plates_of(tensors), "stage": stage}
 
 

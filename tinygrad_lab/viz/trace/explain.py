@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._errors import NotKnown, TooLargeError
-from .._numbers import Index, bracketed, cell_name, counted, precise, term
+from .._numbers import Index, bracketed, cell_name, counted, listed, percent, precise, term
 from ..analysis.cause import ROUND_OFF, advice
 from .drawn import Drawn
 from .flow import NOT_SAVED, Arrival, Flow, LiveFlow, Route
-from .plates import percent
 
 _CAUSE_CELLS = 30_000_000
 LINES = 6  # arrivals written out
@@ -43,14 +42,14 @@ def _cause_lines(shares: dict[str, float], size: int, dead_units: dict[str, tupl
     count = round(sum(shares.values()) * size)
     lines, said = [f"In {count:,} of its {size:,} cells it is lost or spoilt:"], {""}
     for words, share in list(shares.items())[:CAUSES]:
-        lines.append(f"  {100 * share:.3g}%: {words}.")
+        lines.append(f"  {percent(share, 1 + (share < 0.1))}: {words}.")
         if words in dead_units:
             lines[-1] += " Units that are off for every sample: {:,} of {:,}.".format(*dead_units[words])
         if advice(words) not in said:
             said.add(advice(words))
             lines.append(f"    {advice(words)}")
     if rest := list(shares.values())[CAUSES:]:
-        lines.append(f"  {100 * sum(rest):.3g}%: {counted(len(rest), 'rarer cause')}.")
+        lines.append(f"  {percent(sum(rest), 2)}: {counted(len(rest), 'rarer cause')}.")
     return lines
 
 
@@ -127,6 +126,7 @@ def _known_arrivals(flow: Flow, tensor: Any, index: Index) -> list[Arrival]:
 
 def _chain_rule(flow: Flow, tensor: Any, index: Index, gradient: float) -> list[str]:
     known: dict[tuple[Any, Index], tuple[int, list[_Path]]] = {}
+    partway: list[str] = []  # the cells where the search stopped, although gradient came to them
 
     def into(here: Any, cell: Index, depth: int) -> tuple[int, list[_Path]]:
         """How many paths lead here, and the strongest few. Long ones start at a known gradient."""
@@ -149,11 +149,15 @@ def _chain_rule(flow: Flow, tensor: Any, index: Index, gradient: float) -> list[
                 start = flow.gradient(here, cell)
                 start = math.nan if isinstance(start, str) else start
                 count, paths = 1, [_Path(start, start, (name,), ())]
+                if here != flow.loss and (start != 0 or not near):
+                    partway.append(name)
             known[here, cell] = count, sorted(paths, key=lambda path: -_size(path.value))[:PATHS]
         return known[here, cell]
 
     count, paths = into(tensor, index, 0)
     lines = [f"The chain rule, along {'its one path' if count == 1 else f'each of {count:,} paths'}:"]
+    if partway:
+        lines = [f"The chain rule, from where the search stopped. More paths may meet at {listed(partway)}:"]
     for path in paths:
         product = " × ".join(map(term, (path.start, *path.slopes)))
         lines.append(f"  {' → '.join(path.cells)}: {product} = {precise(path.value)}")

@@ -23,7 +23,7 @@ def title(part: Part) -> str:
 
 
 def crumb(part: Part) -> str:
-    return f"{title(part)} {part.path}".strip()
+    return f"{title(part)} {clipped(part.path, 26)}".strip()
 
 
 def detail(part: Part, opens: bool) -> str:

@@ -12,6 +12,7 @@ from .schema import Grid, Panel, PartName, Shape, Slot, Stage, Tensor
 FEW_CELLS = 48  # a tensor with more also has tiles, for where its cells would be too small
 ROW_CELLS = 12  # a vector longer than this wraps
 NARROW, WIDE, TALL = 450, 700, 420  # a close-up beside its words, or above them
+SNUG = 400  # and in a player that is too narrow for either
 
 
 class Look(NamedTuple):
@@ -21,6 +22,7 @@ class Look(NamedTuple):
     least: int  # cell width
     height: int
     stacked: bool  # a matrix's values and gradients: one above the other, or side by side
+    upright: bool = False  # is the result's stacked too?
 
 
 def grid_of(shape: Sequence[int]) -> Grid:
@@ -86,7 +88,7 @@ class _Block:
         if is_row(tensor) and look.font:
             self._row(tensor, name, parts, look, above, tagged)
             return
-        across = above or not look.stacked
+        across = (above and not look.upright) or not look.stacked
         above = above or not tensor["grid"]  # a tile has its statistics below
         x = y = 0
         for part in sorted(parts, reverse=True) if across else parts:
@@ -174,10 +176,12 @@ def stage(
     tagged: bool,
     routed: bool,
     offset: int | None = None,
+    snug: bool = False,
 ) -> Stage:
     """A step's close-up: results above, operands below, and room between them for the routes.
 
     If every route moves its cell by the same `offset`, the operand moves with them, so they run straight.
+    A `snug` stage takes whatever height it needs to be narrow.
     """
 
     is_lens = any(tensor["window"] for tensor in (*outputs, *inputs))
@@ -195,7 +199,7 @@ def stage(
             return _Block(tensor, parts if above else parts[::-1], look, above, tagged, beside)
 
         tops, bottoms = [block(t, True) for t in outputs], [block(t, False) for t in inputs]
-        rows = [tops, *_wrap(bottoms, WIDE + 140 * is_lens if outputs else NARROW + 40)]
+        rows = [tops, *_wrap(bottoms, SNUG if snug else WIDE + 140 * is_lens if outputs else NARROW + 40)]
         width = max(300, *(_row_width(row) for row in rows))
         y = 2
         for row in filter(None, rows):
@@ -215,6 +219,9 @@ def stage(
         return _Draft(width, y - 12, panels, labels, links, len(rows) - 1)
 
     def best() -> _Draft:
+        if snug:
+            beside, stacked = (arrange(Look(12, 26, 22, True, stacks)) for stacks in (False, True))
+            return beside if beside.w <= max(SNUG, stacked.w) else stacked
         for look, width in _looks():
             if is_lens and not look.font:  # a lens is for numbers, whatever room they take
                 return arrange(Look(12, 26, 22, True))

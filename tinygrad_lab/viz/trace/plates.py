@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._numbers import clipped, short, text_width, unravel
+from .._numbers import clipped, percent, short, text_width, unravel
 from ..analysis.lens import Window
 from . import scene
 from .scene import Area
@@ -102,12 +102,6 @@ def frame(tensor: Tensor, window: Window, tiles: Arrangement, panel: Panel) -> F
     (x, w), (y, h) = span(tiles.columns, panel["w"]), span(tiles.rows, panel["h"])
     (sample, tile), outline = tiles.place_of(corner), scene.rect(Area(x, y, w, h), "lens", 1.5)
     return Frame(plane=[tiles.rows, tiles.columns], sample=sample, tile=tile, corner=corner, outline=outline)
-
-
-def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
-    rounded = round(100 * share)
-    return "<1%" if 0 < share < 0.005 else ">99%" if share < 1 and rounded == 100 else f"{rounded}%"
 
 
 def summary(array: np.ndarray, part: PartName, masked: np.ndarray | None, units: int | None) -> Layer:

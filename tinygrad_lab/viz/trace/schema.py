@@ -91,6 +91,7 @@ class Stage(Scene):
     crossing: bool  # as matmul is taught: a result stands where its row meets its column
     routes: Overlay  # all of them or, if they are many, those of the cell in focus
     tags: Overlay
+    narrow: NotRequired["Stage"]  # of a wide one: the same in more rows, for a narrow player
 
 
 # Tensors

@@ -1,6 +1,7 @@
 """What the player says about one step: sentences about these very numbers, and tags on single cells."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...core.op import Op
 from ...tensors.pictures import PICTURE_CELLS
-from .._numbers import bracketed, cell_name, listed, precise, short, term, unravel
+from .._numbers import bracketed, cell_name, clipped, listed, precise, short, spelled, term, unravel
 from ..analysis.backward import Backward
 from ..analysis.probe import Link
 from ..sources.program import Step, Value
@@ -91,6 +92,14 @@ class Narration(NamedTuple):
     focus: tuple[Value, int] | None = None
 
 
+def _operand_names(step: Step) -> list[str]:
+    """As short as still tells them apart."""
+    full = [value.name for value in step.inputs]
+    brief = [v.name.rpartition(".")[2] if v.role == "parameter" else v.name for v in step.inputs]
+    choices = ([clipped(name, 24) for name in brief], brief, full)
+    return next([*map(bracketed, names)] for names in choices if len(set(names)) >= len(set(full)))
+
+
 class Narrator:
     def __init__(self, findings: Findings, backward: Backward) -> None:
         self.step, self.op, self.sent, self.links, self.whole, self.nonlinear = findings
@@ -98,11 +107,7 @@ class Narrator:
         self.grad = backward.gradient(step.output)
         is_small = all(value.size <= PICTURE_CELLS for value in step.inputs)  # a large one has its causes
         self.tied = tied_cells(step, self.op) if self.sent and (is_small or self.links) else {}
-        self.names = [bracketed(value.name) for value in step.inputs]
-        brief = [
-            v.name.rpartition(".")[2] if v.role == "parameter" else n for v, n in zip(step.inputs, self.names)
-        ]
-        self.names = brief if len(set(brief)) == len(set(self.names)) else self.names
+        self.names = _operand_names(step)
         self.arrivals: dict[tuple[Value, int], list[Link]] = defaultdict(list)
         for link in self.links:
             if link.operand in self.sent:
@@ -141,9 +146,10 @@ class Narrator:
             and all(value.size == 1 for value in step.inputs)
             and step.complete
         ):
-            numbers = [term(float(array.item())) for array in step.arrays[:-1] if array is not None]
+            numbers = [bracketed(spelled(array)) for array in step.arrays[:-1] if array is not None]
             working = step.fill(self.op.formula, numbers) or output.name
-            text = [f"With these numbers: {working} = {precise(output.array.item())}."]
+            joint = "gives" if re.search("[a-z] [^Σ]", working) else "="  # not "3, but at most 2 = 2"
+            text = [f"With these numbers: {working} {joint} {spelled(output.array)}."]
         text += [
             f"{value.name} is broadcast: each of its cells is used {output.size // value.size} times."
             for value in self._broadcast()
@@ -201,8 +207,8 @@ class Narrator:
             name: [step.fill(rule, self.names) for other, rule in rules if other == name]
             for name, _ in rules[:4]
         }
-        formulas = [f"∂L/∂{name} = {' + '.join(terms)}" for name, terms in sums.items()]
-        text = [step.fill(self.op.sentence, self.names), *self._observations()]
+        formulas = [f"∂L/∂{name} = {' + '.join(terms).replace('+ −', '− ')}" for name, terms in sums.items()]
+        text = [*self._idea(), *self._observations()]
         tags = [*self._tie_tags(), *self._sum_tags()]
         for _, pairs in itertools.groupby(enumerate(self.dropped), lambda pair: pair[1] - pair[0]):
             run = [cell for _, cell in pairs]  # neighbours share one label
@@ -217,6 +223,21 @@ class Narrator:
             formulas=formulas, text=" ".join(filter(None, text)), check=self._check(), working=working
         )
         return Narration(told, tags, focus)
+
+    def _idea(self) -> Iterable[str]:
+        """The op's own words, about only those operands that get a gradient."""
+        step, op, wanted = self.step, self.op, self.step.wanted
+        constants = [i for i, reads in enumerate(op.reads) if reads is not None and i not in wanted]
+        if constants and max(wanted) < len(op.each):
+            yield from dict.fromkeys(step.fill(op.each[i], self.names) for i in wanted)
+        else:
+            yield step.fill(op.sentence, self.names)
+            if constants and op.sentence:
+                asked = list(dict.fromkeys(self.names[i] for i in wanted))
+                yield f"Here only {listed(asked)} {'need' if asked[1:] else 'needs'} a gradient."
+        for value in dict.fromkeys(step.inputs[i] for i in wanted):
+            if (uses := step.inputs.count(value)) > 1:
+                yield f"{value.name} is used {uses} times here, and gets the sum."
 
     def _observations(self) -> Iterable[str]:
         step = self.step
@@ -274,9 +295,9 @@ class Narrator:
         if not value.shape:
             return "This is a tie"
         places = (unravel(cell, value.shape) for cell in cells[:200])
-        spelled = listed(str(index[0]) if len(index) == 1 else cell_name("", index) for index in places)
-        spelled = spelled if len(cells) <= 200 else f"{len(cells):,} in all"
-        return f"Position {spelled} is a tie" if len(cells) == 1 else f"Positions {spelled} are ties"
+        written = listed(str(index[0]) if len(index) == 1 else cell_name("", index) for index in places)
+        written = written if len(cells) <= 200 else f"{len(cells):,} in all"
+        return f"Position {written} is a tie" if len(cells) == 1 else f"Positions {written} are ties"
 
     def _tie_tags(self) -> list[Remark]:
         return [

@@ -13,7 +13,7 @@ from html import escape
 import numpy as np
 
 from ..._paths import data_dir
-from .._numbers import clipped, precise, short
+from .._numbers import clipped, percent, precise, rough
 from .findings import Finding
 from .history import History
 
@@ -195,13 +195,9 @@ def _loss(history: History, count: int, over: str, axis: str, is_wide: bool) -> 
     names = "".join(_label(words, y / 100) for words, y in places.items())
     plot = _image("svg+xml", drawing.encode(), description) + over
     is_known = known[-1] and math.isfinite(history.latest_loss)
-    latest = _label(rounded(history.latest_loss), ys[-1, 0] / 100) if is_known else ""
+    latest = _label(rough(history.latest_loss), ys[-1, 0] / 100) if is_known else ""
     key = "<span>log scale</span>" * is_log
     return _panel("Loss", key, names, plot, latest, axis, 100, "tl-w-loss" + " tl-w-wide" * is_wide)
-
-
-def rounded(x: float) -> str:
-    return (precise if 1e-3 <= abs(x) < 1e5 else short)(float(f"{x:.2g}"))
 
 
 def _held(values: np.ndarray) -> np.ndarray:
@@ -240,7 +236,7 @@ def _map(
     for k in _labelled(layers, flagged, math.ceil(_LINE / pitch)):
         place, value = (k + 0.5) / len(rows), newest.get(layers[k], math.nan)
         names += _label(clipped(labels[layers[k]], 24), place, "tl-w-bad" * (layers[k] in flagged))
-        latest += _label("–" if math.isnan(value) else rounded(value) if is_log else f"{value:.0%}", place)
+        latest += _label("–" if math.isnan(value) else rough(value) if is_log else percent(value), place)
     plot = _image("png", _png(levels, colour), f"{title}, for each layer over time") + over
     return _panel(title, key, names, plot, latest, axis, pitch * len(rows), "tl-w-map")
 

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from .._numbers import precise, short
+from .._numbers import percent, precise, rough
 from .readings import SMALL_BATCH, Step
 from .vitals import SETTLING, SMALL_STEP, Vitals
 
@@ -31,10 +31,6 @@ class Symptom(NamedTuple):
 
 Began = Mapping[str, Step]
 Symptoms = Iterator[Symptom]
-
-
-def _rough(x: float) -> str:
-    return (precise if abs(x) < 1e5 else short)(float(f"{x:.2g}"))
 
 
 def not_finite(step: Step, vitals: Vitals, began: Began) -> Symptoms:
@@ -63,17 +59,17 @@ def diverging(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         rise /= 300
     wait = 2 if vitals.is_noisy else 1
     if rise > 2:
-        fact = f"The loss rose to {_rough(loss)}, from {_rough(best if best < start else start)}."
+        fact = f"The loss rose to {rough(loss)}, from {rough(best if best < start else start)}."
         patience = 1 if rise > 100 * wait**3 else 3 * wait if rise > 20 else 10 * wait
         yield Symptom("", fact, patience, rise > 20 * wait**3)
     elif rise < -10 and max(step.norms.values(), default=0) > 10 * vitals.first_gradient:
         # On the way down to a minimum the slope eases. If it steepens, there is none.
-        fact = f"The loss fell to {_rough(loss)}, from {_rough(vitals.first_losses[0])}, ever faster."
+        fact = f"The loss fell to {rough(loss)}, from {rough(vitals.first_losses[0])}, ever faster."
         advice = "It seems to have no lower bound. Check its sign, and that nll_loss gets log-probabilities."
         yield Symptom("", fact, 10 * wait, rise < -1000, advice)
     elif not vitals.is_signed and loss > max(4 * best, scale / 2 if loss < 100 * best else scale / 20):
         yield Symptom(
-            "", f"The loss had come down to {_rough(best)}, but is back at {_rough(loss)}.", 20 * wait
+            "", f"The loss had come down to {rough(best)}, but is back at {rough(loss)}.", 20 * wait
         )
 
 
@@ -107,15 +103,15 @@ def _swollen(step: Step) -> dict[str, float]:
 def _root_of_explosion(step: Step, largest: float, sizes: dict[str, float]) -> tuple[str, str]:
     """A layer that swells the activations all by itself, or else the one with the largest gradient."""
     layer = next(layer for layer, norm in step.norms.items() if norm == largest)
-    norm = _rough(largest * step.clipping) + " before clipping" * (step.clipping > 1)
+    norm = rough(largest * step.clipping) + " before clipping" * (step.clipping > 1)
     fact = f"The gradient of {{layer}} has norm {norm}."
     if not sizes:
         return layer, fact
     jumps = {name: after / before for (name, after), before in zip(sizes.items(), [1, *sizes.values()])}
     worst = max(jumps, key=jumps.__getitem__)
     if jumps[worst] ** 2 < max(sizes.values()):
-        return layer, f"{fact} The activations grow from layer to layer, to {_rough(max(sizes.values()))}."
-    swelling = f"{{layer}} makes the activations {_rough(jumps[worst])} times larger"
+        return layer, f"{fact} The activations grow from layer to layer, to {rough(max(sizes.values()))}."
+    swelling = f"{{layer}} makes the activations {rough(jumps[worst])} times larger"
     return worst, f"{swelling}, and gradient norms reach {norm}."
 
 
@@ -135,7 +131,7 @@ def vanishing(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         is_extreme = share < VANISHING / 50 and not vitals.began_at_zero
         if earlier and not is_extreme and norms[layer] > 4 * earlier.norms[layer]:
             return  # it is recovering, as after a last layer that began near 0
-        fact = f"The gradient of {{layer}} is {_rough(share)} of the largest layer's."
+        fact = f"The gradient of {{layer}} is {rough(share)} of the largest layer's."
         is_plain = is_extreme or (share < VANISHING / 3 and step.number >= 5)
         yield Symptom(layer, fact, (1 if step.number == 1 else 3) if is_extreme else 12, is_plain)
 
@@ -146,8 +142,8 @@ def _fading(step: Step, vitals: Vitals, order: list[str]) -> Symptoms:
     is_tiny = 0 < largest < VANISHING / 10 * abs(step.loss or 0) and not vitals.is_thriving
     if is_tiny and len(sizes) > 2 and sizes[-2] < 10 * VANISHING * sizes[0]:
         fact = (
-            f"The activations shrink from {_rough(sizes[0])} after {{layer}} to {_rough(sizes[-1])} at the "
-            f"output, and no layer's gradient norm is over {_rough(largest)}."
+            f"The activations shrink from {rough(sizes[0])} after {{layer}} to {rough(sizes[-1])} at the "
+            f"output, and no layer's gradient norm is over {rough(largest)}."
         )
         advice = "Start with larger weights, as Kaiming or Xavier initialization gives."
         yield from (Symptom(layer, fact, 12, step.number > 2, advice) for layer in order[:1])
@@ -189,7 +185,7 @@ def dead(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         if is_idle or (share >= 0.5 and flat.rows >= SMALL_BATCH and (is_sunk or is_sudden)):
             is_sure = vitals.silences[layer].share >= 0.95 * min(share, chance)
             is_sure |= share == 1 and not vitals.is_noisy  # a few examples may be all that there are
-            fact = f"{share:.0%} of the units after {{layer}} are dead: no example makes them fire."
+            fact = f"{percent(share)} of the units after {{layer}} are dead: no example makes them fire."
             patience = math.inf if not is_sure else 5 if is_abrupt or share >= 0.95 else LONG
             yield Symptom(layer, fact, patience, is_sure and share >= 0.95)
 
@@ -210,7 +206,7 @@ def saturated(step: Step, vitals: Vitals, began: Began) -> Symptoms:
         # A confident answer is flat too, so at the output it is a fault only while the answer is wrong.
         is_news = not flat.is_output and is_abrupt and (has_leapt or layer in began)
         if flat.cells >= 0.5 and (is_stuck or is_news):
-            fact = f"{flat.cells:.0%} of the activations after {{layer}} are saturated."
+            fact = f"{percent(flat.cells)} of the activations after {{layer}} are saturated."
             yield Symptom(layer, fact, 4 if is_abrupt or flat.cells >= 0.9 else LONG, flat.cells >= 0.7)
 
 
@@ -237,7 +233,7 @@ def steps_too_large(step: Step, vitals: Vitals, began: Began) -> Symptoms:
             and move > LARGE_STEP / 4 * max(step.weights[layer], SMALL_WEIGHT)
         )
         if math.isfinite(ratio) and (ratio > LARGE_STEP or is_jumpy):
-            share = f"{ratio:.0%} of" if ratio < 1 else f"{_rough(ratio)} times"
+            share = f"{percent(ratio)} of" if ratio < 1 else f"{rough(ratio)} times"
             fact = f"One update moves {{layer}} by {share} the size of its weights."
             patience = (
                 1 if ratio > 10 else 5 if ratio > 2 * LARGE_STEP else 10 if ratio > LARGE_STEP else LONG
@@ -277,14 +273,14 @@ def steps_too_small(step: Step, vitals: Vitals, began: Began) -> Symptoms:
             is_slowest = are_all_small or rate <= vitals.rate / 1000
             is_warming_up = vitals.rate_rose == step.number
             if rate / step.clipping < SMALL_RATE and is_slowest and not is_warming_up:
-                fact = f"One update moves {{layer}} by only {_rough(ratios[layer])} of its weights' size."
+                fact = f"One update moves {{layer}} by only {rough(ratios[layer])} of its weights' size."
                 advice = (
-                    f"Clipping makes the gradients {_rough(step.clipping)} times smaller: raise its limit."
+                    f"Clipping makes the gradients {rough(step.clipping)} times smaller: raise its limit."
                 )
                 is_plain = step.number > 1 and ratios[layer] < SMALL_STEP / 10
                 yield Symptom(layer, fact, 10, is_plain, advice * (rate >= SMALL_RATE))
         elif are_all_small and has_faded:  # every decay ends so, but not with most of the run still to go
-            fact = f"The learning rate has decayed to {_rough(vitals.rate)}, and the loss has hardly fallen."
+            fact = f"The learning rate has decayed to {rough(vitals.rate)}, and the loss has hardly fallen."
             advice = "Decay it more slowly. Is a scheduler that counts epochs stepped after every batch?"
             is_early = step.number >= 3 * began.get(layer, step).number
             yield Symptom(layer, fact, 10 if is_early else math.inf, advice=advice)

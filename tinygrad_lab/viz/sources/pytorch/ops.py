@@ -11,7 +11,7 @@ from ....core.op import NO_GRADIENT, OUTPUT, Op, Value, Values
 from ....traits import Look
 from ..._errors import NotKnown
 
-_TRAITS = ("reads", "elementwise", "linear", "view", "formula", "rules", "sentence", "look")
+_TRAITS = ("reads", "elementwise", "linear", "view", "formula", "rules", "sentence", "each", "look")
 
 Rule = Callable[[np.ndarray], dict[int, np.ndarray | None]]  # by operand
 

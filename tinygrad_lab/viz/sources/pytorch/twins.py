@@ -19,7 +19,7 @@ from ....nn import functional
 from ....ops import arithmetic, elementary, kinks
 from ....ops.attention import Attention
 from ....ops.convolution import Conv, MaxPool
-from ....ops.fused import Gelu, LayerNorm, Standardize
+from ....ops.fused import Gelu, LayerNorm, Linear, Standardize
 from ....ops.indexing import Gather, GatherAlong, Pick
 from ....ops.linalg import Matmul
 from ....ops.powers import Pow, Power
@@ -176,7 +176,8 @@ def _batch_norm(m: Made) -> Twin:
         formula, sentence = "({a} − mean) / σ", "The running statistics are constants, so g is only scaled."
     formula += " · {b} + {c}" * ("weight" in names)
     axes = [x, *["channel"] * (len(names) - 1), x]
-    return Composed(batch_norm, reads, axes, formula=formula, sentence=sentence), " ".join(names)
+    words = {"formula": formula, "sentence": sentence, "each": (sentence, *LayerNorm.each[1:])}
+    return Composed(batch_norm, reads, axes, **words), " ".join(names)
 
 
 def _layer_norm(m: Made) -> Twin:
@@ -198,6 +199,7 @@ def _attention(m: Made) -> Twin:
     ours, masks = Attention(bool(m["is_causal"])), ["sample head token1* token2"] * bool(mask)
     *axes, result = ours.name_axes(m.shape)
     words = {"formula": ours.formula.replace("ᵀ", "ᵀ / √d"), "sentence": ours.sentence, "look": ours.look}
+    words["each"] = ours.each
     op = Composed(
         attention, (tuple(range(count)),) * 3 + (None,) * bool(mask), [*axes, *masks, result], **words
     )
@@ -208,7 +210,7 @@ def _addmm(m: Made) -> Twin:
     words = {"formula": "{a} @ {b} + {c}", "rules": (*Matmul.rules, "Σ g over the rows")}
     axes = ("i k", "k j", "j" if len(m.shape) == 1 else "i j" * bool(m.shape), "i j")
     op = Composed(lambda a, b, c: a @ b + c, ((1,), (0,), ()), axes, **words)
-    op.sentence, op.look = Matmul.sentence, Look(products=True)
+    op.sentence, op.each, op.look = Matmul.sentence, (*Matmul.each, Linear.each[2]), Look(products=True)
     return (op, "mat1 mat2 self") if m["alpha"] in (1, None) and m["beta"] in (1, None) else None
 
 
