@@ -233,6 +233,9 @@ class ndarray:
     def argmin(self, axis=None, *, keepdims=False):
         return kernel(self._host.argmin, axis, keepdims=keepdims).astype("longlong")
 
+    def clip(self, min=None, max=None):
+        return kernel(self._host.clip, min, max)
+
     def cumsum(self, axis, dtype=None):
         return _axis_last(kernel(self._host.cumsum, axis, dtype)._host, axis)
 

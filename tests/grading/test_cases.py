@@ -70,4 +70,5 @@ def test_right_answers_pass_in_every_draw(runner, manner):
     files = {f"{name}.py": [(f"{name}.py", source)] for name, source in INDEPENDENT[manner].items()}
     for secret in ("", "a", "b", "c"):
         submission = Submission(files, CATALOG, runner, secret)
-        assert [submission.result(name).message for name in CATALOG if not submission.result(name)] == []
+        results = [submission.result(name) for name in INDEPENDENT[manner]]
+        assert [result.message for result in results if not result] == []

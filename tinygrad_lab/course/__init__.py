@@ -5,5 +5,6 @@ from ._images import images
 from ._plot import Plot, plot, show
 from ._source import source
 from ._style import style
+from ._tape import Tape, tape
 
-__all__ = ["Plot", "digits", "images", "moons", "plot", "show", "source", "style"]
+__all__ = ["Plot", "Tape", "digits", "images", "moons", "plot", "show", "source", "style", "tape"]

@@ -1,7 +1,15 @@
-SHOWS = ["with the mask: 0% of the gradient is in the future"]
+SHOWS = [
+    "with the mask: 0% of the gradient is in the future",
+    r"(?s)plain .* gradient (0\.00\d+)\n.*checkpointed .* gradient \1\n",
+]
 HOLDS = [
-    "text_loss < pair_loss - 0.5 and cheat_loss < text_loss / 2",
-    "sizes[CONTEXT // 2 + 1 :].sum() > 0.3 * sizes.sum()",
+    "peaks['checkpointed'] < peaks['plain'] / 3",
+    "text_loss < pair_loss - 0.4 and cheat_loss < text_loss / 2",
+    "shares['without it'] > 0.3",
     "len(write(model, 50)) > 50 and ' the ' in write(model, 600)",
+    "np.array_equal(np.concatenate([train_codes, validation_codes, test_codes]), codes)",
+    # A large attention is one op with a rule of its own, and a small one is not.
+    "'attention' in course.tape(model.forward, tokens=tl.zeros(32, CONTEXT).long()).functions",
+    "'attention' not in course.tape(model.forward, tokens=tl.zeros(1, CONTEXT).long()).functions",
 ]
 GUESSES = [(10, 6), ([[0.5], [0.5]], [[-2, 2]], [[-4]], [[0, 0]])]

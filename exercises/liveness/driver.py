@@ -1,0 +1,23 @@
+import re
+
+
+def run(liveness, program):
+    *lines, (_, *outputs) = (re.findall(r"\w+", line) for line in program.splitlines())
+    equations = [(name, op, tuple(operands)) for name, op, *operands in lines]
+    given = list(equations), list(outputs)
+    frees = liveness(*given)
+    if frees is None:
+        return None
+    if isinstance(frees, dict) or len(frees) != len(equations) or any(type(each) is str for each in frees):
+        raise TypeError("it should return a list that has a list of names for each equation")
+    places = {name: [] for made, _, operands in equations for name in (*operands, made)}
+    for k, names in enumerate(frees):
+        for name in names:
+            if name not in places:
+                raise ValueError(f"it frees {name!r}, which is not a name in the program")
+            places[name].append(k)
+    return {
+        **{f"the number of times that {name} is freed": len(ks) for name, ks in places.items()},
+        **{f"the equation after which {name} is freed": ks[0] for name, ks in places.items() if ks},
+        "an input was changed": given != (equations, outputs),
+    }
