@@ -8,6 +8,13 @@ function unpack(base64) {
   return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+function visible(element) {
+  return new Promise((resolve) => {
+    const observer = new ResizeObserver(() => element.offsetWidth && resolve(observer.disconnect()));
+    observer.observe(element);
+  });
+}
+
 // The element's children, a picture and a trace for each view, are what a page without scripts shows instead.
 export function defineElement(tag, css) {
   if (customElements.get(tag)) return;
@@ -18,6 +25,7 @@ export function defineElement(tag, css) {
         const scripts = [...this.querySelectorAll('script[type="application/json"]')];
         if (this.started || !scripts.length) return;
         this.started = true;
+        if (this.closest(".tl-saved")) await visible(this); // a widget's still is seldom seen
         const read = (script) => {
           const data = JSON.parse(script.textContent);
           return script.hasAttribute("data-gzip") ? unpack(data) : data;
@@ -26,6 +34,8 @@ export function defineElement(tag, css) {
         this.player = new Player(this, css);
         this.player.links = scripts.map((script) => notebookLink(script.getAttribute("data-live")));
         this.player.load(...traces);
+        const ties = this.closest("[data-ties]")?.getAttribute("data-ties");
+        if (ties) this.player.views[0].useTies(ties);
         // A finding of viz.watch opens at its layer, unless a mark already shows where the trouble begins.
         const [view] = this.player.views;
         const layer = this.closest("[data-layer]")?.getAttribute("data-layer");

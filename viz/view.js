@@ -72,7 +72,7 @@ export class View {
     refill(this.title, trace.title);
     refill(
       this.footer,
-      trace.notes.map((note) => html("li", {}, note)),
+      trace.notes.map((note) => html("li", note.startsWith("⚠") ? { class: "warning" } : {}, note)),
     );
     const { selected } = this;
     if (!same || !selected || selected.cell >= (this.model.tensors[selected.tensor]?.grid?.count ?? 0))

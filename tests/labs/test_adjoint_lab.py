@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -55,10 +57,71 @@ def test_a_convolution_of_the_users():
     assert lab.holds
 
 
-@pytest.mark.parametrize("function", [tl.relu, tl.abs, tl.log, lambda x: x + 1, lambda x: x * x])
+@pytest.mark.parametrize(
+    "function",
+    [
+        tl.relu, tl.abs, tl.log, tl.round, lambda x: x + 1, lambda x: x + 1e-9, lambda x: x * x,
+        lambda x: x.clamp(-10, 10), lambda x: x.clamp(max=1e20), lambda x: x + 1e-12 * x**2,
+        lambda x: tl.where(x.abs() < 1e-6, 0, x), lambda x: 1e-9 * x.relu(), lambda x: 1e4 * (x / 1e4).tanh(),
+    ],
+)  # fmt: skip
 def test_what_is_not_linear_is_told_so(function):
     lab = labs.adjoint(function, [1, 2, 3])
     assert not lab.holds and "not linear" in words(lab)
+
+
+def test_it_shows_an_input_at_which_the_matrix_fails():
+    said = words(labs.adjoint(lambda x: x.clamp(-10, 10), [1, 2, 3]))
+    x, k, found, forecast = re.search(
+        r"At x = \((.*?)\), cell (.) of the result is (\S+), but A gives (.+)\.", said
+    ).groups()
+    assert found in ("10", "−10") and forecast == x.split(", ")[int(k)] != found
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x - x.mean(), lambda x: (x - x.mean()).sum(), lambda x: x.cumsum(0) / 3, lambda x: 1e12 * x,
+        lambda x: 1e-12 * x.flip(0), lambda x: x @ tl.linspace(-1, 1, 6).view(3, 2), lambda x: 0 * x,
+        lambda x: tl.cat([x, x[:1]]).diff(), lambda x: tl.nn.functional.avg_pool1d(x[None], 2, 1),
+    ],
+)  # fmt: skip
+def test_rounding_does_not_make_a_linear_function_look_otherwise(function):
+    lab = labs.adjoint(function, [1, 2, 3])
+    assert lab.holds and "may not be linear" not in words(lab)
+
+
+def test_it_does_not_vouch_for_inputs_that_it_has_not_tried():
+    said = words(labs.adjoint(lambda x: tl.where(x == 77.7, 0, x), [1, 2, 3]))
+    assert "every x and y that was tried" in said and "it uses a comparison" in said
+
+
+def test_totals_that_differ_are_never_called_equal():
+    x = [[1e8, 2], [1, 3], [-1e8, 1]]
+    lab = labs.adjoint("sum", x, [2, 5])
+    assert lab.products == (32, 32) and "Equal" in words(lab)
+    for lab in labs.adjoint(lambda x: x.sum(0), x, [2, 5]), labs.adjoint("sum", [[1e20], [1], [-1e20]]):
+        assert lab.holds and lab.products[0] != lab.products[1]
+        assert "Equal" not in words(lab) and "only by rounding" in words(lab)
+
+
+def test_a_huge_entry_hides_no_wrong_one():
+    lab = labs.adjoint(lambda x: x * tl.tensor([1e8, 1]), [1, 2], backward=lambda y: y * tl.tensor([1e8, 2]))
+    assert not lab.holds and "1 outlined cell" in words(lab)
+
+
+def test_a_slider_that_returns_brings_back_what_was_typed():
+    lab = labs.adjoint("pad", [1, 2, 3], start=2, extent=5)
+    control(lab, "y").value = "10 20 30 40 50"
+    for extent in (4, 3, 4, 7, 5):
+        control(lab, "extent").value = extent
+    assert (control(lab, "y").value, control(lab, "start").value) == ("10 20 30 40 50", 2)
+    control(lab, "extent").value = 3
+    control(lab, "y").value = "7 8 9"
+    for extent, y in (5, "10 20 30 40 50"), (3, "7 8 9"):
+        control(lab, "extent").value = extent
+        assert control(lab, "y").value == y
+    assert "y 7 8 9 start 0 extent 3" in words(lab)  # the saved picture has the settings too
 
 
 def test_a_wrong_adjoint_is_caught_even_when_the_products_agree():

@@ -1,6 +1,7 @@
 """The labs in real JupyterLab: type, click, read the page, and reopen it with no kernel."""
 
 import functools
+import html
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -8,6 +9,7 @@ import nbformat
 import pytest
 
 from tests.browser import harness
+from tinygrad_lab.viz import labs
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 expect = pytest.importorskip(
@@ -16,16 +18,19 @@ expect = pytest.importorskip(
 expect.set_options(timeout=30_000)
 
 CELLS = [
-    "import tinygrad_lab as tl\nfrom tinygrad_lab.viz import labs",
+    "import tinygrad_lab as tl\nfrom tinygrad_lab import viz\nfrom tinygrad_lab.viz import labs",
     "x = tl.tensor([2.0, -1.0], requires_grad=True)\nlabs.predict((x.relu() * 7319).sum(), x)",
     "labs.ties()",
     "kept = labs.adjoint('pad', [1, 2, 3], [10, 20, 30, 40, 50], start=1, extent=5)",
     "def cube(x):\n    assert x[0] != 9, 'not nine'\n    return (x**3).sum()\nlabs.playground(cube, [1, 2])",
     "model = tl.nn.Linear(1, 1, bias=False)\nmodel.weight.data = tl.ones(1, 1)\n"
     "sgd = tl.optim.SGD(model.parameters(), lr=1 / 16)\n"
-    "labs.training(model, [[2.0]], [6.0], steps=3, optimizer=sgd)",
+    "run = labs.training(model, [[2.0]], [6.0], steps=3, optimizer=sgd)",
+    "a = tl.tensor([1.0, 2.0], requires_grad=True)\nviz.show(a.maximum(tl.tensor(2.0)).sum()).widget()",
 ]
 PREDICT, TIES, ADJOINT, PLAYGROUND, TRAINING = range(5)
+KERNEL = f"{harness.PANEL}.sessionContext.session.kernel"
+WAKE = "To wake it, run the cells above, then this one."
 
 # A thread can run only one Playwright, and the main thread's may be serving other tests.
 THREAD = ThreadPoolExecutor(1)
@@ -77,6 +82,10 @@ def test_predict(tab):
         "You said 5. x[1] has gradient 0: dead unit in relu. A dead ReLU passes nothing back."
     )
     expect(lab.locator(".tl-wrong input")).to_have_value("5")
+    lab.get_by_label("∂L/∂x[1]").fill("")
+    expect(lab).not_to_contain_text("You said")
+    lab.get_by_label("∂L/∂x[1]").press_sequentially("12.5\n")  # faster than the kernel answers
+    expect(lab).to_contain_text("You said 12.5.")
     lab.get_by_role("button", name="Reveal").press("Enter")
     expect(lab).to_contain_text("x[0] has gradient 7319")
 
@@ -124,18 +133,52 @@ def test_training(tab):
 
 
 @in_thread
-def test_a_reopened_notebook_shows_the_last_edit(tab):
+def test_pause_in_the_background_and_while_a_cell_trains(tab):
+    lab = shown(tab, TRAINING)
+    step = lab.locator('[data-name="step"]')
+    for call in ("run.train(10**9, wait=False)", "run.train(10**9)"):
+        before = step.inner_text()
+        tab.page.evaluate(f"code => void {KERNEL}.requestExecute({{code, store_history: false}})", call)
+        expect(step).not_to_have_text(before)
+        lab.get_by_role("button", name="Pause").click()
+        expect(lab.get_by_role("button", name="Train 999,")).to_be_enabled()
+        assert tab.execute("print(f'{len(run.losses):,}')") == step.inner_text()
+    lab.get_by_role("button", name="Reset").click()
+    lab.get_by_role("button", name="Train 100 more").click()
+    expect(lab.locator(".tl-facts b")).to_have_text(["100", "0"])
+
+
+def widget_player(tab):
+    return harness.Player(tab.page.locator(".jp-Notebook .jp-Cell").nth(6).locator(".player:visible"))
+
+
+@in_thread
+def test_a_restart_and_a_reopened_notebook_show_the_last_edit(tab):
     expect(tab.page.locator(".tl-lab:visible")).to_have_count(5)  # no still beside a live lab
     enter(shown(tab, ADJOINT), "y", "1 1 1 1 1")
     enter(shown(tab, PLAYGROUND), "x[1]", "5")
+    tab.page.get_by_label("Ties", exact=True).last.select_option("split")
+    widget_player(tab).press("Previous step")
     expect(tab.page.locator(".tl-still .tl-sum b")).to_have_text(["6", "6"])
-    expect(tab.page.locator('.tl-still .graph [data-name="x"][data-part="grad"]')).to_contain_text("75")
+    expect(tab.page.locator('.tl-saved [data-ties="split"]')).to_have_count(1)
+    tab.execute("import asyncio; await asyncio.sleep(0.5)")  # the still follows a moment later
+    expect(tab.page.get_by_text(WAKE).locator("visible=true")).to_have_count(0)
+
+    tab.page.evaluate(f"{harness.PANEL}.sessionContext.restartKernel()")
+    expect(tab.page.get_by_text(WAKE).locator("visible=true")).to_have_count(6)
+    expect(shown(tab, ADJOINT).get_by_label("y", exact=True)).to_be_disabled()
+    expect(shown(tab, ADJOINT).locator(".tl-sum b")).to_have_text(["6", "6"])
     tab.save()
     assert tab.errors == []
 
     tab.open(tab.notebook, kernel=False)
     expect(tab.page.locator(".tl-still:visible")).to_have_count(5)
-    expect(tab.page.locator(".jp-OutputArea-child:visible")).to_have_count(5)  # and no dead widget
+    expect(tab.page.locator(".jp-OutputArea-child:visible")).to_have_count(6)  # and no dead widget
+    expect(tab.page.get_by_text(WAKE).locator("visible=true")).to_have_count(6)
+    player = widget_player(tab)
+    assert player.text(".count") == "step 3 of 4"
+    player.press("Next step")
+    expect(player.cells("a").locator("text")).to_have_text(["0", "0.5"])
     expect(shown(tab, ADJOINT).locator(".tl-sum b")).to_have_text(["6", "6"])
     assert harness.Player(shown(tab, PLAYGROUND).locator(".player")).numbers("x")[1] == "75"
 
@@ -145,3 +188,35 @@ def test_a_reopened_notebook_shows_the_last_edit(tab):
     tab.open("stranger.ipynb", kernel=False)
     expect(shown(tab, ADJOINT).locator(".tl-sum b")).to_have_text(["6", "6"])
     expect(shown(tab, TRAINING).get_by_alt_text("The loss went from 16")).to_be_visible()
+
+
+WIDGET = """<div class="tl-live-KEY"><p id="pulse"></p><p class="tl-controls"><button>Go</button></p></div>
+<script type="module">
+const code = new Blob([parent.source], { type: "text/javascript" });
+const { default: pulse } = await import(URL.createObjectURL(code));
+const model = { get: () => "KEY", send() {}, on: (name, listener) => (window.answer = listener) };
+window.remove = pulse.render({ model, el: document.getElementById("pulse") });
+</script>"""
+
+
+@in_thread
+def test_a_front_end_with_a_frame_for_each_output_that_never_says_the_kernel_has_gone(tab):
+    lab = labs.ties()
+    outputs = {"live": WIDGET.replace("KEY", lab._saved.key), "still": lab._bundle()["text/html"]}
+    frames = {name: f'<iframe id="{name}" srcdoc="{html.escape(x)}"></iframe>' for name, x in outputs.items()}
+    with tab.page.context.browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.set_content(frames["still"])
+        still, live = page.frame_locator("#still").locator(".tl-still"), page.frame_locator("#live")
+        expect(still).to_be_visible()
+        expect(still).to_contain_text("To wake it")
+
+        page.evaluate("code => { window.source = code }", str(lab._saved.pulse._esm))
+        page.evaluate("frame => document.body.insertAdjacentHTML('beforeend', frame)", frames["live"])
+        expect(still).to_be_hidden()
+        live.get_by_role("button").click()
+        expect(live.get_by_role("status")).to_contain_text("has not answered yet")
+        live.locator("body").evaluate("() => answer()")
+        expect(live.locator(".tl-pulse")).to_be_hidden()
+        live.locator("body").evaluate("() => window.remove()")
+        expect(still).to_be_visible()

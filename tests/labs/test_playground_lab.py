@@ -1,3 +1,6 @@
+import html
+import math
+
 import numpy as np
 import pytest
 
@@ -54,6 +57,18 @@ def test_a_function_that_raises_and_then_recovers():
     assert lab.error is None and gradient(lab, "x", ()) == 0.25
     control(lab, "x").value = ""
     assert "x: the box is empty" in words(lab) and "tinygrad-player" in still(lab)
+
+
+def test_a_value_that_leaves_the_graph_is_reported_with_the_true_slope():
+    lab = labs.playground(lambda x: x * math.sin(x), x=1.0)
+    assert "x left the graph through math" in lab.warning and lab.warning in html.unescape(still(lab))
+    assert "slope of about 1.382, but backpropagation gives 0.8415" in lab.warning  # sin 1 + cos 1
+    lab.set(x=2)
+    assert "about 0.07" in lab.warning and "gives 0.9093" in lab.warning
+    assert "Nudging x[0]" in labs.playground(lambda x: x * np.exp(x.detach().numpy()), [1, 2]).warning
+    assert labs.playground(lambda x: x * x.sin() if x.item() > 0 else 2 * x, x=1.0).warning is None
+    assert "use **" in labs.playground(lambda x: x ^ 2, x=1.0).error
+    assert "such as x.sin()" in labs.playground(lambda x: math.sin(x), x=1.0).error
 
 
 def test_bad_calls():

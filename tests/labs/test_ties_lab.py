@@ -97,3 +97,17 @@ def test_bad_calls():
         labs.ties([1], [2], op="relu")
     with pytest.raises(TypeError, match="a must be a number"):
         labs.ties("abc", [1])
+
+
+def test_a_conserved_gradient_shows_equal_totals_at_any_size():
+    for grad, total in ([1e20, 1, -1e20], "1"), ([1e-15, 1e-15, 1e-15], "3e−15"):
+        said = words(labs.ties([1, 1, 1], [1, 1, 1], grad=grad)).replace("e-", "e−")
+        assert said.count(f"✓ {total} in, {total} out") == said.count("✓") > 0
+
+
+def test_a_made_up_gradient_still_follows_the_inputs_after_a_change_of_op():
+    lab = labs.ties(op="relu")
+    for op in ("amax", "relu"):
+        control(lab, "Op").value = op
+    control(lab, "x").value = "0 1"
+    assert lab.error is None

@@ -1,7 +1,9 @@
-import asyncio
+import functools
+import itertools
 import math
 import re
-import time
+import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import tinygrad_lab as tl
 from tests.labs.page import control, still, words
 from tinygrad_lab import nn
 from tinygrad_lab.viz import labs
+from tinygrad_lab.viz.labs import _training
 
 XOR = [[0, 0], [0, 1], [1, 0], [1, 1]]
 
@@ -64,15 +67,72 @@ def test_vanishing_and_exploding():
         "Linear 0": "vanishing"
     }
     run = watch(nn.Sequential(linear([[1]]), linear([[1e25]])), [[1.0]])
-    assert run.flags == {"Linear 0": "exploding"} and "Exploding in Linear 0" in words(run)
+    assert run.flags == {"Linear 0": "exploding"} and "Step 1: exploding" in words(run)
 
 
-def test_dead_units_take_twenty_steps_to_name():
-    model = nn.Sequential(linear([[1], [-1], [-2]]), nn.ReLU(), linear([[1, 1, 1]]))
-    assert watch(model, [[1.0]], 19).flags == {}
-    run = watch(model, [[1.0]], 20)
-    assert run.dead == {"Linear 0": 2, "Linear 2": 0} and run.flags == {"Linear 0": "dead"}
-    assert "2/3 dead" in words(run)
+def test_dead_units_are_counted_and_a_dead_layer_is_found():
+    x = np.linspace(1, 2, 40)[:, None].tolist()
+    run = watch(nn.Sequential(linear([[1], [-1], [-2]]), nn.ReLU(), linear([[1, 1, 1]])), x, 5)
+    assert run.dead == {"Linear 0": 2, "Linear 2": 0} and "2/3 dead" in words(run)
+    run = watch(nn.Sequential(linear([[-1], [-2]]), nn.ReLU(), linear([[1, 1]], [0])), x, 5)
+    assert run.flags["Linear 0"] == "dead" and run.findings[0].kind == "dead"
+
+
+def own_loop(run, model, x, y, lr, steps, logged=lambda loss: loss):
+    optimizer = tl.optim.SGD(model.parameters(), lr=lr)
+    for _ in range(steps):
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(model(x * 1), y)  # backward frees this batch
+        loss.backward()
+        run.log(logged(loss))
+        optimizer.step()
+    run._cell_ended()
+    return run
+
+
+def moons(count=200):
+    angle, label = tl.linspace(0, math.pi, count), tl.arange(count) % 2
+    side = 1 - 2 * label
+    return tl.stack([label + side * angle.cos(), label / 2 + side * angle.sin()], 1), label
+
+
+@pytest.mark.parametrize("way", ["lab", "own loop", "own loop, with a number"])
+def test_saturated_units_are_found_and_not_called_dead(way):
+    model = nn.Sequential(linear([[1, 1], [1, -1]], [30, -30]), nn.Tanh(), linear([[1, 0], [0, 1]], [0, 0]))
+    x, y = moons()
+    run = labs.training(model, x, y, steps=25 if way == "lab" else None)
+    if way != "lab":
+        own_loop(run, model, x, y, 0.1, 25, float if "number" in way else lambda loss: loss)
+    assert run.flags == {"Linear 0": "saturated"} and not any(run.dead.values())
+    assert "100% saturated" in words(run) and "dead" not in words(run).partition("Play")[0].lower()
+
+
+def test_a_lab_that_cannot_see_the_activations_gives_no_tick():
+    tl.manual_seed(0)
+    model = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 2))
+    run = own_loop(labs.training(model), model, *moons(), 0.5, 10)
+    assert "could not see the activations" in words(run) and "✓" not in words(run)
+    assert "✓ Nothing wrong" in words(own_loop(labs.training(model), model, *moons(40), 0.5, 10))
+
+
+@pytest.mark.parametrize("steps", [2, 30])
+@pytest.mark.parametrize("own", [False, True])
+def test_a_run_that_diverges_says_so_and_gets_no_tick(steps, own):
+    tl.manual_seed(0)
+    model, (x, y) = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), nn.Linear(16, 2)), moons()
+    run = labs.training(model, x, y, steps=None if own else steps, lr=100)
+    if own:
+        own_loop(run, model, x, y, 100, steps)
+    assert max(run.losses) > 20 * run.losses[0] and "✓" not in words(run)
+    assert re.search("Found:[^.]*diverging", words(run)) and "diverging" in repr(run)
+
+
+def test_a_loss_that_creeps_up_gets_no_tick():
+    """Each step multiplies the error by −1.04."""
+    model = linear([[1]], [0])
+    optimizer = tl.optim.SGD([model.weight], lr=0.255)
+    run = labs.training(model, [[2.0]], [2.01], steps=4, optimizer=optimizer)
+    assert run.losses == sorted(run.losses) and "✓" not in words(run)
 
 
 def test_plain_tensors_and_one_that_is_unused():
@@ -95,7 +155,8 @@ def test_the_boundary_is_drawn_where_the_model_puts_it():
     assert labs.training(linear([[0, 1]], [-2]), [[0, 0], [5, 3]], [1, 0], threshold=5).accuracy == 0.5
 
 
-def test_watching_changes_nothing():
+@pytest.mark.parametrize("logged", [float, lambda loss: loss])
+def test_watching_changes_nothing(logged):
     def weights(watched):
         tl.manual_seed(1)
         model = nn.Sequential(nn.Linear(2, 4), nn.BatchNorm1d(4), nn.Dropout(), nn.Linear(4, 2))
@@ -106,7 +167,7 @@ def test_watching_changes_nothing():
             loss = nn.functional.cross_entropy(model(x), y)
             loss.backward()
             if watched:
-                run.log(loss)
+                run.log(logged(loss))
             optimizer.step()
         return {name: value.tolist() for name, value in model.state_dict().items()}
 
@@ -157,21 +218,46 @@ def test_the_rate_can_be_changed_and_the_run_reset():
     assert run.losses == [16, 0]
 
 
-def test_the_button_pauses():
-    async def press_twice():
-        button = control(run, "Train 100 more")
-        button.click()  # its first turn ends when the clock has moved on
-        control(run, "Pause").click()
-        while button.description == "Pause":
-            await asyncio.sleep(0)
+@pytest.mark.parametrize("by_button", [True, False])
+def test_training_in_turns_can_be_paused_and_taken_up_again(by_button, monkeypatch):
+    """The kernel hears the controls between turns, with no thread. Here each turn is one step."""
+    clock = itertools.count(0, 0.06)
+    monkeypatch.setattr(_training, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    model = linear([[1]])
+    run = labs.training(model, [[2.0]], [6.0], steps=0, optimizer=tl.optim.SGD(model.parameters(), lr=1 / 16))
 
-    def slow_loss(output, y):
-        time.sleep(0.05)
-        return output.sum()
+    due = []
+    loop = SimpleNamespace(call_later=lambda delay, *call: due.append(functools.partial(*call)))
+    monkeypatch.setattr(_training, "running_loop", lambda: loop)
 
-    run = labs.training(linear([[1]]), [[2.0]], [6.0], steps=0, loss=slow_loss)
-    asyncio.run(press_twice())
-    assert len(run.losses) <= 2
+    def idle(turns):
+        for _ in range(turns):
+            if due:
+                due.pop(0)()
+
+    control(run, "Train 100 more").click() if by_button else run.train(100, wait=False)
+    idle(2)
+    control(run, "Pause").click()
+    control(run, "Pause").click()  # a second press, or a late one, starts nothing
+    idle(5)
+    assert run.losses == [16, 4]
+    control(run, "Learning rate").value = "1/8"
+    control(run, "Train 98 more").click()
+    idle(2)
+    assert run.losses == [16, 4, 1, 0]
+    control(run, "Reset").click()
+    idle(5)
+    assert run.losses == [] and model.weight.item() == 1
+
+
+def test_reset_repeats_the_run_exactly():
+    model, (x, y) = nn.Linear(2, 2), moons(20)
+    run = labs.training(model, x, y, steps=5, batch_size=8)
+    first = list(run.losses)
+    for _ in range(2):
+        run.reset()
+        run.train(5)
+        assert run.losses == first
 
 
 def test_an_interrupt_of_the_first_call_leaves_a_run():
@@ -184,8 +270,28 @@ def test_an_interrupt_of_the_first_call_leaves_a_run():
 
     run = labs.training(linear([[1]]), [[2.0]], [6.0], steps=9, loss=loss)
     assert len(run.losses) == 3 and "Stopped at step 4. It was interrupted" in words(run)
-    run.train(2)
-    assert len(run.losses) == 5
+    control(run, "Train 6 more").click()
+    assert len(run.losses) == 9
+
+
+def test_an_interrupt_waits_for_the_step_to_end(request):
+    """Otherwise it could leave half of the weights updated."""
+
+    def loss(output, y):
+        signal.raise_signal(signal.SIGINT)
+        return output.sum()
+
+    model, before = linear([[1]]), signal.default_int_handler
+    request.addfinalizer(
+        functools.partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, before))
+    )
+    run = labs.training(
+        model, [[2.0]], [6.0], steps=9, loss=loss, optimizer=tl.optim.SGD([model.weight], lr=1)
+    )
+    assert (run.losses, model.weight.item()) == ([2], -1) and "Paused, with 8 steps to go" in words(run)
+    with pytest.raises(KeyboardInterrupt):  # a loop around train() must stop too
+        run.train(5)
+    assert len(run.losses) == 2 and signal.getsignal(signal.SIGINT) is before
 
 
 def test_it_has_the_findings_of_watch():

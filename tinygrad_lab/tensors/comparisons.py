@@ -20,7 +20,10 @@ from .writes import update
 
 def _bitwise(name: str, *values: Value) -> Any:
     if kind_of(*values).kind == "f":
-        raise DtypeError("& | ^ ~ << and >> need bools or integers. Bracket comparisons: (x > 0) & (x < 1).")
+        advice = "Bracket comparisons: (x > 0) & (x < 1)."
+        if name == "bitwise_xor":
+            advice = "In Python, ^ is exclusive or. For a power, use **, as in x ** 2."
+        raise DtypeError(f"& | ^ ~ << and >> need bools or integers. {advice}")
     return apply(Predicate(name, len(values)), *values)
 
 

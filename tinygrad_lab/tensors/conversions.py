@@ -17,6 +17,7 @@ from ..modes import peek
 from ..ops.shapes import Copy, Detach, Transfer
 from .arguments import axis_of, checked_methods
 from .base import TensorBase, layout_of
+from .escapes import detached, note_escape
 from .pictures import expose, let_go, share
 from .ufuncs import Ufuncs
 from .views import view
@@ -93,9 +94,11 @@ class Conversions(TensorBase):
                 f"A tensor of shape {self.shape} has {self.numel()} cells, so it is not one number or one "
                 "truth value. Use tolist(), or reduce it with sum(), any() or all()."
             )
+        note_escape(self)
         return peek(self, ".item(), or an if, float() or index of it").item()
 
     def tolist(self) -> Any:
+        note_escape(self)
         return peek(self, ".tolist()").tolist()
 
     def numpy(self, *, force: bool = False) -> np.ndarray:
@@ -107,11 +110,14 @@ class Conversions(TensorBase):
             )
         if self.is_cuda and not force:
             raise TypeError("This tensor is on the GPU. Use tensor.cpu().numpy() to copy it over first.")
+        note_escape(self)
         peek(self, ".numpy()")
         return to_device(expose(self), CPU).view()
 
     def detach(self) -> Self:
         """The same memory, with no history."""
+        if self.node is not None:
+            detached.add(self.version)
         return view(Detach(), self)
 
     def detach_(self) -> Self:
@@ -204,6 +210,11 @@ class Conversions(TensorBase):
         return bool(self.item())
 
     def __float__(self) -> float:
+        if self.array.size != 1:
+            raise ShapeError(
+                f"A tensor of shape {self.shape} has {self.numel()} cells, so it is not one number, as math "
+                "and float() need. Use its own methods, such as x.sin(), which also keep the gradient."
+            )
         return float(self.item())
 
     def __int__(self) -> int:

@@ -15,6 +15,7 @@ from ..modes import peek
 from .arguments import checked, sizes_of
 from .base import TensorBase
 from .checks import as_cell
+from .escapes import note_escape
 from .pictures import expose
 
 
@@ -42,6 +43,7 @@ def _unpacked(data: Any, samples: dict[Any, Any]) -> Any:
     if isinstance(data, list | tuple | range):
         return [_unpacked(item, samples) for item in data]
     if isinstance(data, TensorBase):
+        note_escape(data)
         data = to_device(peek(data, "tl.tensor of a list. Use stack"), CPU)
         data = data.reshape(()) if data.size == 1 else data  # as in PyTorch, one cell counts as a number
     samples[type(data), getattr(data, "dtype", None)] = data
@@ -51,6 +53,7 @@ def _unpacked(data: Any, samples: dict[Any, Any]) -> Any:
 def _as_array(data: Any) -> tuple[Array, DtypeLike]:
     """The data as an array, and the dtype that PyTorch would give it."""
     if isinstance(data, TensorBase):
+        note_escape(data)
         return peek(data, "tl.tensor of it. Use clone"), data.dtype
     if is_gpu_array(data):
         return data, data.dtype

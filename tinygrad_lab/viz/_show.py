@@ -15,6 +15,7 @@ from ._numbers import counted, in_bytes, listed
 from ._options import labelled, per_value, plane_of, window_of
 from ._view import Comparison, View, Words
 from .analysis.backward import Backward
+from .analysis.leaks import leaks
 from .analysis.memory import Memory
 from .analysis.names import name_values, reachable
 from .render.files import read_trace
@@ -108,6 +109,7 @@ def picture_of(flow: LiveFlow, options: Options, title: str | None = None) -> Vi
         builder = Builder(flow.backward, options)
         view = View(builder.build(title), flow)
         tell_causes(flow, builder.drawn)
+    view._trace["notes"][:0] = flow.program.leaks
     flow.places, view._builder = builder.drawn.ids, builder
     return view
 
@@ -185,6 +187,7 @@ def program_behind(function: str, loss: Any) -> Program:
     variables = ChainMap(caller.f_locals, caller.f_globals)
     program = source(loss, (thing for _, thing in reachable(variables)))
     name_values(program, variables)
+    program.leaks = leaks(program, variables)
     return program
 
 

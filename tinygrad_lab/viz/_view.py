@@ -14,6 +14,7 @@ from ._live import address
 from ._notebook import settle
 from ._numbers import Index, listed, short
 from .analysis.cause import DETACHED
+from .analysis.leaks import WARNING
 from .render import files, html, svg
 from .render.brush import THEMES
 from .sources import source_of
@@ -86,8 +87,15 @@ class View:
             return Words(f"{tensor.name or 'This tensor'} gets no gradient: {_NOT_IN_GRAPH}")
         with same_random_state():
             if index is None and math.prod(self._flow.facts(found)[1]) != 1:
-                return Words(explain_whole(self._flow, found))
-            return Words(explain(self._flow, found, self._index(found, () if index is None else index)))
+                words = explain_whole(self._flow, found)
+            else:
+                words = explain(self._flow, found, self._index(found, () if index is None else index))
+        return Words("\n".join([words, *self._warnings]))
+
+    @property
+    def _warnings(self) -> list[str]:
+        """The notes that put every gradient in doubt."""
+        return [note for note in self._trace["notes"] if note.startswith(WARNING)]
 
     def mark(self, tensor: Any, index: int | Index | None, note: str) -> Self:
         """Flag a cell's gradient (or, with None, a whole tensor's) with a note. The player opens there."""

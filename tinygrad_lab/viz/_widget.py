@@ -9,6 +9,7 @@ import traitlets
 from ..ops.conventions import TIE_RULES
 from ._live import answer
 from ._notebook import settle
+from ._still import WAKE, Still, view_bundle
 from .render import html
 
 
@@ -25,6 +26,7 @@ class PlayerWidget(ipywidgets.VBox):
 
     Read, set, observe or link `step` and `ties`. Assign another view to `view`, and the player shows it
     at once, keeping its place if the program is the same. `controls=False` leaves only the player.
+    A notebook that is reopened with no kernel shows the player where it was left.
     """
 
     view = traitlets.Instance("tinygrad_lab.viz.View")
@@ -37,8 +39,11 @@ class PlayerWidget(ipywidgets.VBox):
         self._rules = ipywidgets.Dropdown(
             description="Ties", options=[("as recorded", None), *((rule, rule) for rule in TIE_RULES)]
         )
-        row = ipywidgets.HBox([self._slider, self._rules])
-        super().__init__([self._canvas, row] if controls else [self._canvas])
+        self._still = Still(self._draw_still)
+        row = ipywidgets.HBox([self._slider, self._rules]).add_class("tl-controls")
+        super().__init__([self._canvas, *[row] * bool(controls), self._still.pulse])
+        self.add_class(self._still.live)
+        self.observe(lambda change: self._still.update_soon(), ["view", "step", "ties"])
         self._canvas.on_msg(self._answer)
         self.view = view
         for name, other, its_name in (
@@ -70,10 +75,20 @@ class PlayerWidget(ipywidgets.VBox):
             self.step = step
         self._rules.layout.display = None if trace["variants"] else "none"
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        """Where widgets cannot run, as on GitHub, a picture of the step shows instead."""
-        return {
-            **super()._repr_mimebundle_(**kwargs),
-            "text/plain": repr(self.view),
-            "image/svg+xml": self.view.svg(self.step),
-        }
+    def _saved_player(self) -> str:
+        """The player as it stands, in HTML that needs no kernel."""
+        trace: Any = {**self.view._trace, "opening": {"level": 0, "step": self.step}}
+        player = html.fragment([(trace, self.view.svg(self.step), repr(self.view).partition("\n")[0])])
+        return f'<div data-ties="{self.ties or ""}">{player}</div>'
+
+    def _draw_still(self) -> tuple[str, str]:
+        words = f"A saved widget: it plays, but Python no longer follows it. {WAKE}"
+        note = f'<div style="margin:4px 2px;font-size:12px;opacity:.7">{words}</div>'
+        return self._saved_player() + note, repr(self.view)
+
+    def _ipython_display_(self, **options: Any) -> None:
+        self._still.show(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """For a host that takes one output only. Where widgets cannot run, it shows a picture of the step."""
+        return view_bundle(self) | {"text/plain": repr(self.view), "image/svg+xml": self.view.svg(self.step)}

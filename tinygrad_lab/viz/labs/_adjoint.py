@@ -7,15 +7,16 @@ import ipywidgets
 import numpy as np
 
 from ... import autograd
-from ...arrays.dtypes import get_default_dtype
+from ...arrays.dtypes import float64, get_default_dtype
 from ...nn.functional import fold
 from ...tensors.creation import zeros
 from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
 from .._numbers import counted, precise
-from ._adjoint_picture import Measured, agree, picture
+from ._adjoint_picture import Measured, picture
 from ._fields import InputError, as_array, check_size, numbers, text_field, typed
 from ._lab import Lab, box, call
+from ._linearity import measure
 
 MOST_CELLS = 36
 Function = Callable[..., Tensor]
@@ -123,18 +124,27 @@ class Adjoint(Lab):
         self.products, self.holds = (np.nan, np.nan), False
         self._backward, self._shape = backward, start.shape
         self._dtype = x.dtype if isinstance(x, Tensor) and x.is_floating_point() else get_default_dtype()
+        if not callable(op) and backward is None:  # the user's functions may have weights of their own dtype
+            self._dtype = float64
         self._x, self._y = (
             text_field("x", typed(start)),
             text_field("y", "" if y is None else typed(as_array(y, "y"))),
         )
         self._fitted: tuple[int, ...] | None = None  # the shape that y was last made to fit
+        self._typed_y: dict[tuple[int, ...], np.ndarray] = {}  # by the shape it was typed for, latest last
+        self._made_up = ""  # what the lab itself last put in y's box
         self._controls = {name: self._control(name, settings.get(name)) for name in self._pair.settings}
         self._asked = {name: value for name, value in settings.items() if name in self._pair.ranges}
+        self._wanted = {
+            name: self._controls[name].value for name in self._pair.ranges
+        }  # as the user set them
         fields = [self._x, self._y, *self._controls.values()]
         self._other = "your adjoint" if backward else self._pair.adjoint
         super().__init__(f"Adjoints: {self._name} and {self._other}", [box("tl-controls", *fields)])
         self._fit_sliders(start.shape or (1,))
         self._asked = {}
+        for name in self._wanted:
+            self._controls[name].observe(self._slid, "value")
         self._watch(*fields)
         self._start()
 
@@ -146,19 +156,24 @@ class Adjoint(Lab):
             raise TypeError(f"{name} must be a whole number, not {value!r}.")
         return ipywidgets.IntSlider(value, min=min(value, 0), max=max(value, 1), description=name)
 
+    def _slid(self, change: Any) -> None:
+        if not self._held:
+            self._wanted[change["owner"].description] = change["new"]
+
     def _fit_sliders(self, shape: tuple[int, ...]) -> None:
-        """Keep each slider to the values that make sense."""
+        """Keep each slider to the values that make sense. One that was pushed aside returns when it can."""
         for name, limits in self._pair.ranges.items():
             slider = self._controls[name]
             low, high = limits(shape, {key: control.value for key, control in self._controls.items()})
             if name in ("extent", "copies", "size", "stride"):  # no value is too high for these
-                high = max(high, slider.value)
+                high = max(high, self._wanted[name])
             if not low <= self._asked.get(name, low) <= high:
                 raise ValueError(
                     f"With x of shape {shape}, {name} must be from {low} to {high}, not {slider.value}."
                 )
             slider.min = min(slider.min, low)
             slider.max, slider.min = high, low
+            slider.value = min(max(self._wanted[name], low), high)
 
     def _settings(self) -> dict[str, Any]:
         settings = {name: control.value for name, control in self._controls.items()}
@@ -170,13 +185,20 @@ class Adjoint(Lab):
         return settings
 
     def _read_y(self, shape: tuple[int, ...]) -> np.ndarray:
-        """When the result changes shape, y follows it and keeps as many of its numbers as fit."""
+        """When the result changes shape, y follows it. What was typed for a shape comes back with it."""
         size = int(np.prod(shape))
         check_size("The result", size, MOST_CELLS)
         y = numbers(self._y.value, "y", MOST_CELLS).ravel() if self._y.value.strip() else np.zeros(0)
+        if not y.size:
+            self._typed_y.clear()
+        elif self._y.value != self._made_up:
+            typed_for = shape if self._fitted is None else self._fitted
+            self._typed_y.pop(typed_for, None)
+            self._typed_y[typed_for], self._made_up = y, ""
         if not y.size or self._fitted not in (None, shape):
+            y = self._typed_y.get(shape, next(reversed(self._typed_y.values()), np.zeros(0)))
             y = np.concatenate([y, (np.arange(size) * 3 + 1)[y.size :] % 7 + 1])[:size]
-            self._y.value = typed(y.reshape(shape))
+            self._y.value = self._made_up = typed(y.reshape(shape))
         self._fitted = shape
         if y.size != size:
             raise InputError(
@@ -185,7 +207,7 @@ class Adjoint(Lab):
         return y.reshape(shape)
 
     def _draw(self) -> str:
-        self.holds = False
+        self.products, self.holds = (np.nan, np.nan), False
         x = numbers(self._x.value, "x", MOST_CELLS)
         if len(self._shape) not in (1, 2) and x.size == np.prod(self._shape) and not self._pair.settings:
             x = x.reshape(self._shape)  # a box can only spell rows and columns
@@ -215,29 +237,13 @@ class Adjoint(Lab):
 
         ax = forward(x)
         y = self._read_y(ax.shape)
-        matrix, is_linear = _measure(forward, x, ax.size)
-        transpose, back_is_linear = _measure(backward, y, x.size)
-        found = Measured(x, ax, y, backward(y), matrix, transpose, is_linear, back_is_linear)
-        self.matrix, self.transpose = matrix, transpose
+        going = measure(forward, x, ax.size, self._dtype.dtype)
+        returning = measure(backward, y, x.size, self._dtype.dtype)
+        found = Measured(x, ax, y, backward(y), going, returning, self._dtype.dtype)
+        self.matrix, self.transpose = going.matrix, returning.matrix
         self.products, self.holds = found.products(), found.holds()
         return picture(found, self._name, self._other)
 
     def __repr__(self) -> str:
         left, right = map(precise, self.products)
         return self.error or f"{self._title}\n  <Ax, y> = {left}, <x, A'y> = {right}\nA =\n{self.matrix}"
-
-
-def _measure(
-    function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, rows: int
-) -> tuple[np.ndarray, bool]:
-    """Column j is what becomes of a 1 in cell j. The function is linear if that predicts other inputs."""
-
-    def flat(x: np.ndarray) -> np.ndarray:
-        if (result := function(x)).size != rows:
-            raise InputError("The size of the result depends on the values, so this function is not linear.")
-        return result.ravel()
-
-    matrix = np.transpose([flat(one.reshape(x.shape)) for one in np.eye(x.size)]) + 0.0
-    noise = np.random.default_rng(0).normal(0, 3, x.shape)
-    trials = (x, noise, -noise, 0 * x)
-    return matrix, all(agree(flat(t), matrix @ t.ravel(), abs(matrix) @ abs(t.ravel())).all() for t in trials)

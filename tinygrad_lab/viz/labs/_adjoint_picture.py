@@ -1,11 +1,13 @@
 """The adjoint lab's picture: forward on the left, backward on the right, and the verdict below."""
 
+import math
 from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._numbers import counted, precise, short, term
+from .._numbers import counted, listed, precise, short, term, text_width
+from ._linearity import Linearity, tolerance
 from ._markup import div, grid, largest, paragraph, sign, strength, titled, verdict
 from ._plots import GRAD, TEXT, VALUE, rect, stroke, svg, text
 
@@ -13,47 +15,51 @@ _MOST_WIRED = 12  # cells in a row of the wiring diagram
 _TERMS = 6
 
 
-def agree(a: Any, b: Any, scale: Any) -> Any:
-    """Equal, up to float32's rounding of sums whose terms add up to `scale` in size."""
-    return abs(a - b) <= 1e-5 * scale
-
-
 class Measured(NamedTuple):
     x: np.ndarray
     ax: np.ndarray
     y: np.ndarray
     aty: np.ndarray
-    matrix: np.ndarray
-    transpose: np.ndarray
-    is_linear: bool
-    back_is_linear: bool
+    going: Linearity
+    returning: Linearity
+    dtype: np.dtype
 
     def products(self) -> tuple[float, float]:
-        return float(np.vdot(self.ax, self.y)), float(np.vdot(self.x, self.aty))
+        return _dot(self.ax, self.y), _dot(self.x, self.aty)
 
     def products_agree(self) -> bool:
-        return bool(
-            agree(*self.products(), np.vdot(abs(self.ax), abs(self.y)) + np.vdot(abs(self.x), abs(self.aty)))
-        )
+        """As the reader sees them."""
+        left, right = map(precise, self.products())
+        return left == right
 
     def wrong(self) -> np.ndarray:
-        """The entries of the backward matrix that differ from the forward one's transpose."""
-        return ~agree(self.transpose, self.matrix.T, largest(self.matrix))
+        """The entries of the backward matrix that differ from the forward one's transpose.
+
+        Each is held to the sizes in its own row and column, so that a huge entry elsewhere hides nothing.
+        """
+        sizes = np.maximum(abs(self.going.matrix.T), abs(self.returning.matrix))
+        scale = np.minimum(sizes.max(0), sizes.max(1, keepdims=True))
+        return ~(abs(self.returning.matrix - self.going.matrix.T) <= tolerance(self.dtype) * scale)
 
     def holds(self) -> bool:
-        return self.is_linear and self.back_is_linear and not self.wrong().any()
+        return self.going.is_linear and self.returning.is_linear and not self.wrong().any()
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    terms = a.ravel() * b.ravel()
+    return math.fsum(terms) if np.isfinite(terms).all() else float(terms.sum())
 
 
 def picture(m: Measured, name: str, other: str) -> str:
     back = "Aᵀ" if m.holds() else "B"  # it has to earn the name
     forward = [f"<p><b>Forward: {escape(name)}</b></p>"]
     backward = [f"<p><b>Backward: {escape(other)}</b></p>"]
-    if m.is_linear and m.back_is_linear and max(m.matrix.shape) <= _MOST_WIRED:
-        forward.append(_wires(m.matrix, m.x, m.ax, ("x", "A x"), VALUE))
-        backward.append(_wires(m.transpose, m.y, m.aty, ("y", f"{back} y"), GRAD))
-    wrong = m.wrong() if m.is_linear else None
-    forward.append(_product("A", m.matrix, "x", m.x, m.ax, "value", m.is_linear))
-    backward.append(_product(back, m.transpose, "y", m.y, m.aty, "grad", m.back_is_linear, wrong))
+    if m.going.is_linear and m.returning.is_linear and max(m.going.matrix.shape) <= _MOST_WIRED:
+        forward.append(_wires(m.going.matrix, m.x, m.ax, ("x", "A x"), VALUE))
+        backward.append(_wires(m.returning.matrix, m.y, m.aty, ("y", f"{back} y"), GRAD))
+    wrong = m.wrong() if m.going.is_linear else None
+    forward.append(_product("A", m.going.matrix, "x", m.x, m.ax, "value", m.going.is_linear))
+    backward.append(_product(back, m.returning.matrix, "y", m.y, m.aty, "grad", m.returning.is_linear, wrong))
     left, right = m.products()
     sums = [_inner("⟨A x, y⟩", m.ax, m.y, left), _inner(f"⟨x, {back} y⟩", m.x, m.aty, right)]
     flattened = m.x.ndim > 1 or m.y.ndim > 1
@@ -67,17 +73,35 @@ def picture(m: Measured, name: str, other: str) -> str:
 
 
 def _verdict(m: Measured) -> str:
-    if not m.is_linear:
-        return verdict(
-            False, "This function is not linear: no one matrix gives all its results, so it has no adjoint."
-        )
-    if not m.back_is_linear:
-        return verdict(False, "The backward function is not linear in y, so it is no adjoint.")
+    if not m.going.is_linear:
+        words = "This function is not linear: no one matrix gives all its results, so it has no adjoint."
+        return verdict(False, words) + _aside(m.going.counterexample("x", "A"))
+    if not m.returning.is_linear:
+        words = "The backward function is not linear in y, so it is no adjoint."
+        return verdict(False, words) + _aside(m.returning.counterexample("y", "B"))
     if m.holds():
-        return verdict(True, "Equal, and for every x and y: the backward matrix is the transpose of A.")
+        return _agreement(m)
     luck = " The products agree only for this x and y." if m.products_agree() else ""
     count = counted(int(m.wrong().sum()), "outlined cell")
     return verdict(False, f"Not the adjoint: B differs from the transpose of A in {count}.{luck}")
+
+
+def _agreement(m: Measured) -> str:
+    """Claim no more than was seen."""
+    doubts = listed(dict.fromkeys([*m.going.doubts, *m.returning.doubts]))
+    scope = "every x and y that was tried" if doubts else "every x and y"
+    aside = f"But it uses {doubts}, so it may not be linear everywhere. " * bool(doubts)
+    if m.products_agree():
+        words = f"Equal, and for {scope}: the backward matrix is the transpose of A."
+    else:
+        words = "The backward matrix is the transpose of A, so the totals differ only by rounding."
+        digits = np.finfo(m.dtype).precision + 1
+        aside += f"{m.dtype} keeps about {digits} digits, so a small number added to a huge one is lost."
+    return verdict(True, words) + _aside(aside)
+
+
+def _aside(words: str) -> str:
+    return f' <span class="tl-aside">{escape(words)}</span>' if words else ""
 
 
 def _inner(name: str, a: np.ndarray, b: np.ndarray, total: float) -> str:
@@ -114,6 +138,7 @@ def _wires(
 ) -> str:
     """A wire for each entry that is not 0. Values run down the page, and gradients run back up."""
     pitch = 40 if max(matrix.shape) <= 9 else 34
+    pitch = max(pitch, *(text_width(short(x), 11.5) + 6 for x in (*source.flat, *target.flat)))
     width = pitch * max(matrix.shape)
     tops = (2, 86) if colour == VALUE else (86, 2)
     centres = [38 + (width - pitch * (n - 1)) / 2 + pitch * np.arange(n) for n in (source.size, target.size)]

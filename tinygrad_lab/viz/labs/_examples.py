@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import nn
-from ...modes import no_grad
+from ...modes import enable_grad, no_grad
 from ...nn import functional as F
 from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
@@ -15,6 +15,7 @@ from ._fields import InputError, as_array
 from ._training_picture import Plane
 
 _MOST_SCORED = 2000  # labels on which the accuracy is measured
+_SAMPLE = 256  # examples on which the activations are measured, about
 
 
 @contextmanager
@@ -51,7 +52,7 @@ class Examples:
             )
         self._squashed = isinstance(list(model.modules())[-1], nn.Sigmoid)
         self._threshold = 0.5 * self._squashed if threshold is None else float(threshold)
-        self._shuffler, self._order = np.random.default_rng(0), np.zeros(0, int)
+        self.rewind()
 
         targets = as_array(self._y, "y").reshape(len(self._y), -1)
         self._binary = targets.shape[1] == 1 and np.unique(targets).tolist() in ([0, 1], [-1, 1])
@@ -60,11 +61,16 @@ class Examples:
         chosen = np.linspace(0, len(targets) - 1, count).astype(int)
         self.sampled = count if count < len(targets) else None
         self._scored = self._x[chosen]
+        self._sample = self._scored[:: 1 + count // _SAMPLE | 1]  # odd, in case the classes alternate
         self._labels = (targets[chosen] > 0 if self._binary else targets[chosen]).ravel()
         is_flat = self._x.shape[1:] == (2,) and self._x.is_floating_point() and targets.shape[1] == 1
         self.plane = None
         if self.labelled and is_flat:
             self.plane = Plane(as_array(self._scored, "x"), self._labels)
+
+    def rewind(self) -> None:
+        """Deal the same batches again."""
+        self._shuffler, self._order = np.random.default_rng(0), np.zeros(0, int)
 
     def batch(self, size: int | None) -> tuple[Tensor, Tensor]:
         """Each example comes once in each pass. A last batch that would be short is left out."""
@@ -97,6 +103,19 @@ class Examples:
             return None
         scores = self._scores(self._scored, self._labels.size)
         return float(np.mean((scores.argmax(1) == self._labels) & ~np.isnan(scores).any(1)))
+
+    def sample_output(self) -> Tensor:
+        """A pass with a graph, in which batch norm uses the batch as it does in training."""
+        norms: list[Any] = [m for m in self._model.modules() if getattr(m, "track_running_stats", False)]
+        norms = [norm for norm in norms if norm.training]
+        with _unnoticed(self._model), enable_grad():
+            try:
+                for norm in norms:
+                    norm.training, norm.track_running_stats = True, False
+                return self._model(self._sample)
+            finally:
+                for norm in norms:
+                    norm.track_running_stats = True
 
     def on_the_plane(self) -> np.ndarray | None:
         if self.plane is None:

@@ -1,15 +1,10 @@
-"""What every lab shares: controls above a picture, errors shown in place, and a still for later.
-
-A reopened notebook has no widgets. So a lab makes two outputs: the widget, and a still in plain HTML that
-is kept up to date. A style sheet shows the still only while the widget is missing.
-"""
+"""What every lab shares: controls above a picture, errors shown in place, and a still for later."""
 
 import base64
 import functools
 import re
 import sys
 import traceback
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from html import escape
@@ -18,7 +13,6 @@ from typing import Any
 
 import ipywidgets
 import numpy as np
-from IPython.display import display
 
 from ..._paths import data_dir
 from ...core.state import state
@@ -28,12 +22,12 @@ from ...tensors.tensor import Tensor
 from .._notebook import shell
 from .._numbers import clipped
 from .._show import show
+from .._still import WAKE, Still
 from .._view import View
 from ..training.picture import style as watch_style
 from ._fields import InputError
 
 _PACKAGE = str(Path(__file__).parents[2])
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 _in_this_cell: list["Lab"] = []
 
 
@@ -48,14 +42,15 @@ class Lab:
 
     def __init__(self, title: str, controls: Sequence[Any], below: Sequence[Any] = ()) -> None:
         self.error: str | None = None
-        self._title, self._key = title, uuid.uuid4().hex[:12]
+        self._title, self._saved = title, Still(self._draw_still)
         self._convention = state.convention  # an edit comes after the caller's `with` block has ended
-        self._stills: list[Any] = []
+        self._controls_shown = controls
         self._held = self._shown = False
         self._alert, self._picture = ipywidgets.HTML(), ipywidgets.HTML()
         self._body = box("tl-body", self._picture, *below)
         heading = ipywidgets.HTML(f"<style>{style()}</style>{self._heading()}")
-        self.widget = box(f"tl-lab tl-live-{self._key}", heading, *controls, self._alert, self._body)
+        parts = [heading, self._saved.pulse, *controls, self._alert, self._body]
+        self.widget = box(f"tl-lab {self._saved.live}", *parts)
 
     def _draw(self) -> str:
         """Read the controls, run the engine, and return the picture as HTML."""
@@ -74,8 +69,7 @@ class Lab:
             self.error = described(error)
         self._alert.value = f'<p class="tl-alert" role="alert">{escape(self.error)}</p>' if self.error else ""
         (self._body.add_class if self.error else self._body.remove_class)("tl-stale")
-        for still in self._stills:
-            still.update(self._bundle(), raw=True)
+        self._saved.update()
 
     @contextmanager
     def _holding(self) -> Iterator[None]:
@@ -99,29 +93,31 @@ class Lab:
         """An untrusted notebook drops SVG and style sheets, and then shows each plot as an image."""
         return re.sub(r'<svg [^>]*aria-label="([^"]*)".*?</svg>', _as_image, self._picture.value, flags=re.S)
 
-    def _bundle(self) -> dict[str, str]:
-        still, live = f".tl-still-{self._key}", f".tl-live-{self._key}"
-        output = ".jp-OutputArea-child"
-        swap = (
-            f":is(.jp-OutputArea, body:not(:has(.jp-OutputArea))):has({live}) {still},"
-            f"{output}:has({live}) + {output}:has({still}),"
-            f"{output}:not(:has({live})):has(+ {output} {still}) {{ display: none; }}"
+    def _settings_shown(self) -> str:
+        """What the boxes and sliders held, so that the reader can set them again."""
+        controls = (c for row in self._controls_shown for c in getattr(row, "children", ()))
+        return "".join(
+            f"<span><b>{escape(control.description)}</b> {escape(str(control.value))}</span> "
+            for control in controls
+            if hasattr(control, "value") and control.layout.display != "none"
         )
-        stale = " tl-stale" if self.error else ""
-        return {
-            "text/html": f'<style>{style()}{swap}</style><div class="tl-lab tl-still tl-still-{self._key}">'
-            f"{self._heading('A saved picture. Run the cell to use the lab.')}{self._alert.value}"
-            f'<div class="tl-body{stale}">{self._still()}</div></div>',
-            "text/plain": self.error or repr(self),
-        }
+
+    def _draw_still(self) -> tuple[str, str]:
+        heading, stale = self._heading(f"A saved picture. {WAKE}"), " tl-stale" if self.error else ""
+        return (
+            f'<style>{style()}</style><div class="tl-lab tl-still">{heading}'
+            f'<div class="tl-settings">{self._settings_shown()}</div>{self._alert.value}'
+            f'<div class="tl-body{stale}">{self._still()}</div></div>'
+        ), self.error or repr(self)
+
+    def _bundle(self) -> dict[str, str]:
+        return self._saved.bundle()
 
     def _ipython_display_(self) -> None:
         if self._shown:  # the call has shown it, and now it is the cell's last expression too
             return
         self._shown = self._await_cell_end()
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
-        display({_WIDGET: view, "text/plain": ""}, raw=True)
-        self._stills += filter(None, [display(self._bundle(), raw=True, display_id=True)])
+        self._saved.show(self.widget)
 
     def _await_cell_end(self) -> bool:
         running = shell()
@@ -182,5 +178,7 @@ def call(function: Any, *arguments: Any, **named: Any) -> Tensor:
     result = function(*arguments, **named)
     if not isinstance(result, Tensor):
         found = "nothing. Is a `return` missing?" if result is None else f"a {type(result).__name__}."
+        if isinstance(result, float | np.ndarray | np.generic):
+            found += " math, float(), .item() and NumPy leave the graph: use tensor methods, such as x.sin()."
         raise InputError(f"The function must return one tensor, but it returned {found}")
     return result

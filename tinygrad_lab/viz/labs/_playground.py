@@ -8,11 +8,14 @@ import numpy as np
 
 from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
+from .._numbers import cell_name, precise
 from .._view import View
 from .._widget import PlayerWidget
 from ..sources.record import record
+from ..sources.untouched import same_random_state
 from ._fields import Cells, InputError, as_array, check_size
 from ._lab import Lab, box, call, view_of
+from ._markup import paragraph
 
 MOST_CELLS = 64
 
@@ -35,8 +38,8 @@ class _Input(Cells):
         self.wants_grad = value.requires_grad if isinstance(value, Tensor) else self.is_float
         self.write(array)
 
-    def tensor(self) -> Tensor:
-        array, like = self.read(), self._like
+    def tensor(self, nudge: Any = 0) -> Tensor:
+        array, like = self.read() + nudge, self._like
         result = tensor(
             array, dtype=like.dtype, device=like.device, requires_grad=self.wants_grad, name=self.name
         )
@@ -62,12 +65,16 @@ def _names(function: Any, count: int, named: dict[str, Any]) -> list[str]:
 
 
 class Playground(Lab):
-    """`view` is the latest picture that could be drawn, as `viz.show` gives it."""
+    """`view` is the latest picture that could be drawn, as `viz.show` gives it.
+
+    `warning` says so if a value left the graph and came back as a constant, and is None otherwise.
+    """
 
     def __init__(self, function: Any, inputs: tuple[Any, ...], named: dict[str, Any]) -> None:
         if not callable(function) or not (inputs or named):
             raise TypeError("playground takes a function and its inputs, as in labs.playground(f, x=[1, 2]).")
         self.view: View | None = None
+        self.warning: str | None = None
         self._function, self._positional = function, _names(function, len(inputs), named)
         values = dict(zip(self._positional, inputs)) | named
         self._inputs = {name: _Input(name, value) for name, value in values.items()}
@@ -96,25 +103,62 @@ class Playground(Lab):
                 self._inputs[name].write(array)
         self._refresh()
 
-    def _draw(self) -> str:
-        named = {name: cells.tensor() for name, cells in self._inputs.items()}
+    def _run(self, nudges: dict[str, np.ndarray]) -> Tensor:
+        named = {name: cells.tensor(nudges.get(name, 0)) for name, cells in self._inputs.items()}
         positional = [named.pop(name) for name in self._positional]
+        return call(self._function, *positional, **named)
+
+    def _draw(self) -> str:
         with record():
-            result = call(self._function, *positional, **named)
+            result = self._run({})
         if not result.requires_grad:
             raise InputError(
                 "The result does not depend on any input that takes a gradient. Give a tensor "
-                "requires_grad=True, and check for detach(), .item() or NumPy on the way."
+                "requires_grad=True, and check for detach(), math, float(), .item() or NumPy on the way."
             )
         self.view = view_of(result, getattr(self._function, "__globals__", {}))
         if self._stage.children:
             self._stage.children[0].view = self.view
         else:
-            self._stage.children = [PlayerWidget(self.view, controls=False)]
+            player = PlayerWidget(self.view, controls=False)
+            player.observe(lambda change: self._saved.update_soon(), ["step", "ties"])
+            self._stage.children = [player]
+        leaks = self.view._warnings
+        self.warning = "\n".join(filter(None, [*leaks, leaks and self._true_slope(self.view)])) or None
+        return paragraph(self.warning, "tl-alert tl-warning") if self.warning else ""
+
+    def _true_slope(self, view: View) -> str:
+        """The first cell whose gradient is not the slope that nudging it gives."""
+        for name, cells in self._inputs.items():
+            for index in np.ndindex(cells.shape) if cells.wants_grad else ():
+                try:
+                    slope, error = self._nudged(name, index)
+                    shown = sum(route.amount for route in view.routes(name, index))
+                except Exception:  # the function may refuse a nudged input, or the graph may lack this one
+                    continue
+                if abs(slope - shown) > error:
+                    return (
+                        f"Nudging {cell_name(name, index)} gives a slope of about {precise(slope)}, "
+                        f"but backpropagation gives {precise(shown)}."
+                    )
         return ""
 
+    def _nudged(self, name: str, index: tuple[int, ...]) -> tuple[float, float]:
+        """A central difference, and how far off it may be: by rounding, a curve or a kink."""
+        cells, nudge = self._inputs[name], np.zeros(self._inputs[name].shape)
+        nudge[index] = h = 2.0**-8 * max(1.0, abs(cells.read()[index]))
+
+        def total(side: int) -> float:
+            with same_random_state():
+                return as_array(self._run({name: side * nudge}), "The result").sum(dtype=float)
+
+        low, middle, high = map(total, (-1, 0, 1))
+        slope = (high - low) / (2 * h)
+        return slope, (abs(high - 2 * middle + low) + 1e-6 * abs(middle)) / h + 1e-3 * abs(slope)
+
     def _still(self) -> str:
-        return "" if self.view is None else f'<div class="tl-stage">{self.view._repr_html_()}</div>'
+        players = "".join(player._saved_player() for player in self._stage.children)
+        return f'{self._picture.value}<div class="tl-stage">{players}</div>'
 
     def __repr__(self) -> str:
         return f"{self._title}\n{self.error or repr(self.view)}"

@@ -1,5 +1,6 @@
 """Guess a gradient before seeing it. The answer stays in Python until it is guessed or asked for."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -9,7 +10,9 @@ import ipywidgets
 import numpy as np
 
 from ...tensors.tensor import Tensor
-from .._numbers import Index, cell_name, counted, precise
+from .._errors import TooLargeError
+from .._numbers import Index, cell_name, clipped, counted, precise
+from ..sources.untouched import same_random_state
 from ..trace.explain import explain
 from ._fields import Cells, InputError, as_array, as_rows, check_size, number
 from ._lab import Lab, box, callers_variables, view_of
@@ -17,6 +20,10 @@ from ._markup import cell, div, grid, paragraph, table, titled, verdict
 
 MOST_CELLS = 36
 _OPEN = 3  # explanations that start unfolded
+_EXACT_BELOW = 1e5  # in float32, most larger numbers are whole
+_MOST_SEARCHED = 3000  # cells, on the way from a guess to the loss
+_HOW = "Enter checks. Whole answers must be exact; round others to two or more significant digits."
+_HELD_BACK = "The working would give away a cell that is still blank. Guess the rest, or press Reveal."
 
 
 def predict(loss: Tensor, *tensors: Tensor, question: str = "") -> "Predict":
@@ -25,18 +32,20 @@ def predict(loss: Tensor, *tensors: Tensor, question: str = "") -> "Predict":
 
 
 def is_right(guess: float, answer: float) -> bool:
-    """Whole numbers must be exact. Others may be rounded to two or more significant digits."""
+    """A whole answer must be exact. Any other may be rounded to two or more significant digits."""
     if not math.isfinite(answer) or not math.isfinite(guess):
         return str(guess) == str(answer)
-    if math.isclose(guess, answer, rel_tol=5e-7, abs_tol=1e-7 if guess == 0 else 0):
+    if guess == 0 or answer == 0:
+        return abs(guess - answer) <= 1e-7 * (guess == 0)  # what is left when float32 sums cancel
+    if math.isclose(guess, answer, rel_tol=5e-7 if guess.is_integer() else 1e-5):
         return True
-    if guess.is_integer():
-        return not math.isclose(answer, round(answer), rel_tol=5e-7) and abs(guess - answer) <= min(
-            0.5, abs(guess) / 200
-        )
-    digits, power = f"{abs(guess):.6e}".split("e")
-    last_place = int(power) - min(5, max(1, len(digits.rstrip("0")) - 2))
-    return abs(guess - answer) <= 0.5001 * 10.0**last_place
+    if abs(answer) < _EXACT_BELOW and math.isclose(answer, round(answer), rel_tol=2e-7):
+        return False
+    first = math.floor(math.log10(abs(answer)))
+    for unit in (10.0 ** (first - k) for k in range(1, 7)):  # the place of the second digit, the third, …
+        if abs(guess / unit - round(guess / unit)) < 1e-6 and abs(guess - answer) <= 0.5001 * unit:
+            return True
+    return False
 
 
 class _Question(NamedTuple):
@@ -48,7 +57,7 @@ class _Question(NamedTuple):
 
 
 class Predict(Lab):
-    """`marks` says of each guessed cell whether it was right."""
+    """`marks` says of each checked cell whether it was right. Editing a guess takes its mark away."""
 
     def __init__(
         self, loss: Tensor, tensors: Sequence[Tensor], question: str, variables: Mapping[str, Any]
@@ -64,8 +73,8 @@ class Predict(Lab):
         check_size("The question", sum(tensor.numel() for tensor in tensors), MOST_CELLS)
         self.marks: dict[str, bool] = {}
         self._view = view_of(loss, variables)
-        self._pressed = self._revealed = False
-        self._guesses: dict[str, float] = {}
+        self._is_checking = self._revealed = False
+        self._guesses: dict[str, float] = {}  # those that have been checked, and not edited since
         self._questions: list[_Question] = []
         self._inputs: list[tuple[str, str, Cells]] = []
         for tensor in {id(tensor): tensor for tensor in tensors}.values():
@@ -77,7 +86,9 @@ class Predict(Lab):
         reveal.on_click(lambda _: self.reveal())
         pairs = [box("tl-pair", ipywidgets.HTML(values), cells) for _, values, cells in self._inputs]
         controls = box("tl-controls tl-ends", *pairs, box("tl-buttons", check, reveal))
-        super().__init__("Predict", [ipywidgets.HTML(self._prompt), controls])
+        how = ipywidgets.HTML(paragraph(_HOW, "tl-note tl-how"))
+        super().__init__("Predict", [ipywidgets.HTML(self._prompt), controls, how])
+        self._saved.pulse.on_msg(self._catch_up)
         self._start()
 
     def _ask(self, tensor: Tensor) -> None:
@@ -86,14 +97,18 @@ class Predict(Lab):
         if found is None:
             raise ValueError(f"There is nothing to predict. {self._view.explain(tensor)}")
         name = flow.facts(found)[0]
-        cells = Cells(f"∂L/∂{name}", tensor.shape, "grad")
+        while name in (other for other, _, _ in self._inputs):  # marks are kept by name
+            name += "′"
+        cells = Cells(f"∂L/∂{name}", tensor.shape, "grad").add_class("tl-guess")
         for index, field in zip(np.ndindex(tensor.shape), cells.boxes):
             answer = flow.gradient(found, index)
             if isinstance(answer, str):
                 raise ValueError(f"There is nothing to predict: {name} has no gradient. {answer}")
-            field.placeholder = "?"
-            field.observe(lambda change: _mark(change["owner"], None), "value")
-            self._questions.append(_Question(found, index, cell_name(name, index), float(answer), field))
+            question = _Question(found, index, cell_name(name, index), float(answer), field)
+            field.placeholder, field.continuous_update = "?", True
+            field.observe(functools.partial(self._edited, question), "value")
+            field.on_msg(lambda field, message, buffers: message.get("event") == "submit" and self._check())
+            self._questions.append(question)
         recorded = getattr(found, "array", None)  # an optimizer may have changed the tensor since
         values = as_array(tensor if recorded is None else recorded, name)
         self._inputs.append((name, titled(name, grid(values, "value", name)), cells))
@@ -104,8 +119,9 @@ class Predict(Lab):
         given, wanted = [array.shape for array in arrays], [cells.shape for _, _, cells in self._inputs]
         if given != wanted:
             raise ValueError(f"Give one guess per tensor, with shapes {wanted}, not {given}.")
-        for array, (_, _, cells) in zip(arrays, self._inputs):
-            cells.write(array)
+        with self._holding():
+            for array, (_, _, cells) in zip(arrays, self._inputs):
+                cells.write(array)
         self._check()
         return not self.error and all(self.marks.values())
 
@@ -114,9 +130,21 @@ class Predict(Lab):
         self._revealed = True
         self._check()
 
-    def _check(self) -> None:
-        self._pressed = True
+    def _edited(self, question: _Question, change: Any) -> None:
+        self._guesses.pop(question.label, None)
         self._refresh()
+
+    def _catch_up(self, pulse: Any, message: dict[str, Any], buffers: Any) -> None:
+        """Just before Enter or a click, the browser tells what the boxes hold."""
+        for question, text in zip(self._questions, message["typed"]):
+            question.field.value = text
+
+    def _check(self) -> None:
+        self._is_checking = True
+        try:
+            self._refresh()
+        finally:
+            self._is_checking = False
 
     def _read(self) -> dict[str, float]:
         guesses = {}
@@ -135,33 +163,69 @@ class Predict(Lab):
         return guesses
 
     def _draw(self) -> str:
-        if not self._pressed:
-            return ""
-        self._guesses = self._read()
+        if self._is_checking:
+            self._guesses = self._read()
         asked = [q for q in self._questions if q.label in self._guesses]
         self.marks = {q.label: is_right(self._guesses[q.label], q.answer) for q in asked}
         for question in self._questions:
             _mark(question.field, self.marks.get(question.label))
+        if not asked and not self._revealed:
+            return ""
         shown = sorted(
             self._questions if self._revealed else asked, key=lambda q: self.marks.get(q.label, 0.5)
         )
         score = verdict(all(self.marks.values()), self._score()) if asked else "The gradient, cell by cell:"
+        if asked and all(self.marks.values()) and len(asked) < len(self._questions) and not self._revealed:
+            score = escape(self._score())  # the tick is for the whole answer
         reasons = (
             self._reason(q, k == 0 or (k < _OPEN and not self.marks.get(q.label)))
             for k, q in enumerate(shown)
         )
-        return div("tl-section", f'<p role="status" class="tl-score">{score}</p>', *reasons)
+        doubts = (paragraph(warning, "tl-alert") for warning in self._view._warnings)
+        return div("tl-section", f'<p role="status" class="tl-score">{score}</p>', *reasons, *doubts)
 
     def _score(self) -> str:
-        blank = len(self._questions) - len(self.marks)
-        rest = f" {counted(blank, 'cell')} still to guess." if blank and not self._revealed else ""
-        return f"{sum(self.marks.values())} of {len(self.marks)} right.{rest}"
+        unmarked = [] if self._revealed else [q for q in self._questions if q.label not in self.marks]
+        edited = sum(bool(question.field.value.strip()) for question in unmarked)
+        rest = [(edited, "to check"), (len(unmarked) - edited, "still to guess")]
+        words = "".join(f" {counted(count, 'cell')} {what}." for count, what in rest if count)
+        return f"{sum(self.marks.values())} of {len(self.marks)} right.{words}"
+
+    def _on_the_way(self, question: _Question) -> set[tuple[Any, Index]] | None:
+        """The cells between this one and the loss, which its explanation quotes. None if too many."""
+        flow, way = self._view._flow, [(question.tensor, question.at)]
+        seen: set[tuple[Any, Index]] = set()
+        for place in way:  # it grows meanwhile
+            try:
+                further = {(source, route.source) for route, source in flow.arrivals(*place)} - seen
+            except TooLargeError:
+                return None
+            way += further
+            seen |= further
+            if len(seen) > _MOST_SEARCHED:
+                return None
+        return seen
+
+    def _explained(self, question: _Question) -> tuple[str, str]:
+        """A first line with the cause, and the working: as much as keeps the unmarked cells secret."""
+        flow = self._view._flow
+        secrets = [] if self._revealed else [q for q in self._questions if q.label not in self.marks]
+        way = self._on_the_way(question) if secrets else set()
+        if way is None or any((q.tensor, q.at) in way for q in secrets):
+            return f"{question.label} has gradient {precise(question.answer)}.", _HELD_BACK
+        first, _, rest = explain(flow, question.tensor, question.at).partition("\n")
+        gradients = (flow.gradient(*place) for place in way if place[0] != flow.loss)
+        quoted = {precise(x) for x in gradients if not isinstance(x, str)} - {precise(question.answer)}
+        return first, _HELD_BACK if any(precise(q.answer) in quoted for q in secrets) else rest
 
     def _reason(self, question: _Question, unfolded: bool) -> str:
-        first, _, rest = explain(self._view._flow, question.tensor, question.at).partition("\n")
+        with same_random_state():
+            first, rest = self._explained(question)
         why = "<br>".join(map(escape, rest.splitlines())) or "No route leads to this cell."
         right = self.marks.get(question.label)
-        said = "" if right is None else verdict(right, f"You said {precise(self._guesses[question.label])}.")
+        said = (
+            "" if right is None else verdict(right, f"You said {clipped(question.field.value.strip(), 24)}.")
+        )
         return (
             f"<details{' open' * unfolded}><summary>{said} {escape(first)}</summary>"
             f"{div('tl-why', why)}</details>"
@@ -178,7 +242,9 @@ class Predict(Lab):
     def _still_cell(self, question: _Question) -> str:
         if question.label in self.marks:
             return cell(self._guesses[question.label], "grad", math.inf, _MARKS[self.marks[question.label]])
-        return cell(question.answer, "grad", math.inf) if self._revealed else cell(0, "grad", 1, text="?")
+        if self._revealed:
+            return cell(question.answer, "grad", math.inf)
+        return cell(0, "grad", 1, text=escape(clipped(question.field.value.strip(), 8)) or "?")
 
     def __repr__(self) -> str:
         names = ", ".join(name for name, _, _ in self._inputs)

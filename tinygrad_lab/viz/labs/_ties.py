@@ -111,7 +111,9 @@ class Ties(Lab):
         self._fields[1].layout.display = None if len(examples) == 2 else "none"
 
     def _switch(self, change: Any) -> None:
-        self._typed[change["old"]] = [field.value for field in self._fields]
+        a, b, grad = (field.value for field in self._fields)
+        self._typed[change["old"]] = [a, b, "" if grad == self._suggested else grad]
+        self._suggested = ""
         with self._holding():
             self._fill(change["new"])
         self._refresh()

@@ -1,5 +1,6 @@
 """The ties lab's table, and its close-up of the first tie."""
 
+import math
 from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
@@ -78,9 +79,7 @@ def _comparison(study: Study) -> str:
             for name, values, at in zip(study.names, row.gradients, tied)
         ]
         if study.contest:
-            totals = f"{precise(study.grad.sum())} in, {precise(row.gradients.sum().round(12))} out"
-            cancels = not study.conserves(row) and np.isclose(study.grad.sum(), row.gradients.sum())
-            judged = verdict(study.conserves(row), "errors only cancel" if cancels else totals)
+            judged = verdict(study.conserves(row), _totals(study, row))
         else:
             inside = bool(((low <= row.gradients) & (row.gradients <= high)).all())
             judged = verdict(inside, "in the interval" if inside else "outside the interval")
@@ -95,6 +94,15 @@ def _comparison(study: Study) -> str:
     meaning = '<td colspan="2" class="tl-note">A subgradient lies between the slopes on either side.</td>'
     rows.append(['<th class="tl-rule">interval</th>', *(f"<td>{span}</td>" for span in spans), meaning])
     return table(rows, "rules", "tl-table")
+
+
+def _totals(study: Study, row: Row) -> str:
+    """Adding the shares of each output first keeps a small gradient from being lost beside large ones."""
+    shares = row.shares.sum(axis=(1, 2)).round(6)
+    arrived, left = (precise(math.fsum(grad)) for grad in (study.grad, study.grad * shares))
+    if arrived == left and not study.conserves(row):
+        return "errors only cancel" if math.fsum(study.grad * (shares - 1)) == 0 else "a little more out"
+    return f"{arrived} in, {left} out"
 
 
 def _span(low: float, high: float) -> str:

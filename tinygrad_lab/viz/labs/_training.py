@@ -1,8 +1,8 @@
 """Watch a model learn, in a loop of the lab's or of your own."""
 
-import asyncio
 import copy
 import math
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,25 +16,24 @@ from ... import optim
 from ...modes import enable_grad
 from ...ops.conventions import convention
 from ...tensors.tensor import Tensor
-from .._numbers import listed, precise
+from .._numbers import counted, precise
+from .._still import running_loop
 from .._view import View
-from ..training import picture as charts
 from ..training.findings import Finding
-from ..training.parameters import Parameters
-from ..training.readings import Step
-from ..training.run import Run
 from ._examples import Examples
-from ._flags import Flags
+from ._fields import InputError, number
+from ._interrupts import interrupt_between_steps
 from ._lab import Lab, box, described
+from ._monitor import Monitor
 from ._training_picture import Frame, picture
 
 _PAUSE = 0.25  # seconds between redraws, at least
 _MORE = 100  # steps for each press of the button
-_TRAIN = f"Train {_MORE} more"
 _BROKEN = (
     "Stopped at step {:,}: the loss or a gradient is not finite. "
-    "Start again, with a lower learning rate or smaller weights."
+    "Reset, and try a lower learning rate or smaller weights."
 )
+_BAD_RATE = "The learning rate must be a number of at least 0, not {!r}. It stays as it was."
 _TURN = 0.1  # seconds of training between two looks at the controls
 
 
@@ -50,6 +49,7 @@ def training(
     batch_size: int | None = None,
     threshold: float | None = None,
     title: str = "Training",
+    wait: bool = True,
 ) -> "Training":
     """The charts and findings of `viz.watch`, with controls, and for 2-D points the decision boundary.
 
@@ -58,12 +58,13 @@ def training(
     Without `steps`, call `.log(loss)` in your own loop, after `backward()`.
 
     threshold: the value above which a single output means class 1; 0, or 0.5 after an nn.Sigmoid.
+    wait: if False, in a notebook, return at once and train while the kernel is idle.
     """
     if optimizer is not None and lr is not None:
         raise TypeError("Give lr or optimizer, not both: an optimizer has its own learning rate.")
     if batch_size is not None and (not isinstance(batch_size, int | np.integer) or batch_size < 1):
         raise ValueError(f"batch_size must be a whole number of at least 1, not {batch_size!r}.")
-    if not isinstance(lr, int | float | np.number | None) or not (lr is None or lr >= 0):
+    if not isinstance(lr, int | float | np.number | None) or not (lr is None or 0 <= lr < math.inf):
         raise ValueError(f"lr must be a number of at least 0, not {lr!r}.")
     data = None if x is None and y is None else Examples(model, x, y, threshold)
     lab = Training(model, data, _Recipe(optimizer, 0.01 if lr is None else lr, loss, batch_size), title)
@@ -72,7 +73,7 @@ def training(
     lab._start()
     if steps is not None:
         with suppress(KeyboardInterrupt):  # the caller still needs the lab, which says where it stopped
-            lab.train(steps)
+            lab.train(steps, wait=wait)
     return lab
 
 
@@ -89,51 +90,58 @@ class Training(Lab):
     def __init__(self, model: Any, data: Examples | None, recipe: _Recipe, title: str) -> None:
         self._model, self._data, self._recipe, self._optimizer = model, data, recipe, recipe.optimizer
         self._beginning: tuple[Any, Any] | None = None  # the model's and the optimizer's state, for Reset
+        self._job: object | None = None  # stands for the training that is under way
+        self._turn = threading.RLock()  # a click can arrive on another thread, while a cell is training
         self._forget()
-        self._steps_left, self._is_training = 0, False
         self._notes = ipywidgets.HTML()
         self._slider = ipywidgets.SelectionSlider(options=[0], description="Look back at step")
         self._rate = ipywidgets.Text(description="Learning rate", continuous_update=False)
-        self._button, reset = ipywidgets.Button(description=_TRAIN), ipywidgets.Button(description="Reset")
-        self._button.add_class("tl-primary").on_click(self._train_or_pause)
-        reset.on_click(lambda _: None if self._is_training else self.reset())
+        self._go, self._pause, reset = (ipywidgets.Button(description=d) for d in ("", "Pause", "Reset"))
+        self._go.add_class("tl-primary").on_click(self._go_on)
+        self._pause.on_click(lambda _: self.pause())
+        reset.on_click(lambda _: self.reset())
         self._rate.add_class("tl-rate").observe(self._rate_typed, "value")
-        self._buttons = box("tl-buttons", self._button, reset)
+        self._buttons = box("tl-buttons", self._go, self._pause, reset)
         self._rate.layout.display = self._buttons.layout.display = "none"
         controls = box("tl-controls tl-steering", self._slider, self._rate, self._buttons)
         super().__init__(title, [controls], [self._notes])
+        self._set_buttons()
         self._watch(self._slider)
 
     def _forget(self) -> None:
-        self.losses: list[float] = []
-        parameters = Parameters(self._model)
-        self._run, self._flags = Run(parameters, None, "", live=False), Flags(parameters)
-        self._run._on_step = self._add
-        self._stopped = ""
+        self._monitor = Monitor(self._model, self._data.sample_output if self._data else None)
+        self._steps_left, self._stopped, self._bad_rate = 0, "", ""
+        self._is_logging = False  # is a loop of the user's under way?
         self._frames: list[Frame] = []  # kept further and further apart, for the slider
         self._latest = self._frame()
         self._next_frame, self._next_draw = 1, 0.0
 
     @property
+    def losses(self) -> list[float]:
+        return self._monitor.losses
+
+    @property
     def findings(self) -> list[Finding]:
         """What has gone wrong, as `viz.watch` reports it."""
-        return self._run.findings
+        return self._monitor.run.findings
 
     def play(self, step: int | None = None) -> View:
         """The forward and backward pass of a step that the lab trained, or of the nearest that was kept."""
-        return self._run.play(step)
+        return self._monitor.run.play(step)
 
     @property
     def norms(self) -> dict[str, float | None]:
-        return {reading.name: reading.norm for reading in self._flags.readings()}
+        return {reading.name: reading.norm for reading in self._monitor.readings()}
 
     @property
     def flags(self) -> dict[str, str]:
-        return {reading.name: reading.flag for reading in self._flags.readings() if reading.flag}
+        """For each layer that is still in trouble, the kind of finding."""
+        return {reading.name: reading.flag for reading in self._monitor.readings() if reading.flag}
 
     @property
     def dead(self) -> dict[str, int]:
-        return {reading.name: reading.dead for reading in self._flags.readings() if reading.units}
+        """How many of the units after each layer no example has made fire lately."""
+        return {reading.name: reading.dead for reading in self._monitor.readings()}
 
     @property
     def accuracy(self) -> float | None:
@@ -146,25 +154,22 @@ class Training(Lab):
             raise ValueError(
                 f"The loss must be one number, but has shape {loss.shape}. Reduce it with .mean()."
             )
-        self._run._log(float(loss.item() if isinstance(loss, Tensor) else loss))
+        self._monitor.log(loss)
+        self._is_logging = True
         self._keep_up()
-
-    def _add(self, step: Step) -> None:
-        self.losses.append(math.nan if step.loss is None else step.loss)
-        self._flags.add(step)
 
     def _keep_up(self) -> None:
         step = len(self.losses)
         if step >= self._next_frame:
             self._next_frame = step + 1 + step // 3
             self._frames.append(self._frame(run_model=bool(self._data and self._data.plane)))
-        if self._stills:
+        if self._saved.outputs:
             self._await_cell_end()
             if time.perf_counter() >= self._next_draw:
                 self._catch_up()
 
     def _frame(self, run_model: bool = True) -> Frame:
-        frame = Frame(len(self.losses), self._flags.readings())
+        frame = Frame(len(self.losses), self._monitor.readings())
         if self._data is None or not run_model:
             return frame
         try:
@@ -185,7 +190,10 @@ class Training(Lab):
 
     def _cell_ended(self) -> None:
         super()._cell_ended()
-        self._catch_up()
+        if self._is_logging:
+            self._is_logging = False
+            self._monitor.conclude()
+            self._catch_up()
 
     def _ipython_display_(self) -> None:
         if not self._shown and self.losses:
@@ -196,24 +204,17 @@ class Training(Lab):
         frames = {frame.step: frame for frame in [*self._frames, self._latest]}
         frame, data = frames.get(self._slider.value, self._latest), self._data
         scored = f"{data.sampled:,} examples" if data and data.sampled else "this data"
-        self._notes.value = self._findings()
-        top = picture(self.losses, frame, data.plane if data else None, scored, self._stopped)
-        return top + self._run._charts(frame.step)
+        hint = "Press Train." if self._beginning else "In your own loop, call log(loss) after backward()."
+        self._notes.value = self._monitor.report(self._is_logging or self._job is not None, hint)
+        kinds = list(dict.fromkeys(finding.kind for finding in self.findings))
+        trouble = self._bad_rate or self._stopped
+        is_paused = self._job is None and self._steps_left > 0 and not self._stopped
+        status = f"Paused, with {counted(self._steps_left, 'step')} to go." * is_paused
+        top = picture(self.losses, frame, data.plane if data else None, scored, trouble, status, kinds)
+        return top + self._monitor.run._charts(frame.step)
 
-    def _findings(self) -> str:
-        """The run's findings, and the flags of the latest step that they do not cover."""
-        if not self.losses:
-            words = (
-                "Press Train." if self._beginning else "In your own loop, call log(loss) after backward()."
-            )
-            return f'<div class="tl-w-findings"><p class="tl-w-quiet">No steps yet. {words}</p></div>'
-        found, flags, others = self.findings, self.flags, []
-        for flag in sorted(set(flags.values()) - {finding.kind for finding in found}):
-            names = listed([name for name in flags if flags[name] == flag], 3)
-            others.append(f"<p>{flag.capitalize()} in <b>{escape(names)}</b>, at the latest step.</p>")
-        is_running = self._is_training or self._steps_left > 0
-        players = {} if is_running else self._run._players()
-        return charts.findings(found, players, len(self.losses), is_running, others)
+    def _settings_shown(self) -> str:
+        return f"<span><b>Learning rate</b> {escape(self._rate.value)}</span>" * bool(self._beginning)
 
     def _still(self) -> str:
         return super()._still() + self._notes.value
@@ -225,40 +226,76 @@ class Training(Lab):
             raise TypeError("To train, the lab needs data: labs.training(model, x, y, steps=200).")
         return self._data
 
-    def train(self, steps: int) -> None:
-        """Take more steps. It stops early, before the update, if the loss or a gradient is not finite."""
+    def train(self, steps: int, *, wait: bool = True) -> None:
+        """Take more steps. It stops early, before the update, if the loss or a gradient is not finite.
+
+        With `wait=False`, in a notebook, it returns at once and trains while the kernel is idle.
+        """
         self._check_trainable(steps)
-        self._steps_left, self._button.disabled = steps, True
-        try:
-            self._train_until(math.inf)
-        finally:
-            self._halt()
+        self.pause()
+        loop = None if wait else running_loop()
+        with self._turn:
+            self._prepare()
+            self._steps_left, self._stopped, self._job = steps, "", object()
+            self._set_buttons()
+            if loop is not None:
+                loop.call_later(0.01, self._take_turn, self._job)
+                return
+            with interrupt_between_steps(self._interrupt):
+                try:
+                    self._pause.add_class("tl-interrupts")  # a busy kernel hears no click
+                    self._train_until(math.inf)
+                finally:
+                    self._pause.remove_class("tl-interrupts")
+                    self._halt()
+
+    def _interrupt(self) -> None:
+        self._job = None
+
+    def pause(self) -> None:
+        """Stop after the step in hand. The Train button then offers the steps that are left."""
+        if self._job is not None:
+            self._job = None
+            with self._turn:
+                self._halt()
+
+    def _go_on(self, button: Any) -> None:
+        if self._job is None:
+            with suppress(Exception), convention(self._convention):  # the picture says what stopped it
+                self.train(self._steps_left or _MORE, wait=False)
+
+    def _take_turn(self, job: object) -> None:
+        """Train for a moment, and then let the kernel hear the controls. This needs no thread."""
+        with self._turn:
+            if job is not self._job:
+                return
+            with suppress(Exception, KeyboardInterrupt), convention(self._convention):
+                self._train_until(time.perf_counter() + _TURN)
+            if job is self._job and self._steps_left > 0 and (loop := running_loop()):
+                loop.call_later(0.01, self._take_turn, job)
+            else:
+                self._halt()
 
     @enable_grad()
     def _train_until(self, deadline: float) -> None:
-        self._prepare()
-        self._is_training, self._stopped = True, ""
         try:
-            with np.errstate(all="ignore"), self._run:
-                while self._steps_left > 0 and time.perf_counter() < deadline:
-                    self._steps_left -= 1
+            with np.errstate(all="ignore"), self._monitor.watching(self._optimizer):
+                while self._job is not None and self._steps_left > 0 and time.perf_counter() < deadline:
                     self._take_step()
         except BaseException as error:
             why = described(error) if isinstance(error, Exception) else "It was interrupted."
-            self._steps_left, self._stopped = 0, f"Stopped at step {len(self.losses) + 1:,}. {why}"
+            self._job, self._stopped = None, f"Stopped at step {len(self.losses) + 1:,}. {why}"
             raise
-        finally:
-            self._is_training = False
 
     def _prepare(self) -> None:
         self._optimizer = self._optimizer or optim.Adam(self._model.parameters(), lr=self._recipe.lr)
-        self._run._optimizer = self._optimizer
         if self._beginning is None:
             own = self._optimizer.state_dict() if hasattr(self._optimizer, "state_dict") else None
             self._beginning = copy.deepcopy((self._model.state_dict(), own))
         if groups := getattr(self._optimizer, "param_groups", None):
             with self._holding():
-                self._rate.value, self._rate.layout.display = f"{groups[0].get('lr', 0):g}", None
+                self._rate.value, self._bad_rate = f"{float(groups[0].get('lr', 0)):g}", ""
+            self._rate.layout.display = None
         self._buttons.layout.display = None
         self._model.train()
 
@@ -269,71 +306,61 @@ class Training(Lab):
         self._optimizer.zero_grad()
         loss = (self._recipe.loss or self._data.usual_loss)(self._model(x), y)
         loss.backward()
-        if self._run._ends_if_broken():
+        if self._monitor.run._ends_if_broken():
             self._steps_left, self._stopped = 0, _BROKEN.format(len(self.losses))
         else:
             self._optimizer.step()
+            self._steps_left -= 1
         self._keep_up()
 
     def _halt(self) -> None:
-        self._steps_left, self._button.disabled, self._button.description = 0, False, _TRAIN
+        self._job = None
+        if self._stopped or not self._steps_left:  # a pause must not hurry the verdict
+            self._monitor.conclude()
+        self._set_buttons()
         self._catch_up()
 
-    def _train_or_pause(self, button: Any) -> None:
-        if self._steps_left > 0 and not button.disabled:
-            self._steps_left = 0  # the next turn finds nothing to do
-        elif not button.disabled:  # a click can arrive on another thread, while a cell is training
-            self._steps_left, button.description = _MORE, "Pause"
-            self._take_turn()
-
-    def _take_turn(self) -> None:
-        """Train for a moment, and then let the kernel hear the controls. With no event loop, train on."""
-        try:
-            loop = asyncio.get_running_loop()
-        except RuntimeError:
-            loop = None
-        with suppress(Exception), convention(self._convention):  # the picture says what stopped it
-            self._train_until(time.perf_counter() + _TURN if loop else math.inf)
-        if loop and self._steps_left > 0:
-            loop.call_later(0.01, self._take_turn)
-        else:
-            self._halt()
+    def _set_buttons(self) -> None:
+        """Pause is a button of its own, so that a press that reaches the kernel late starts nothing."""
+        self._go.disabled, self._pause.disabled = self._job is not None, self._job is None
+        self._go.description = "Training…" if self._job else f"Train {self._steps_left or _MORE:,} more"
 
     def _rate_typed(self, change: Any) -> None:
         if self._held:
             return
         try:
-            rate = float(self._rate.value)
-        except ValueError:
+            rate = number(self._rate.value, "")
+        except InputError:
             rate = math.nan
-        if 0 <= rate < math.inf:
-            self._stopped = ""
-            for group in self._optimizer.param_groups:
-                group["lr"] = rate
-        else:
-            self._stopped = f"The learning rate must be a number of at least 0, not {self._rate.value!r}."
-        self._refresh()
+        self._bad_rate = "" if rate >= 0 else _BAD_RATE.format(self._rate.value)
+        groups = self._optimizer.param_groups
+        first = groups[0].get("lr")
+        for group in groups if rate >= 0 else ():  # the others keep their ratio to the first
+            group["lr"] = rate * (group["lr"] / first) if first else rate
+        if self._job is None:
+            self._refresh()
 
     def reset(self) -> None:
-        """Go back to the weights from before the lab's first step. The learning rate stays as it is."""
-        if self._beginning is not None:
-            weights, own = self._beginning
-            self._model.load_state_dict(weights)
-            if own is not None:
-                rates = [
-                    {"lr": group["lr"]} if "lr" in group else {} for group in self._optimizer.param_groups
-                ]
-                groups = [group | rate for group, rate in zip(own["param_groups"], rates)]
-                self._optimizer.load_state_dict(own | {"param_groups": groups})
-        self._forget()
-        self._halt()
+        """Go back to the weights and batches of the lab's first step. The learning rate stays as it is."""
+        self.pause()
+        with self._turn:
+            if self._beginning is not None and self._data is not None:
+                weights, own = copy.deepcopy(self._beginning)
+                self._model.load_state_dict(weights)
+                self._data.rewind()
+                if own is not None:
+                    for saved, group in zip(own["param_groups"], self._optimizer.param_groups):
+                        saved |= {"lr": group["lr"]} if "lr" in group else {}
+                    self._optimizer.load_state_dict(own)
+            self._forget()
+            self._halt()
 
     def __repr__(self) -> str:
         if not self.losses:
             return f"{self._title}: no steps yet"
         lines = [f"{self._title}: step {len(self.losses):,}, loss {precise(self.losses[-1])}"]
-        for name, norm, _, _, flag in self._flags.readings():
+        for name, norm, _, flag, _ in self._monitor.readings():
             lines.append(
                 f"  {name}: gradient norm {'none' if norm is None else precise(norm)} {flag}".rstrip()
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"  {finding}" for finding in self.findings)])

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import contourpy
 import numpy as np
 
-from .._numbers import clipped, counted, precise, rough, text_width
+from .._numbers import clipped, counted, listed, precise, rough, text_width
 from ..training.picture import power
-from ._flags import Reading
-from ._markup import div, titled
+from ._markup import div, titled, verdict
+from ._monitor import Reading
 from ._plots import ALARM, GRAD, QUIET, TEXT, VALUE, WIRE, fill, rect, scaled, stroke, svg, text, through
 
 _SIDE = 216  # pixels: the height of a panel
@@ -74,7 +74,16 @@ class Plane:
         return svg(_SIDE, _SIDE, "The data, over the regions that the model gives to each class", *parts)
 
 
-def picture(losses: Sequence[float], frame: Frame, plane: Plane | None, scored: str, stopped: str) -> str:
+def picture(
+    losses: Sequence[float],
+    frame: Frame,
+    plane: Plane | None,
+    scored: str,
+    stopped: str,
+    status: str,
+    kinds: Sequence[str],
+) -> str:
+    """`kinds` are those of the run's findings, whose details are a long way down."""
     facts, panels = [], []
     if frame.step:
         of = f" of {len(losses):,}" * (frame.step < len(losses))
@@ -84,9 +93,9 @@ def picture(losses: Sequence[float], frame: Frame, plane: Plane | None, scored: 
         facts.append((f"accuracy on {scored}", f"{frame.accuracy:.1%}"))
     if plane and frame.scores is not None:
         panels.append(_panel(plane.caption, _SIDE, div("tl-plane", plane.draw(frame.scores))))
-    numbers = div(
-        "tl-facts", *(f'<span>{name} <b data-name="{name}">{value}</b></span> ' for name, value in facts)
-    )
+    spans = [f'<span>{name} <b data-name="{name}">{value}</b></span> ' for name, value in facts]
+    spans += [f'<span role="status">{status}</span>'] * bool(status)
+    numbers = div("tl-facts", *spans, verdict(False, f"Found: {listed(kinds)}") if kinds else "")
     trouble = stopped or frame.trouble
     alert = f'<p class="tl-bad" role="alert">{escape(trouble)}</p>' * bool(trouble)
     return div("tl-section", numbers, alert, div("tl-panels", *panels))
@@ -111,9 +120,7 @@ def _bars(readings: list[Reading], width: int, least_height: int) -> str:
     )
     shown = [readings[k] for k in chosen]
     names = [clipped(reading.name[::-1], 22)[::-1] for reading in shown]  # a path's end says the most
-    notes = [
-        f"{r.dead}/{r.units} dead" if r.flag == "dead" or (r.dead and not r.flag) else r.flag for r in shown
-    ]
+    notes = [reading.note for reading in shown]
     left = max(text_width(name, 11) for name in names) + 8
     right = width - 58 - max(text_width(note, 12.5) for note in notes)
     width, right = width + max(0, left + 90 - right), max(right, left + 90)

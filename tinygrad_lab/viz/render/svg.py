@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from .._numbers import percent
+from ..analysis.leaks import WARNING
 from ..trace import scene
 from ..trace.schema import Scene, Shown, Tensor, Trace
 from ..trace.steps import Moment, marks_at, marks_on, moments, through_lens
@@ -161,6 +162,8 @@ class _Sheet:
         yield f"{item['label']}, {moment.phase}", 15, "text", "bold"
         yield item["source"]["code"] if item["source"] else "", 12, "quiet", "code"
         yield from ((mark["note"], 12.5, "alarm", "bold") for mark in marks_at(self.trace, moment))
+        if moment.phase == "backward":
+            yield from ((note, 12.5, "alarm", "") for note in self.trace["notes"] if note.startswith(WARNING))
         yield from ((formula, 13, "text", "maths") for formula in side["formulas"])
         yield side["text"], 12.5, "text", ""
         yield side.get("working", ""), 12.5, "grad-ink", ""

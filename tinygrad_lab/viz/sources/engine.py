@@ -103,6 +103,11 @@ class EngineProgram(Program):
         value = self._by_tensor.get(id(tensor))
         return value if value and value.tensor() is tensor else None
 
+    @property
+    def orders(self) -> dict[int, Value]:
+        """The values that need a gradient, by when their nodes were made."""
+        return {node.order: value for node, value in self._by_node.items()}
+
     def stored_grad(self, value: Value) -> np.ndarray | None:
         leaf = None if value.maker else value.tensor()
         grad = None if leaf is None else stored_grad(leaf)

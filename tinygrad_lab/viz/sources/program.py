@@ -169,6 +169,7 @@ class Program(ABC):
     was_freed: bool  # has the library's own backward pass run through it?
     paths: dict[Scope, str]  # of each call of a module, which may not outlive it. `name_values` fills it
     notes: Sequence[str] = ()  # what the reader should know of this source
+    leaks: Sequence[str] = ()  # warnings: where a value left the graph, and came back as a constant
 
     @abstractmethod
     def __init__(self, loss: Any, nearby: Iterable[Any] = ()) -> None:

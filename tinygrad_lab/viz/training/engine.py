@@ -20,8 +20,10 @@ from ...core.sweep import Sparse
 from ...modes import Listener, Setting
 from ...tensors.base import store_grad, stored_grad
 from ...tensors.tensor import Tensor
+from .._errors import TooLargeError
 from .._show import show
 from .._view import View
+from ..sources.engine import EngineProgram
 from ..sources.program import MAX_OPS, Kept
 from ..sources.record import KEPT
 from .forward import Call, is_finite, measure, norm
@@ -112,14 +114,33 @@ class Tap(Listener):
 
     def look(self, step: Step, weights: dict[int, Array]) -> None:
         """Measure the activations of the latest pass, and keep its graph."""
-        layers = self.parameters.layers
         if self._loss is not None:
             nodes = [node for node in reversed(history([self._loss])) if node in self._ran]
-            measure(self._calls(nodes), {layer: own[0].array.shape for layer, own in layers.items()}, step)
-            if step.batch < SMALL_BATCH:
-                step.data = sum(norm(x.array) for node in nodes for x in self._ran[node].constants)
+            self._measure(nodes, step)
             step.graph = self._keep(self._loss, nodes, weights)
         self.parameters.blame_weights(step)
+
+    def look_back(self, result: Tensor, step: Step) -> bool:
+        """Measure a pass that was not heard, if its values can all be found or computed again."""
+        try:
+            ops = EngineProgram(result).steps if result.node else []
+        except TooLargeError:
+            return False
+        if not ops or not all(op.complete for op in ops):
+            return False
+        nodes = [node for node in reversed(history([result.node])) if node.op is not None]
+        for node, op in zip(nodes, ops):
+            constants = [value for value in op.inputs if not value.needs_grad]
+            tensors = [wrap(value.array) if value.tensor() is None else value.tensor() for value in constants]
+            self._ran[node] = _Ran(op.arrays[:-1], op.arrays[-1], tensors)
+        self._measure(nodes, step)
+        return True
+
+    def _measure(self, nodes: list[Node], step: Step) -> None:
+        shapes = {layer: own[0].array.shape for layer, own in self.parameters.layers.items()}
+        measure(self._calls(nodes), shapes, step)
+        if step.batch < SMALL_BATCH:
+            step.data = sum(norm(x.array) for node in nodes for x in self._ran[node].constants)
 
     def _calls(self, nodes: list[Node]) -> list[Call]:
         calls: dict[Node | None, Call] = {}

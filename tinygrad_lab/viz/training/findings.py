@@ -74,6 +74,16 @@ class Judge:
             if KINDS[kind].needs_close_look or suspicion.graph is None
         )
 
+    def troubles(self) -> list[tuple[str, str]]:
+        """What is wrong at the latest step, as kinds and layers: reported already, or too plain to doubt."""
+        return [
+            (kind, layer)
+            for kind, suspicions in self._open.items()
+            for layer, suspicion in suspicions.items()
+            if layer in self._reported[kind]
+            or (_is_plain(kind, suspicion) and not self._is_explained(kind, suspicion))
+        ]
+
     def add(self, step: Step) -> None:
         self.steps += 1
         self.vitals.notice(step)

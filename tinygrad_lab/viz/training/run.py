@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..._writing import write_whole
-from ...arrays.quiet import quiet
 from .._notebook import shell
 from .._numbers import counted, precise
 from .._view import View
@@ -66,6 +65,7 @@ class Run:
         self._parameters, self._optimizer, self._live = parameters, optimizer, live
         self._judge = Judge(parameters.labels)
         self._on_step: Callable[[Step], None] = lambda step: None  # for the training lab
+        self._goes_on = False  # the lab trains in many short `with` blocks, and only the last is an end
         self._stepper: Stepper | None = None
         self._graphs: dict[int, Graph] = {}
         self._pages: dict[int, str] = {}
@@ -101,20 +101,10 @@ class Run:
         stepper.tap.detach()
         stepper.stop(is_clean=error_type is None)
         stepper.tap.forget()
-        self._judge.conclude()
+        if not self._goes_on:
+            self._judge.conclude()
         if self._display is not None:
             self._display.update(self._bundle(), raw=True)
-
-    def _log(self, loss: float) -> None:
-        """Count a step from outside a `with` block. Only its loss and its gradients are known."""
-        step = Step(self.steps + 1, loss, is_close=True)
-        step.set_gradients(quiet().run(self._parameters.gradients))
-        if not step.norms:
-            raise RuntimeError(
-                "No parameter has a gradient. Call log(loss) after loss.backward() and before zero_grad(), "
-                "and check that the lab was given this same model."
-            )
-        self._add(step)
 
     def _ends_if_broken(self) -> bool:
         """After backward: if the loss or a gradient is not finite, count the step now, with no update."""

@@ -1,0 +1,121 @@
+"""The training lab's view of a run. All judging is `viz.watch`'s: this feeds it, and reads its verdict."""
+
+import math
+import statistics
+from collections.abc import Callable
+from contextlib import suppress
+from html import escape
+from typing import Any, NamedTuple
+
+from ...arrays.quiet import quiet
+from ...tensors.tensor import Tensor
+from .._numbers import listed, precise
+from ..training import picture
+from ..training.engine import Tap
+from ..training.parameters import Parameters
+from ..training.readings import Step
+from ..training.run import Run
+from ._markup import paragraph
+
+_FLAGS = ("not finite", "exploding", "saturated", "dead", "no gradient", "vanishing")  # the gravest first
+_GAP = 13  # steps between close looks at a loop of the user's
+_SPARE_LOOKS = 40  # beyond those, while something looks wrong
+_UNSEEN = (
+    "The lab could not see the activations, so it has not looked for dead or saturated units. "
+    "Give it x and y, or use viz.watch."
+)
+
+
+class Reading(NamedTuple):
+    name: str
+    norm: float | None  # None: no .grad at all
+    dead: int
+    flag: str
+    note: str  # beside its bar
+
+
+class Monitor:
+    """`sample` runs the model on the lab's data, for when a logged loss no longer has its activations."""
+
+    def __init__(self, model: Any, sample: Callable[[], Tensor] | None) -> None:
+        self._parameters, self._sample = Parameters(model), sample
+        self.run = Run(self._parameters, None, "", live=False)
+        self.run._on_step, self.run._goes_on = self._add, True
+        self.losses: list[float] = []
+        self._gradients: dict[str, float | None] = {}
+        self._judge = self.run._judge
+        self._next_look, self._spare_looks, self._is_blind = 1, _SPARE_LOOKS, False
+
+    def watching(self, optimizer: Any) -> Run:
+        self.run._optimizer = optimizer
+        return self.run
+
+    def conclude(self) -> None:
+        self._judge.conclude()
+
+    def _add(self, step: Step) -> None:
+        self.losses.append(math.nan if step.loss is None else step.loss)
+        self._gradients = step.gradients
+
+    def log(self, loss: Tensor | float) -> None:
+        """Count a step of the user's own loop, which nothing listened to."""
+        step = Step(self.run.steps + 1, float(loss.item() if isinstance(loss, Tensor) else loss))
+        step.set_gradients(quiet().run(self._parameters.gradients))
+        if not step.norms:
+            raise RuntimeError(
+                "No parameter has a gradient. Call log(loss) after loss.backward() and before zero_grad(), "
+                "and check that the lab was given this same model."
+            )
+        is_due = step.number >= self._next_look
+        if is_due or (self._spare_looks > 0 and self._judge.is_suspicious):
+            self._next_look = step.number + min(step.number, _GAP)
+            self._spare_looks = _SPARE_LOOKS if not self._judge.is_suspicious else self._spare_looks - 1
+            step.is_close, self._is_blind = True, not quiet().run(self._look, loss, step)
+        step.is_close |= self._is_blind  # the gradients are then all that there is to look at
+        self.run._add(step)
+
+    def _look(self, loss: Tensor | float, step: Step) -> bool:
+        tap = Tap(self._parameters, None, None)
+        if isinstance(loss, Tensor) and tap.look_back(loss, step):
+            return True
+        with suppress(Exception):  # the picture says so if the model cannot run on the lab's x
+            is_seen = self._sample is not None and tap.look_back(self._sample(), step)
+            step.batch, step.broken = 0, None  # those were not of the user's batch
+            return is_seen
+        return False
+
+    def readings(self) -> list[Reading]:
+        troubles, vitals, found = self._judge.troubles(), self._judge.vitals, []
+        if any(
+            kind == "exploding" for kind, _ in troubles
+        ):  # its finding names the cause, and its flag the bar
+            steepest = max(self._gradients, key=lambda layer: self._gradients[layer] or 0)
+            troubles = [(kind, steepest if kind == "exploding" else layer) for kind, layer in troubles]
+        for layer, norm in self._gradients.items():
+            flag = next((kind for kind in _FLAGS if (kind, layer) in troubles), "")
+            silence = vitals.silences.get(layer)
+            dead = round(silence.share * len(silence.rows)) if silence else 0
+            saturated, note = vitals.shares.get(("saturated", layer), 0), flag
+            if silence and dead and flag in ("", "dead"):
+                note = f"{dead}/{len(silence.rows)} dead"
+            elif saturated >= 0.5 and flag in ("", "saturated"):
+                note = f"{saturated:.0%} saturated"
+            found.append(Reading(self._parameters.labels[layer], norm, dead, flag, note))
+        return found
+
+    def report(self, is_running: bool, hint: str) -> str:
+        """The findings. A tick needs more than their absence: the loss must have fallen, in full view."""
+        if not self.losses:
+            return f'<div class="tl-w-findings"><p class="tl-w-quiet">No steps yet. {hint}</p></div>'
+        found, readings, others = self.run.findings, self.readings(), []
+        for flag in sorted({reading.flag for reading in readings} - {"", *(f.kind for f in found)}):
+            names = listed([reading.name for reading in readings if reading.flag == flag], 3)
+            others.append(f"<p>{flag.capitalize()} in <b>{escape(names)}</b>, at the latest step.</p>")
+        start, lately = self._judge.vitals.start, self.losses[-min(10, 1 + len(self.losses) // 4) :]
+        if not found and not (end := statistics.median(lately)) < start:
+            words = f"it began at {precise(start)}, and is near {precise(end)}"
+            others.append(paragraph(f"No finding yet, but the loss has not fallen: {words}."))
+        others += [paragraph(_UNSEEN, "tl-w-quiet")] * self._is_blind
+        players = {} if is_running else self.run._players()
+        is_running &= not found or bool(self.run.playable)  # a logged step can never be played
+        return picture.findings(found, players, len(self.losses), is_running, others)
