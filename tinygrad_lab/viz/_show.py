@@ -83,7 +83,7 @@ def show(
     view = picture_of(flow, options, title)
     if cut := [value.name for value in flow.places if value.is_detached and value.size > 1]:
         view._trace["notes"].append(f"Gradients stop at {listed(cut)}: made by detach() or under no_grad.")
-    if gradient is None and program.root.size != 1:
+    if gradient is None and program.seed is None and program.root.size != 1:
         note = f"{program.root.name} is not a scalar, so L here is its sum: each cell starts with gradient 1."
         view._trace["notes"].insert(0, note)
     if is_in_cell:
@@ -194,7 +194,7 @@ def program_behind(function: str, loss: Any) -> Program:
 def seed_of(program: Program, gradient: Any) -> np.ndarray:
     shape, dtype = program.root.shape, program.root.dtype
     if gradient is None:
-        return np.ones(shape, dtype)
+        return np.ones(shape, dtype) if program.seed is None else program.seed
     seed = numbers_of(gradient).astype(dtype)
     if seed.shape != shape:
         raise ValueError(

@@ -84,7 +84,8 @@ class View:
         """In words: why this cell got this gradient or, with no index, how the whole tensor's stands."""
         found = self._find(tensor)
         if found is None:
-            return Words(f"{tensor.name or 'This tensor'} gets no gradient: {_NOT_IN_GRAPH}")
+            name = getattr(tensor, "name", None) or "This tensor"
+            return Words(f"{name} gets no gradient: {_NOT_IN_GRAPH}")
         with same_random_state():
             if index is None and math.prod(self._flow.facts(found)[1]) != 1:
                 words = explain_whole(self._flow, found)

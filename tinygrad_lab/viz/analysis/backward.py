@@ -12,12 +12,13 @@ from ...core.op import Op
 from ...core.sweep import sweep
 from ...kernels.windows import Patchwork, windowed_rule
 from ...modes import Listener, Setting, no_grad
-from .._errors import NotKnown
+from .._errors import NotKnown, WrongShape
 from ..sources.program import Program, Step, Value
 from ..sources.rules import call_rule, fitted, mirror
 from ..sources.untouched import same_random_state
 from .faults import Fault, first_not_finite
 from .gradients import Gradients
+from .trial import first_untrue
 
 _NOT_KEPT = "large values that were not kept. Run the forward pass inside `with viz.record():`."
 
@@ -33,9 +34,12 @@ class Backward(Gradients):
         self.borrowed: set[Value] = set()  # unknown leaves that show their .grad instead
         self.fault: Fault | None = None
         self.stopped_at: int | None = None
+        self.notes = list(program.notes)
         with np.errstate(all="ignore"), same_random_state(), program.undoing_hooks():
             _Pass(self).run()
             self._settle_unknown()
+            if program.is_on_trial and not self.fault:
+                self.fault, self.notes = first_untrue(self)
             self.fault = self.fault or first_not_finite(self)
 
     def op(self, step: Step) -> Op:
@@ -114,7 +118,9 @@ class _Pass(Listener):
         value, text = self.at, f"{type(error).__name__}: {error}"
         if step := value.maker:
             self.backward.withdraw(step)
-            self.backward.fault = Fault(step, f"Backward stops here with {text}", *self._culprit(step))
+            self.backward.fault = _misshapen(step, error) or Fault(
+                step, f"Backward stops here with {text}", *self._culprit(step)
+            )
             self.backward.stopped_at = step.time
         elif value.uses:
             self.backward.fault = Fault(value.uses[0], f"A hook on {value.name} raises {text}", value)
@@ -135,6 +141,17 @@ class _Pass(Listener):
             except Exception:
                 return step.inputs[i], None, result if isinstance(result, np.ndarray) else None
         return ()
+
+
+def _misshapen(step: Step, error: Exception) -> Fault | None:
+    if not isinstance(error, WrongShape):
+        return None
+    value = step.inputs[error.operand]
+    note = (
+        f"The first wrong gradient: the rule of {step.op.name} returns shape {error.returned.shape} for "
+        f"{value.name}, which has shape {value.shape}. The picture stops here."
+    )
+    return Fault(step, note, value, None, error.returned)
 
 
 class _Rule:

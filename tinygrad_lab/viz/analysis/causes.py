@@ -166,7 +166,7 @@ class _Tracer(Walk[Cells]):
             return {}
         masks = {key: np.asarray(part) for key, part in arrived.items() if isinstance(key, Cause)}
         live, place = np.asarray(arrived.get(LIVE, False), bool), place_of(self.uses(value)[0], self.program)
-        hook = f"set by a hook on {value.name}" if value in self.backward.hooked else ""
+        hook = f"set by {self.program.hook_name} on {value.name}" if value in self.backward.hooked else ""
 
         spoilt = Claims(~np.isfinite(grad))
         spoilt.claim_by_rank({cause: part for cause, part in masks.items() if cause.spoils})

@@ -6,6 +6,7 @@ import numpy as np
 
 from .engine import EngineProgram
 from .program import Program
+from .tape import TapeProgram
 from .untouched import has_pytorch
 
 
@@ -17,7 +18,7 @@ def source_of(thing: object) -> type[Program] | None:
         from .pytorch.program import TorchProgram
 
         return TorchProgram if TorchProgram.is_tensor(thing) else None
-    return None
+    return TapeProgram if TapeProgram.is_tensor(thing) else None
 
 
 def numbers_of(thing: Any) -> np.ndarray:

@@ -170,6 +170,9 @@ class Program(ABC):
     paths: dict[Scope, str]  # of each call of a module, which may not outlive it. `name_values` fills it
     notes: Sequence[str] = ()  # what the reader should know of this source
     leaks: Sequence[str] = ()  # warnings: where a value left the graph, and came back as a constant
+    seed: np.ndarray | None = None  # where its own backward pass started, if the graph remembers
+    is_on_trial = False  # may its rules and sums be wrong? Then the picture looks for the first that is
+    hook_name = "a hook"  # what the `hooks` of its values stand for
 
     @abstractmethod
     def __init__(self, loss: Any, nearby: Iterable[Any] = ()) -> None:

@@ -147,7 +147,7 @@ class Builder:
         for value, k in self.drawn.ids.items():
             missing = [step for step in value.uses if step not in routed]
             if value in self.backward.hooked:
-                self.drawn.tensors[k]["unrouted"] = {"op": "a hook", "times": [-1]}
+                self.drawn.tensors[k]["unrouted"] = {"op": self.program.hook_name, "times": [-1]}
             elif missing:
                 times = [step.time for step in missing] if len(missing) <= 20 else [-1]
                 self.drawn.tensors[k]["unrouted"] = {"op": missing[0].op.name, "times": times}

@@ -184,11 +184,8 @@ class LiveFlow:
         )
 
     def warnings(self, tensor: Value) -> list[str]:
-        notes = (
-            [f"A hook changed the gradient of {tensor.name} after it arrived."]
-            if tensor in self.backward.hooked
-            else []
-        )
+        who, is_hooked = self.backward.program.hook_name.capitalize(), tensor in self.backward.hooked
+        notes = [f"{who} changed the gradient of {tensor.name} after it arrived."] * is_hooked
         notes += [_UNFINISHED] * self.backward.is_unfinished(tensor)
         notes += [other_grad([tensor.name])] * self.backward.differs_from_grad(tensor)
         steps = list(dict.fromkeys(step for step, _ in self._uses(tensor) if _is_small(step)))

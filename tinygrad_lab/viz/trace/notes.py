@@ -23,7 +23,7 @@ def left_out(
     ):
         size = "large " * all(value.size > PICTURE_CELLS for value in lost)
         yield f"Some {size}values were not kept. Run the forward pass inside `with viz.record():`."
-    yield from drawn.backward.program.notes
+    yield from drawn.backward.notes
     if drawn.backward.borrowed:
         yield "Leaves behind those steps show their .grad: the sum of every pass since it was cleared."
     if others := [value.name for value in values if drawn.backward.differs_from_grad(value)]:

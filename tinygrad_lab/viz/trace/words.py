@@ -282,7 +282,8 @@ class Narrator:
         if met:
             yield f"Gradients meet at {listed(met)}: this one adds to what a later step sent."
         if step.output in self.backward.hooked:
-            yield f"A hook changed the gradient of {step.output.name} on its way in."
+            who = self.backward.program.hook_name.capitalize()
+            yield f"{who} changed the gradient of {step.output.name} on its way in."
         if not self.whole:
             leaving = listed(f"{norm(sent)} to {step.inputs[i].name}" for i, sent in self.sent.items())
             yield f"A gradient of norm {norm(self.grad)} comes in, and the rule sends {leaving}."
