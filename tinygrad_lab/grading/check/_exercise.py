@@ -132,6 +132,11 @@ class Exercise:
         helpers = {name: self._catalog[name]._reference for name in self._spec.uses}
         return calls.with_driver(answer, self._driver, helpers)
 
+    @property
+    def _is_played(self) -> bool:
+        """A backward rule is, and so is a part of an engine whose driver has a `graph` for the player."""
+        return bool(self._spec.forward) or "\ndef graph(" in f"\n{self._driver}"
+
     @cached_property
     def _right_rule(self) -> Callable[..., Any]:
         return self._driven(self._reference)

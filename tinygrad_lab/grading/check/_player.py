@@ -1,9 +1,11 @@
 """Play a wrong backward rule beside the right one.
 
 The visualizer finds routes by probing an op's real rule, so an answer only has to be dressed as an op.
+An answer that is part of an engine needs no dress: the visualizer reads the graph that it builds.
 """
 
 import contextlib
+import copy
 import io
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -27,9 +29,9 @@ class _Rule(Op):
 
     def __init__(self, exercise: Exercise, rule: Callable[..., Any], case: Case) -> None:
         self.exercise, self.rule, self.case, self.out = exercise, rule, case, case["out"]
-        self.name = exercise.name.removesuffix("_backward")
+        self.name = exercise.name.removesuffix("_backward").removesuffix("_op")
         self.look = next((op.look for op in (ops.Matmul, Softmax) if op.name == self.name), self.look)
-        self.operands = [label.removeprefix("grad_") for label in exercise._spec.returns]
+        self.operands = [label.removeprefix("grad_") for label in exercise._spec.returns if label != "out"]
         given = [i for i, name in enumerate(self.operands) if name in exercise._inputs]
         self.reads = ((*given, *[OUTPUT] * ("out" in exercise._inputs)),) * len(self.operands)
         at_zero = self._send(rule, np.zeros(self.out.shape))
@@ -40,7 +42,7 @@ class _Rule(Op):
         outcome = self.exercise._call(rule, {**self.case, "grad": np.asarray(grad)})
         if outcome.values is None:
             raise RuntimeError(outcome.text)
-        return [part.astype(np.float64) for part in outcome.values.values()]
+        return [part.astype(np.float64) for label, part in outcome.values.items() if label != "out"]
 
     def _stays_in_place(self, results: list[np.ndarray]) -> bool:
         """Should each cell's gradient keep its position? A NaN shows where it goes, even at slope 0."""
@@ -71,7 +73,9 @@ class _Rule(Op):
 def _view(exercise: Exercise, rule: Callable[..., Any], case: Case, results: Arrays) -> viz.View:
     """Where a result has the wrong shape, its operand is drawn in that shape, without values."""
     op = _Rule(exercise, rule, case)
-    shapes = {name: result.shape for name, result in zip(op.operands, results.values())}
+    shapes = {
+        label.removeprefix("grad_"): result.shape for label, result in results.items() if label != "out"
+    }
     blank = {name for name, shape in shapes.items() if shape != case[name].shape}
     values = {name: np.zeros(shape) if name in blank else case[name] for name, shape in shapes.items()}
     with tl.enable_grad():
@@ -86,9 +90,34 @@ def _first_stray(got: np.ndarray, want: np.ndarray) -> tuple[int, ...] | None:
     return tuple(map(int, np.unravel_index(differs[0], got.shape))) if differs[0] < got.size else None
 
 
+def _graph(exercise: Exercise, answer: Any, case: Case) -> viz.View | None:
+    """The driver's `graph` runs a case on the answer, and returns the program's variables by name."""
+    space = {name: exercise._catalog[name]._reference for name in exercise._called(())}
+    exec(compile(exercise._driver or "", "<driver>", "exec"), space)
+    with contextlib.redirect_stdout(io.StringIO()), time_limit(exercise._spec.seconds):
+        variables = space["graph"](answer, *(copy.deepcopy(case[name]) for name in exercise._inputs))
+        if not variables["loss"].requires_grad:
+            return None
+        return eval(
+            "show(loss)", {**variables, "show": viz.show}
+        )  # it names tensors by its caller's variables
+
+
+def _engines(exercise: Exercise, answer: Any, evidence: Evidence) -> dict[str, viz.View]:
+    """An answer that raised has left no graph to draw."""
+    yours = _graph(exercise, answer, evidence.case) if evidence.wrong else None
+    if yours and not yours._trace["marks"]:  # each rule fits its op, so an op or a link is what is wrong
+        yours._trace["notes"] = [f"{evidence.difference()} Is each op that the program ran in this graph?"]
+    return {"Your engine": yours} if yours else {}
+
+
 def views(exercise: Exercise, answer: Callable[..., Any], evidence: Evidence) -> dict[str, viz.View]:
     """The two pictures by title. An answer that gave no arrays has no flow, so the right one stands alone."""
+    if not exercise._spec.forward:
+        return _engines(exercise, answer, evidence)
     case, got, want = evidence.case, evidence.got, evidence.want
+    if "out" in evidence.wrong:  # the gradient of another function would only mislead
+        return {}
     if max(array.size for array in (case["out"], *got.values(), *want.values())) > MAX_CELLS:
         return {}
     # Where ties are open, the right picture keeps the solution's choice.

@@ -134,7 +134,10 @@ def _players(result: Result) -> str:
         views = _player.views(exercise, answer, result._evidence)
     except (Exception, Stop) as error:  # the verdict above stands, whatever an answer does when probed
         return box("plain", f"<p>The player cannot show this rule: {escape(str(error))}</p>")
-    return f'<div class="tlg-player">{viz.compare(views, graphs=False)._repr_html_()}</div>' if views else ""
+    if not views:
+        return ""
+    both = viz.compare(views, graphs=not exercise._spec.forward)  # one rule needs only its close-up
+    return f'<div class="tlg-player">{both._repr_html_()}</div>'
 
 
 def _pill(result: Result) -> str:

@@ -94,7 +94,7 @@ def _check_saved(task: Exercise) -> Result:
 
 def _with_replay(task: Exercise, result: Result) -> Result:
     """The player probes the answer in this process, which is safe once a child has run it to the end."""
-    if result._evidence and result._evidence.want and result._job and task._spec.forward and _shell():
+    if result._evidence and result._evidence.want and result._job and task._is_played and _shell():
         result._replay = task, _live.build_job(result._job)
     return result
 
@@ -148,7 +148,7 @@ def _check_live(task: Exercise, fn: Any) -> Result:
         result.notes += notes
     if result:
         _passed[task.name], _stand_ins[working] = working, notes
-    if task._spec.forward and (result._evidence is None or result._evidence.want):
+    if task._is_played and (result._evidence is None or result._evidence.want):
         result._replay = task, working
     return result
 

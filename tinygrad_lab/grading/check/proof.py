@@ -144,4 +144,4 @@ def truths(exercise: Exercise, case: Case, labels: list[str]) -> Arrays:
         return np.where(np.isclose(coarse, fine, 2e-5, 2e-6), coarse, np.nan)  # else round-off has taken over
 
     with np.errstate(all="ignore"):
-        return {label: of(label.removeprefix("grad_")) for label in labels}
+        return {label: case["out"] if label == "out" else of(label.removeprefix("grad_")) for label in labels}

@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 _OPERATORS: dict[type, list[type]] = {
@@ -56,6 +56,14 @@ def edits(source: str) -> dict[str, str]:
             found.setdefault(ast.unparse(ast.fix_missing_locations(tree)), words)
         _put(parent, field, index, node)
     return {text: words for text, words in found.items() if words}
+
+
+def one_edit(source: str, pick: Callable[[list[Any]], Any]) -> str:
+    """The source after one slip, which `pick` chooses. To write them all out takes a hundred times longer."""
+    tree = ast.parse(source)
+    slips = [(*place, slip) for *place, node in _places(tree) for slip in _slips(node)]
+    _put(*pick(slips))
+    return ast.unparse(ast.fix_missing_locations(tree))
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, Any]]:

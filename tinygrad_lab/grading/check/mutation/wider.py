@@ -5,7 +5,6 @@ They are made blindly, so many are nonsense. The caller keeps those on which the
 
 import contextlib
 from collections.abc import Iterator
-from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from tinygrad_lab.grading.authoring import numbers, uneven
 from tinygrad_lab.grading.check.catalog import Case, Exercise, by_name
-from tinygrad_lab.grading.check.mutation.edits import edits
+from tinygrad_lab.grading.check.mutation.edits import one_edit
 from tinygrad_lab.grading.check.mutation.traits import (
     Parameters,
     is_floats,
@@ -74,7 +73,7 @@ class Widener:
         if isinstance(value, np.ndarray):
             return self._other_cells(value)
         if isinstance(value, str) and not is_word(value):
-            return [type(value)(self._pick(_programs(value)))]
+            return [type(value)(one_edit(value, self._pick))]  # a slip in a program gives another input
         others = list(self._parameters.suggested(name))
         if name in self._parameters.axes and is_ints(value):
             others += [tuple(self._rng.permutation(value).tolist()), tuple(a % rank - rank for a in value)]
@@ -131,9 +130,3 @@ def _layouts(rank: int) -> list[list[int | None]]:
     pairs = combinations(range(rank), 2)
     moved = [[*old[:i], old[j], *old[i + 1 : j], old[i], *old[j + 1 :]] for i, j in pairs]
     return added + dropped + resized + moved
-
-
-@cache
-def _programs(text: str) -> list[str]:
-    """A slip in a program that is an input gives another input."""
-    return list(edits(text))

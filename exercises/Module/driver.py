@@ -1,0 +1,39 @@
+import numpy as np
+
+
+class Box:
+    def __init__(self, value, requires_grad=True):
+        self.data, self.requires_grad, self.grad = np.array([value], dtype=float), requires_grad, None
+
+
+class Foreign:
+    """A part whose class is not built on the answer's, as one from an earlier run of a cell is not."""
+
+    def __init__(self, weight):
+        self.weight = weight
+
+    def named_parameters(self):
+        return {"weight": self.weight}
+
+    def parameters(self):
+        return [self.weight]
+
+
+def run(Module, program):
+    class Model(Module):
+        def __init__(self, **attributes):
+            for name, value in attributes.items():
+                setattr(self, name, value)
+
+        def forward(self, a, b):
+            return a - b
+
+    names = {"Model": Model, "Foreign": Foreign, "parameter": Box, "constant": lambda x: Box(x, False)}
+    exec(program, names)
+    model = names["model"]
+    if (named := model.named_parameters()) is None:
+        return None
+    found = {"data of parameters()": [param.data[0] for param in model.parameters()]}
+    found |= {f"named_parameters()[{path!r}].data": param.data for path, param in dict(named).items()}
+    found |= {f"saved[{path!r}]": array for path, array in names.get("saved", {}).items()}
+    return found | {"model(5, 3)": model(5, 3)}
