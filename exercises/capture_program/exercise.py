@@ -1,5 +1,7 @@
+import operator
 import re
 
+import numpy as np
 from tinygrad_lab.grading.authoring import Mistake, Spec, edit, numbers
 
 STEPS = [
@@ -49,18 +51,26 @@ def oracle(step, inputs, other_arrays):
     }
 
 
-def by_searching(tape, inputs, outputs):
+def searched(tape, inputs, outputs, same):
     known, constants = [*inputs.items(), *((f"v{k}", entry[2]) for k, entry in enumerate(tape))], {}
 
     def name_of(array):
         for name, other in [*known, *constants.items()]:
-            if other is array:
+            if same(other, array):
                 return name
         constants[f"c{len(constants)}"] = array
         return name_of(array)
 
     program = [[f"v{k}", op, list(map(name_of, operands))] for k, (op, operands, _) in enumerate(tape)]
     return program, constants, tuple(map(name_of, outputs))
+
+
+def by_searching(tape, inputs, outputs):
+    return searched(tape, inputs, outputs, operator.is_)
+
+
+def first_that_is_equal(tape, inputs, outputs):
+    return searched(tape, inputs, outputs, np.array_equal)
 
 
 def a_constant_for_each_use(tape, inputs, outputs):
@@ -90,6 +100,7 @@ SPEC = Spec(
     ],
     mistakes=[
         edit("known_by_value", "id(", "bytes(", why=BY_VALUE),
+        Mistake("known_by_value", BY_VALUE, rule=first_that_is_equal),
         edit(
             "array_as_key",
             "id(array)",

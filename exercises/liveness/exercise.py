@@ -13,6 +13,7 @@ PROGRAMS = [
     "v0 = exp(x); v1 = sin(v0); v2 = mul(v0, v1); return v2",
     "v0 = ones(); v1 = sin(v0); v2 = where(w, v1, v0); v3 = neg(v2); return v3",
     "z = exp(x); c0 = sin(z); a = mul(c0, v0); return a",
+    "v1 = exp(x); v10 = sin(v1); v11 = neg(v10); return v11",
 ]
 
 
@@ -61,6 +62,11 @@ def at_the_first_read(program, outputs):
     return frees
 
 
+def by_text(program, outputs):
+    last = {name: max(k for k, each in enumerate(program) if name in str(each)) for name, _, _ in program}
+    return [[name for name in last if last[name] == k and name not in outputs] for k in range(len(program))]
+
+
 SPEC = Spec(
     title="Liveness",
     chapter=18,
@@ -102,6 +108,11 @@ SPEC = Spec(
             "name not in outputs",
             "name != program[-1][0]",
             why="Only the last result is spared. The outputs may be any values: spare those in `outputs`.",
+        ),
+        Mistake(
+            "part_of_a_name",
+            "It looks for a name inside a string, and so finds v1 in v10. Look in the tuple of operands.",
+            rule=by_text,
         ),
         edit(
             "frees_inputs",

@@ -15,6 +15,8 @@ PROGRAMS = [
     "v0 = exp(x); v1 = sin(w); v2 = sub(v1, v0); return v2",
     "v0 = ones(); v1 = ones(); v2 = sin(x); v3 = where(x, w, v1); return v3, w",
     "z = exp(x); y = exp(x); b = sin(z); a = add(y, z); return a, b",
+    "v1 = exp(x); v10 = sin(x); return v10",
+    "v1 = exp(x); v10 = sin(x); v11 = neg(v10); v2 = neg(v11); return v2",
 ]
 
 
@@ -99,6 +101,11 @@ SPEC = Spec(
             "(operands)",
             "(operands[:1])",
             why="Every operand is needed, not the first alone.",
+        ),
+        edit(
+            "part_of_a_name",
+            *("name in needed", "name in ' '.join(needed)"),
+            why="It looks for a name inside a string, and so finds v1 in v10. Keep the names in a set.",
         ),
         edit("one_output_only", "set(outputs)", "{outputs[0]}", why="Every output is needed."),
         edit("one_output_only", "set(outputs)", "{outputs[-1]}", why="Every output is needed."),

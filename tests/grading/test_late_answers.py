@@ -98,6 +98,7 @@ SLIPS = [
     ("lstm_step_backward", "dc = dc + dh", "dc += dh", "changes_input"),
     ("capture_program", "id(", "str(", "known_by_value"),
     ("remove_dead_code", "list(last[2])", "list(last[2][:1])", "one_operand_only"),
+    ("remove_dead_code", "last[0] not in outputs", "last[0] not in str(outputs)", "part_of_a_name"),
     ("share_subexpressions", "list(swap(outputs))", "outputs", "outputs_not_renamed"),
     ("liveness", " - set(outputs)", "", "frees_outputs"),
     ("generate_python", "[{','.join(outputs)}]", "{outputs}", "names_in_quotes"),
