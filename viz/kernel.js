@@ -26,12 +26,28 @@ function connect(kernel, config) {
   return line;
 }
 
+// On the course's own site the kernel is in the page, and the site's script opens comms to it.
+/** @type {(view: string) => Link | null} */
+function pageLink(view) {
+  const open = /** @type {any} */ (globalThis).tinygradLabComm;
+  if (!open) return null;
+  return (request) =>
+    new Promise((resolve) => {
+      const comm = open(TARGET);
+      if (!comm) return resolve(undefined);
+      comm.onMsg = ({ content }) => resolve(content.data.reply);
+      comm.onClose = () => resolve(undefined);
+      comm.open({ view, request });
+    });
+}
+
 // `address` is "kernel/view". Outside a Jupyter page there is no link.
 /** @type {(address: string | null) => Link | null} */
 export function notebookLink(address) {
   const config = document.getElementById("jupyter-config-data");
   if (!config || !address || !/^[\w-]+\/\w+$/.test(address)) return null;
   const [kernel, view] = address.split("/");
+  if (kernel === "page") return pageLink(view);
   return (request) =>
     new Promise((resolve) => {
       if (!lines.has(kernel)) lines.set(kernel, connect(kernel, JSON.parse(config.textContent)));

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import sys
 from contextlib import nullcontext
 from typing import Any
 
@@ -26,6 +27,8 @@ def divide_whole(a: Array, b: Array) -> tuple[Array, Array]:
 
 def special(name: str, x: Array, *before: int) -> Array:
     """Call a function of `scipy.special`."""
+    if sys.platform == "emscripten" and name in ("erf", "erfc"):  # GELU must not cost a browser all of SciPy
+        return np.asarray(np.frompyfunc(getattr(math, name), 1, 1)(x), x.dtype)
     functions = importlib.import_module("scipy.special" if xp(x) is np else "cupyx.scipy.special")
     return getattr(functions, name)(*before, x).astype(x.dtype, copy=False)
 

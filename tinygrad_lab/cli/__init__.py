@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from tinygrad_lab.cli import _colab, _grade, _gradescope, _lab, _learn, _run, _validate
+from tinygrad_lab.cli import _colab, _grade, _gradescope, _lab, _learn, _run, _site, _validate
 from tinygrad_lab.grading.errors import GradingError
 
 __all__ = ["main"]
@@ -23,6 +23,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "validate": _validate.validate,
     "gradescope": _gradescope.gradescope,
     "colab": _colab.colab,
+    "site": _site.site,
 }
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -2,6 +2,7 @@
 
 import collections
 import secrets
+import sys
 import weakref
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,13 +29,19 @@ def address(builder: Builder | None) -> str:
     kernel = getattr(shell(), "kernel", None)
     if builder is None or kernel is None or not has_more(builder):
         return ""
-    from ipykernel import get_connection_file
-
     kernel.comm_manager.register_target(TARGET, _reply)
     key = next((key for key, known in _builders.items() if known is builder), secrets.token_hex(8))
     _builders[key] = builder
     _latest.append(builder)
-    return f"{Path(get_connection_file()).stem.removeprefix('kernel-')}/{key}"
+    return f"{_kernel_name()}/{key}"
+
+
+def _kernel_name() -> str:
+    if sys.platform == "emscripten":  # the kernel is in the page, with no server between
+        return "page"
+    from ipykernel import get_connection_file
+
+    return Path(get_connection_file()).stem.removeprefix("kernel-")
 
 
 def has_more(builder: Builder) -> bool:

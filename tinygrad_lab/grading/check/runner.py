@@ -14,9 +14,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from tinygrad_lab.grading.check import _chains
 from tinygrad_lab.grading.check._child import timing, worker
 from tinygrad_lab.grading.check._child.calls import MAX_CELLS, Outcome
 from tinygrad_lab.grading.errors import GradingError
+
+_chains.protect()
 
 _HERE = Path(__file__).resolve().parent
 # Where the worker finds NumPy and, if an exercise allows it, tinygrad_lab.

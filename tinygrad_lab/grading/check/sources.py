@@ -2,12 +2,14 @@
 
 import ast
 import contextlib
+import json
 import os
 import re
 import tokenize
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from tinygrad_lab.grading.check._statements import BORROWED, UNPARSABLE, Statement
 from tinygrad_lab.grading.errors import GradingError
@@ -71,20 +73,27 @@ def cells_of(name: str, content: bytes) -> list[tuple[str, str]]:
 
 def _notebook_cells(name: str, text: str) -> list[tuple[str, str]]:
     """A notebook of any version. It is not validated: a missing cell id or metadata must cost no marks."""
-    import nbformat
-
     try:
-        notebook = nbformat.reader.parse_json(text, object_hook=nbformat.NotebookNode)
+        notebook = json.loads(text)
         if "cells" not in notebook:
-            notebook = nbformat.convert(nbformat.reader.reads(text), 4)
+            notebook = _upgraded(text)
         return [
             (f"{name}, cell {number}", "".join(cell.get("source", "")))
-            for number, cell in enumerate(notebook.cells, 1)
+            for number, cell in enumerate(notebook["cells"], 1)
             if cell.get("cell_type") == "code"
         ]
-    except (*UNPARSABLE, LookupError, TypeError, AttributeError, nbformat.ValidationError) as error:
+    except (*UNPARSABLE, LookupError, TypeError, AttributeError, ImportError) as error:
         reason = str(error.__cause__ or error).partition("\n")[0][:200]
         raise GradingError(f"{name} is not a readable notebook ({reason}).") from None
+
+
+def _upgraded(text: str) -> Any:
+    import nbformat  # only for versions before 4: it is slow to load, and a browser lacks it
+
+    try:
+        return nbformat.convert(nbformat.reader.reads(text), 4)
+    except nbformat.ValidationError as error:
+        raise ValueError(error) from error.__cause__
 
 
 def statements_of(cells: list[tuple[str, str]]) -> list[Statement]:

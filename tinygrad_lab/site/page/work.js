@@ -1,0 +1,118 @@
+// What the course adds to JupyterLite: every change is saved, and one click downloads the work.
+
+import { zip } from "./zip.js";
+
+const STATE = ".tinygrad-lab";
+const WHOLE = { content: true };
+const PAUSE_MS = 250; // in typing, before a save
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+while (!window.jupyterapp) await sleep(50);
+const app = window.jupyterapp;
+const { contents } = app.serviceManager;
+
+const bar = document.createElement("div");
+bar.className = "tl-work";
+bar.innerHTML = `<span role="status"></span><a href="../index.html">All lessons</a>
+  <button type="button">Download my work</button>`;
+
+function say(words, isAlarm = false) {
+  bar.firstChild.textContent = bar.firstChild.title = words;
+  bar.classList.toggle("tl-alarm", isAlarm);
+}
+
+// The checker's files follow the site, so that an instructor's edits reach every learner.
+async function putCheckerFiles() {
+  const files = await (await fetch("checker.json", { cache: "no-cache" })).json();
+  for (const [path, content] of Object.entries(files)) {
+    for (const { index } of path.matchAll(/\//g)) {
+      const folder = path.slice(0, index);
+      await contents.get(folder, { content: false }).catch(() => makeFolder(folder));
+    }
+    await contents.save(path, { type: "file", format: "text", content });
+  }
+}
+
+async function makeFolder(path) {
+  const made = await contents.newUntitled({ type: "directory", path: path.replace(/\/?[^/]+$/, "") });
+  await contents.rename(made.path, path);
+}
+
+const openDocuments = () =>
+  [...app.shell.widgets("main")].map((widget) => widget.context).filter((context) => context?.isReady);
+
+let saving = Promise.resolve(); // one at a time: two at once look like a conflict
+function saveAll() {
+  saving = saving.then(async () => {
+    try {
+      for (const context of openDocuments().filter(({ model }) => model.dirty)) await context.save();
+      say("Saved in this browser");
+    } catch (error) {
+      say(`Not saved (${error.message}). Download your work now.`, true);
+    }
+  });
+  return saving;
+}
+
+const watched = new WeakSet();
+let pause = 0;
+function saveEveryChange(widget) {
+  const model = widget?.context?.model;
+  if (!model || watched.has(model)) return;
+  watched.add(model);
+  model.contentChanged.connect(() => {
+    say("Saving…");
+    clearTimeout(pause);
+    pause = setTimeout(saveAll, PAUSE_MS);
+  });
+}
+
+// Without its outputs, a term's work stays far below what a grader or a learning platform takes.
+function notebookText(notebook) {
+  const bare = (cell) => (cell.cell_type === "code" ? { ...cell, outputs: [], execution_count: null } : cell);
+  return JSON.stringify({ ...notebook, cells: notebook.cells.map(bare) }, null, 1);
+}
+
+// An open document is read from the screen, so that it counts even if it could not be saved.
+async function textOf(path) {
+  const model = openDocuments().find((context) => context.path === path)?.model;
+  if (path.endsWith(".ipynb")) return notebookText(model?.toJSON() ?? (await contents.get(path, WHOLE)).content);
+  return model?.toString() ?? (await contents.get(path, { ...WHOLE, type: "file", format: "text" })).content;
+}
+
+async function* workIn(folder) {
+  for (const { path, type } of (await contents.get(folder, WHOLE)).content) {
+    if (type === "directory") yield* workIn(path);
+    else if (/\.(ipynb|py)$/.test(path) || path.startsWith(`${STATE}/`)) yield [path, await textOf(path)];
+  }
+}
+
+async function download() {
+  try {
+    const files = [];
+    for await (const file of workIn("")) files.push(file);
+    const link = document.createElement("a");
+    Object.assign(link, { href: URL.createObjectURL(zip(files)), download: "my-course.zip" }).click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  } catch (error) {
+    say(`No download (${error.message}). Use File > Download on each notebook.`, true);
+  }
+}
+
+// A player asks its kernel for the cells that its trace lacks. In a page, only the notebook can reach a kernel.
+window.tinygradLabComm = (target) => app.shell.currentWidget?.sessionContext?.session?.kernel?.createComm(target);
+
+await app.serviceManager.ready;
+const checkerIsReady = putCheckerFiles().catch((error) => say(`Storage failed (${error.message}).`, true));
+await app.restored;
+app.shell.currentChanged.connect((_, { newValue }) => saveEveryChange(newValue));
+for (const widget of app.shell.widgets("main")) saveEveryChange(widget);
+document.addEventListener("visibilitychange", saveAll);
+await checkerIsReady;
+bar.querySelector("button").addEventListener("click", download);
+bar.querySelector("a").addEventListener("click", async (event) => {
+  event.preventDefault();
+  await saveAll();
+  location.assign(event.target.href);
+});
+document.body.append(bar);
