@@ -2,12 +2,14 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
 import urllib.error
 import urllib.request
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -98,3 +100,22 @@ def test_jupyterlab_opens_on_the_tour_behind_its_token(tmp_path):
             assert "notebooks/00_tour.ipynb" in fetch(signed).url
         finally:
             server.terminate()
+
+
+def test_with_no_jupyterlab_the_course_is_still_copied(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jupyterlab", None)
+    done = run("lab")
+    assert done.code == 2 and "pip install jupyterlab" in done.err and Path("my-course/notebooks").is_dir()
+
+
+@pytest.mark.slow
+def test_on_windows_ctrl_c_is_left_to_jupyterlab(monkeypatch):
+    slow_to_end = "import os, time; os.kill(os.getppid(), 2); time.sleep(0.3); raise SystemExit(7)"
+    monkeypatch.setattr(_lab, "sys", SimpleNamespace(platform="win32", executable=sys.executable))
+    monkeypatch.setattr(_lab, "jupyter_command", lambda *_: [sys.executable, "-c", slow_to_end])
+    monkeypatch.setenv("PATH", os.environ["PATH"])
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        assert run("lab").code == 7
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -16,6 +16,8 @@ import os, select, signal, sys
 del os.fork, os.setsid, os.killpg, os.chown, os.setuid, select.select
 del signal.setitimer, signal.SIGVTALRM, signal.SIGKILL, signal.SIGXCPU
 sys.modules["resource"] = sys.modules["fcntl"] = None
+import functools, platform
+platform.uname = functools.cache(lambda real=platform.uname: (os.system("true"), real())[1])  # it runs `ver`
 """
 
 
@@ -37,6 +39,13 @@ def windows(monkeypatch, no_timer):
     monkeypatch.delattr(os, "fork")
     monkeypatch.setitem(sys.modules, "resource", None)
     monkeypatch.setattr(runner, "_START", _WINDOWS_LACKS + runner._START)
+
+
+@pytest.fixture
+def macos(monkeypatch):
+    """It has a fork, but NumPy may crash after one."""
+    unsafe = "import numpy, os, sys; sys.platform = 'darwin'; os.fork = os.abort\n"
+    monkeypatch.setattr(runner, "_START", unsafe + runner._START)
 
 
 @pytest.fixture

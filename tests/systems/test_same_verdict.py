@@ -13,8 +13,9 @@ import pytest
 
 from tests.grading.helpers import EXP, GATHER, OVERWRITES, run, totals, write
 from tinygrad_lab import grading
+from tinygrad_lab.grading.check._child import timing
 from tinygrad_lab.grading.check.catalog import load
-from tinygrad_lab.grading.check.runner import OwnRunner, Runner
+from tinygrad_lab.grading.check.runner import _START, OwnRunner, Runner
 from tinygrad_lab.grading.check.submission import Submission
 
 pytestmark = pytest.mark.slow
@@ -42,6 +43,7 @@ ANSWERS = {  # each with words of its feedback
         DEEP + "seen = []\n" + RULE.format("while seen: pass\n    seen.append(1)\n    deep(1500)"),
         "time limit",
     ),
+    "tests itself": (RULE.format("np.testing.assert_allclose(x, x)"), "pass"),
     "own module": ("import mine\n" + RULE.format("assert mine.k == 2"), "pass"),
 }
 
@@ -62,13 +64,16 @@ def on_linux():
     return {}
 
 
-@pytest.mark.parametrize("system", ["windows", "pyodide"])
+@pytest.mark.parametrize("system", ["windows", "macos", "pyodide"])
 def test_each_verdict_is_the_same_and_nothing_is_left_behind(
     system, on_linux, request, monkeypatch, tmp_path
 ):
     exercise = load()["exp_backward"]
     seconds = 1.2  # longer than a supporting statement has
     monkeypatch.setitem(vars(exercise), "_spec", dataclasses.replace(exercise._spec, seconds=seconds))
+    monkeypatch.setattr(timing, "PATIENCE", 99)  # so that only computing counts, however busy the machine
+    patient = _START.replace("worker.main()", "worker.timing.PATIENCE = 99; worker.main()")
+    monkeypatch.setattr("tinygrad_lab.grading.check.runner._START", patient)
     write(tmp_path, {"mine.txt": "precious"})
     if not on_linux:
         with Runner() as runner:

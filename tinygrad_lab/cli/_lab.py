@@ -1,8 +1,10 @@
 """Copy the course, and open JupyterLab on it."""
 
 import os
+import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -12,6 +14,7 @@ import typer
 from tinygrad_lab.cli._options import Extra, resolved
 from tinygrad_lab.grading.check import workspace
 from tinygrad_lab.grading.check.editions import Changes
+from tinygrad_lab.grading.errors import GradingError
 
 DEFAULT_FOLDER = "my-course"
 _SWITCHES = {"--no-browser", "--allow-root", "--debug", "--autoreload", "--expose-app-in-browser", "-y"}
@@ -74,10 +77,16 @@ def lab(context: typer.Context) -> None:
     folder, options = split_arguments(context.args)
     root = _workspace_for(folder if len(options) < len(context.args) else None)
     init(root)
+    if not find_spec("jupyterlab"):
+        raise GradingError(
+            "JupyterLab is not installed. On Windows on ARM it comes with Python 3.12 or later. "
+            f"Run `pip install jupyterlab`, or open the notebooks in {root} with another editor."
+        )
     command = jupyter_command(root.resolve(), options)
     # A terminal inside JupyterLab should find this environment's `tinygrad-lab` and `pytest`.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    if os.name != "posix":
+    if sys.platform == "win32":
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches both. Let JupyterLab shut itself down
         raise typer.Exit(subprocess.call(command))
     sys.stdout.flush()
     os.execv(command[0], command)  # JupyterLab takes this process's place, so Ctrl-C reaches it

@@ -13,6 +13,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from .._writing import printable
+
 
 def source(*things: Any) -> None:
     """Show the installed source of functions or classes. It starts folded, since it can spoil an exercise.
@@ -34,7 +36,7 @@ def source(*things: Any) -> None:
         file = "/".join(thing.__module__.split(".")[:-1] + [Path(inspect.getfile(thing)).name])
         text, place = textwrap.dedent("".join(lines)), f"{file}, line {first}"
         if get_ipython() is None:
-            print(f"# {place}\n{text}")
+            print(printable(f"# {place}\n{text}"))
         else:
             title = f"<code>{escape(thing.__qualname__)}</code> in {escape(place)}"
             code = highlight(text, PythonLexer(), HtmlFormatter(prestyles="white-space:pre;overflow-x:auto"))

@@ -9,6 +9,7 @@ import numpy as np
 from IPython import get_ipython
 from IPython.display import display
 
+from .._writing import printable
 from ..viz.render.brush import NOT_XML
 
 # The player's colours. Text is a middle grey on no background, so one picture suits both themes.
@@ -100,6 +101,6 @@ class Picture(NamedTuple):
 
     def show(self) -> None:
         if get_ipython() is None:
-            print(self.bundle()["text/plain"])
+            print(printable(self.bundle()["text/plain"]))
         else:
             display(self.bundle(), raw=True)

@@ -37,7 +37,8 @@ def with_setup(notebook: dict[str, Any], address: str) -> dict[str, Any]:
     cell is replaced.
     """
     source = _CELL.format(first_line=_FIRST_LINE, address=json.dumps(_checked(address), ensure_ascii=False))
-    cell = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": [], "source": source}
+    cell: dict[str, Any] = {"cell_type": "code", "source": source}
+    cell |= {"execution_count": None, "metadata": {}, "outputs": []}
     if notebook.get("nbformat_minor", 0) >= 5:  # older versions forbid an id
         cell["id"] = _ID
     notebook = copy.deepcopy(notebook)

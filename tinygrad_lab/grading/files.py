@@ -1,11 +1,25 @@
 """Reading people's text files, and reading and writing our own."""
 
 import json
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 from tinygrad_lab._writing import write_whole
 from tinygrad_lab.grading.errors import GradingError
+
+_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[\d¹²³])(?=\.|$)", re.IGNORECASE)
+
+
+def not_reserved(name: str) -> str:
+    """On Windows `aux` is a device, in any folder, and so is `aux.txt`. `aux_.txt` is a file."""
+    return f"{found[0]}_{name[found.end() :]}" if (found := _DEVICE.match(name)) else name
+
+
+def as_disks_compare(name: str) -> str:
+    """Windows and macOS ignore a file name's case, and macOS also how its letters are composed."""
+    return unicodedata.normalize("NFD", name).upper().casefold()
 
 
 def decode(content: bytes) -> str:

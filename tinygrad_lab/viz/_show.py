@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from .._writing import printable
 from ..tensors.tensor import Tensor
 from ._notebook import show_later
 from ._numbers import counted, in_bytes, listed
@@ -164,7 +165,7 @@ def describe(loss: Tensor) -> str:
         f"{counted(len(program.steps), 'op')}. Held for backward at the peak: {in_bytes(memory.peak)}."
     )
     text = "\n".join(lines)
-    print(text)
+    print(printable(text))
     return _Printed(text)
 
 

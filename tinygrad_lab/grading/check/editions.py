@@ -7,6 +7,7 @@ has that fingerprint holds none of the learner's work, so a newer edition may ta
 import hashlib
 import itertools
 import json
+import os
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -94,8 +95,10 @@ def _edition_at(path: Path) -> str | None:
 
 def _add(path: Path, content: bytes) -> bool:
     path.parent.mkdir(parents=True, exist_ok=True)
+    if os.path.lexists(path):  # for a folder or a broken link, Windows does not raise FileExistsError
+        return False
     try:
-        with open(path, "xb") as file:  # "x" fails on any existing entry, even a broken link
+        with open(path, "xb") as file:
             file.write(content)
     except FileExistsError:
         return False

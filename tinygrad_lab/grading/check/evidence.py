@@ -1,11 +1,11 @@
 """The case that feedback shows, and how its values are written as text."""
 
-import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from tinygrad_lab._writing import printable
 from tinygrad_lab.grading.check._child.calls import Arrays, Outcome
 
 MARKS = {"passed": "✓", "failed": "✗", "todo": "·"}
@@ -40,11 +40,9 @@ class Evidence:
 
 def for_console(text: str) -> str:
     """A console that cannot show ✓ gets marks that it can, and that still differ."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    if "✓".encode(encoding, "ignore"):
+    if printable("✓") == "✓":
         return text
-    plain = text.translate(str.maketrans({"✓": "[ok]", "✗": "[x]", "·": "[ ]"}))
-    return plain.encode(encoding, "replace").decode(encoding)
+    return printable(text.translate(str.maketrans({"✓": "[ok]", "✗": "[x]", "·": "[ ]"})))
 
 
 def number(value: Any, digits: int = 6) -> str:

@@ -14,6 +14,7 @@ from tinygrad_lab.grading.check.catalog import BORROWS, EXPLANATIONS, Case, Exer
 from tinygrad_lab.grading.check.result import Result
 from tinygrad_lab.grading.check.runner import Runner
 from tinygrad_lab.grading.check.submission import Submission
+from tinygrad_lab.grading.files import as_disks_compare, not_reserved
 
 _NEEDED = {
     "hints": "a nudge towards the rule",
@@ -44,7 +45,12 @@ def secrets(seeds: int) -> list[str]:
 
 
 def _of_parts(exercise: Exercise) -> Iterator[str]:
-    spec = exercise._spec
+    spec, name = exercise._spec, exercise.name
+    if not_reserved(name) != name:
+        yield f"Windows cannot have a file called {name}.py. Give it another name."
+    for other in exercise._catalog:
+        if other != name and as_disks_compare(other) == as_disks_compare(name):
+            yield f"On Windows and macOS, {name}.py and {other}.py are one file. Give it another name."
     for part, example in _NEEDED.items():
         if not getattr(spec, part):
             yield f"It has no {part}. Give `{part}` at least one, such as {example}."

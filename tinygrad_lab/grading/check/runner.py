@@ -31,6 +31,16 @@ _START = (
 _MAX_REPLY = 32 << 20
 
 
+def _environment() -> dict[str, str]:
+    """Only what Python and NumPy need: the grader's own may hold secrets."""
+    needed = ["LD_LIBRARY_PATH"]
+    if sys.platform == "win32":  # it finds libraries on PATH, and has no /tmp
+        needed = ["SYSTEMROOT", "PATH", "TEMP", "TMP"]
+    threads = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
+    inherited = {name: os.environ[name] for name in needed if name in os.environ}
+    return inherited | threads | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+
+
 class Runner:
     """Runs jobs in a worker, which starts on first use and again after it dies."""
 
@@ -58,13 +68,9 @@ class Runner:
             self._process = None
 
     def start(self) -> None:
-        environment = {
-            name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ
-        }
-        environment.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", PYTHONHASHSEED="0", PYTHONUTF8="1")
         command = [*self._sandbox, sys.executable, "-P", "-B", "-c", _START, str(_HERE), *LIBRARY_PATH]
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=_environment())
         if self._receive(120) != b"ready":
             self._process.kill()
             reason = self._process.stderr.read().decode(errors="replace").strip()[-500:]
@@ -94,7 +100,7 @@ class Runner:
         except OSError:
             reply = None
         outcomes, stop = _parse(reply or b"", len(job["cases"]))
-        if not reply and not hasattr(os, "fork") and time.monotonic() - started > patience - 1:
+        if not reply and not worker.can_fork() and time.monotonic() - started > patience - 1:
             stop = timing.too_slow(job["seconds"])  # stuck in a library, where only the watchdog reaches
         if stop:
             self.close()  # the next answer gets a worker that this one cannot have disturbed

@@ -195,7 +195,7 @@ class Run:
         request = self.request
         if not request.source:
             return
-        private = (request.source.resolve(), *request.own_paths)
+        private = tuple(map(str, (request.source.resolve(), *request.own_paths)))
         version = marking.version_of(self.catalog.values())
         secret = request.secret or _kept_secret(request.out)
         assignment = Assignment(secret, marking.added_files(request.extra), version, request.sandbox, private)

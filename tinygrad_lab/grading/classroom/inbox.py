@@ -25,6 +25,7 @@ MAX_CODE = 4 * MB  # its code alone
 MAX_FILES = 1_000
 MAX_ENTRIES = 200_000  # in one archive
 MAX_NESTING = 2
+_JUNCTION = 0xA0000003  # a link on Windows that passes for a folder
 _COURSE_FOLDERS = {"exercises", "notebooks", ".tinygrad-lab"}
 
 
@@ -62,8 +63,14 @@ def _of_folder(folder: Path, skip: Collection[Path], within: tuple[str, ...] = (
     if not paths and len(within) == 1:
         yield _Entry((*within, ""), 0, None)
     for path in paths:
-        parts, status = (*within, path.name), path.lstat()
-        if stat.S_ISDIR(status.st_mode):
+        parts = (*within, path.name)
+        try:
+            status = path.lstat()
+        except OSError as error:  # as on Windows, for a path of 260 characters
+            reason = f"cannot be reached ({error.strerror}). If its path is too long, grade the zip"
+            yield _Entry(parts, 0, None, reason)
+            continue
+        if stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION:
             yield from _of_folder(path, skip, parts)
         elif stat.S_ISREG(status.st_mode):
             yield _Entry(parts, status.st_size, partial(_open, path))

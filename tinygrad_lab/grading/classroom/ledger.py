@@ -19,7 +19,7 @@ from tinygrad_lab.grading.classroom.marking import Marks
 from tinygrad_lab.grading.classroom.platforms import Sender
 from tinygrad_lab.grading.classroom.roster import Roster
 from tinygrad_lab.grading.errors import GradingError
-from tinygrad_lab.grading.files import write_text
+from tinygrad_lab.grading.files import as_disks_compare, not_reserved, write_text
 
 FORMAT = 2
 STATE = Path(".grading", "state.json")
@@ -131,11 +131,11 @@ class Ledger:
         return self.students[name]
 
     def free_stem(self, name: str) -> str:
-        """A file name that is safe, and distinct also where a disk ignores case."""
-        taken = {student.stem.casefold() for student in self.students.values()}
-        base = re.sub(r"[^\w@.-]+", "_", name).strip(".-")[:60] or "_"
-        numbered = (f"{base}-{n}" for n in itertools.count(2))
-        return next(stem for stem in itertools.chain([base], numbered) if stem.casefold() not in taken)
+        """A file name that is safe and distinct on every system."""
+        taken = {as_disks_compare(student.stem) for student in self.students.values()}
+        base = not_reserved(re.sub(r"[^\w@.-]+", "_", name).strip(".-")[:60] or "_")
+        stems = itertools.chain([base], (f"{base}-{n}" for n in itertools.count(2)))
+        return next(stem for stem in stems if as_disks_compare(stem) not in taken)
 
     def remove(self, name: str) -> Student:
         self.obsolete.append(self.students[name].stem)
@@ -198,7 +198,8 @@ class Ledger:
             p for folder in ("", "feedback", STATE.parent) for p in (self.out / folder).glob(".*.draft")
         ]
         for path in (*unused, *drafts):
-            path.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):  # Windows deletes no open file. A later run will
+                path.unlink()
 
 
 def restore(out: Path, state: dict[str, Any]) -> Ledger:

@@ -32,7 +32,7 @@ class Assignment:
     added: tuple[tuple[str, bytes], ...]  # ("NAME/stub.py", its content), ...
     version: str
     sandbox: bool | None  # None: where it is available
-    private: tuple[Path, ...]
+    private: tuple[str, ...]  # paths, as text: a Windows path cannot be unpickled on Linux
 
 
 def part_of(points: float, part: float) -> float:
@@ -110,7 +110,7 @@ def _mark(assignment: Assignment, student: str, files: dict[str, Cells], names: 
         raise GradingError("A worker has another version of tinygrad-lab. Install the same one everywhere.")
     reason = unprotected(assignment.sandbox)
     # Each student gets a new worker, so no trace of one student's code is in reach of the next.
-    with _TakingTurns([] if reason else sandbox.command(assignment.private)) as runner:
+    with _TakingTurns([] if reason else sandbox.command(tuple(map(Path, assignment.private)))) as runner:
         require_working(runner, catalog)
         submission = Submission(files, catalog, runner, assignment.secret, student)
         results = [submission.result(name) for name in names]

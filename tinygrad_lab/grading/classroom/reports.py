@@ -13,7 +13,7 @@ from tinygrad_lab.grading.classroom.ledger import Ledger, Problem
 from tinygrad_lab.grading.classroom.scores import TOTAL
 from tinygrad_lab.grading.classroom.similarity import CAVEAT, Flag
 from tinygrad_lab.grading.classroom.summary import Common, Row, Summary, count, remarks, some
-from tinygrad_lab.grading.files import write_text
+from tinygrad_lab.grading.files import as_disks_compare, write_text
 
 _STYLE = Path(__file__).with_name("report.css").read_text("utf-8")
 _STATUSES = ("passed", "failed", "todo")
@@ -31,9 +31,9 @@ def write(ledger: Ledger, rows: list[Row], summary: Summary) -> None:
         if row.student.stale or not all(path.exists() for path in paths):
             for path, text in zip(paths, _feedback(row, ledger)):
                 _update(path, text)
-    in_use = {row.student.stem.casefold() for row in rows}
+    in_use = {as_disks_compare(row.student.stem) for row in rows}
     for stem, suffix in itertools.product(ledger.obsolete, ("txt", "html")):
-        if stem.casefold() not in in_use:
+        if as_disks_compare(stem) not in in_use:
             (folder / f"{Path(stem).name}.{suffix}").unlink(missing_ok=True)
     tallies = {name: Counter(row.scores[name].status for row in rows) for name in ledger.columns}
     _update(ledger.out / "report.txt", _report_text(ledger, rows, summary, tallies))

@@ -13,7 +13,8 @@ PROTECTED = "Sandbox: bubblewrap. Learners' code had no network, and no access t
 UNPROTECTED = (
     "No sandbox ({reason}). Learners' code runs with your rights: it can use the network, and read or "
     "change your files, including the solutions, the secret, other submissions and the grades. "
-    "Time, memory and output limits still apply. For protection, grade on Linux with bubblewrap installed."
+    "The time and output limits still apply, and on Linux the memory limit. "
+    "For protection, grade on Linux with bubblewrap installed."
 )
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/nix/store")
 
@@ -55,6 +56,8 @@ def _link_folders(program: Path) -> list[str]:
 @cache
 def obstacle() -> str:
     """Why the sandbox cannot be used on this machine, or "" if it can."""
+    if sys.platform != "linux":
+        return "bubblewrap needs Linux"
     if shutil.which("bwrap") is None:
         return "bubblewrap is not installed"
     try:

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import secrets
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
@@ -31,6 +32,8 @@ def _follow_parent() -> None:
 def here(assignment: Assignment, work: Work, jobs: int | None) -> Iterator[tuple[str, Marks]]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     jobs = min(jobs or cores or 1, len(work))
+    if sys.platform == "win32":
+        jobs = min(jobs, 61)  # it allows a pool no more
     if jobs <= 1:
         yield from ((key, marking.mark(assignment, *job)) for key, job in work.items())
         return

@@ -104,7 +104,7 @@ def _in_a_child(sources: list[str]) -> list[Json]:
     command = [sys.executable, "-P", "-c", _CHILD]
     try:  # on a timeout or an interrupt, `run` ends the child
         done = subprocess.run(
-            command, input=json.dumps(sources), capture_output=True, text=True, timeout=TIME_LIMIT
+            command, input=json.dumps(sources).encode(), capture_output=True, timeout=TIME_LIMIT
         )
     except subprocess.TimeoutExpired:
         raise TooLargeError(
@@ -113,7 +113,7 @@ def _in_a_child(sources: list[str]) -> list[Json]:
             "the program into modules so that they collapse, or read viz.describe(loss) instead."
         ) from None
     if done.returncode:
-        reason = done.stderr.strip().rpartition("\n")[2]
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise RuntimeError(f"Graphviz could not lay the graph out. It said: {reason}")
     return list(json.loads(done.stdout))
 

@@ -14,6 +14,7 @@ from .timing import time_limit
 
 MAX_FILE = 16 << 20
 _STARTS_PROCESS = {"os.fork", "os.forkpty", "os.exec", "os.posix_spawn", "os.system", "subprocess.Popen"}
+_STARTS_PROCESS |= {"os.spawn", "os.startfile", "_winapi.CreateProcess"}  # on Windows
 
 
 def not_allowed(module: str) -> str:

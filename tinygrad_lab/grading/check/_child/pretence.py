@@ -30,8 +30,9 @@ def as_if_new(hidden: Collection[str]) -> Iterator[None]:
         undo.enter_context(contextlib.redirect_stdout(calls.Printed()))
         undo.enter_context(contextlib.redirect_stderr(calls.Printed()))
         undo.enter_context(_unloaded(hidden))
-        for context in (np.errstate(), np.printoptions(), decimal.localcontext(decimal.DefaultContext)):
-            undo.enter_context(context)  # type: ignore[arg-type]
+        undo.enter_context(np.errstate())
+        undo.enter_context(np.printoptions())
+        undo.enter_context(decimal.localcontext(decimal.DefaultContext))
         for module in (builtins, math, random, np, np.linalg, np.random):
             undo.callback(_restore, vars(module), vars(module).copy())
         undo.callback(guards.Watch.end)

@@ -29,7 +29,7 @@ def time_limit(seconds: float) -> AbstractContextManager[None]:
 
     A timer signal costs nothing. With none (Windows, a browser, a second thread), each line reads the clock.
     """
-    return timer(seconds) if _has_timer() else each_line(overtime(seconds), _is_answer)
+    return timer(seconds) if _has_timer() else each_line(overtime(seconds, PATIENCE), _is_answer)
 
 
 def _has_timer() -> bool:
@@ -62,7 +62,7 @@ def timer(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGVTALRM, handler)
 
 
-def overtime(seconds: float, patience: float = PATIENCE) -> Callable[[], str]:
+def overtime(seconds: float, patience: float) -> Callable[[], str]:
     """A function that gives "" until `seconds` are used up, and then the reason to stop."""
     deadline, started = computing_time() + seconds, time.perf_counter()
 

@@ -9,6 +9,7 @@ import gc
 import json
 import os
 import pickle
+import platform
 import random
 import select
 import signal
@@ -25,6 +26,11 @@ from . import calls, guards, timing
 from .pretence import as_if_new
 
 _TOO_MUCH = f"It returned more than {guards.MAX_FILE >> 20} MB of results."
+
+
+def can_fork() -> bool:
+    """On macOS, NumPy multiplies matrices with a system library that may crash after a fork."""
+    return hasattr(os, "fork") and sys.platform != "darwin"
 
 
 def run(job: dict[str, Any], send: Callable[[dict[str, Any]], object]) -> None:
@@ -64,7 +70,7 @@ def _line(message: dict[str, Any]) -> bytes:
 
 
 def run_here(pickled: bytes) -> bytes:
-    """Run a job with no fork, as on Windows and in a browser, and then undo what it did."""
+    """Run a job with no fork, as on Windows, on macOS and in a browser, and then undo what it did."""
     job, lines = pickle.loads(pickled), list[bytes]()
     with as_if_new(hidden=[*job["forbidden"], *job["modules"]]):
         run(job, lambda message: lines.append(_line(message)))
@@ -140,11 +146,12 @@ def main() -> None:
         replies.flush()
 
     np.random.seed(0)
+    platform.uname()  # numpy.testing asks this. On Windows the first call starts a process
     sys.addaudithook(guards.refuse_processes)
     gc.freeze()  # a child's collector then leaves the shared pages alone, so they are never copied
     reply(b"ready")
     os.dup2(nowhere, 2)
     while jobs.peek(1):
         pickled, seconds = pickle.load(jobs)  # only the child unpacks the job, so none leaves a trace here
-        reply(_fork(pickled, seconds, [jobs, replies]) if hasattr(os, "fork") else run_here(pickled))
+        reply(_fork(pickled, seconds, [jobs, replies]) if can_fork() else run_here(pickled))
     os._exit(0)

@@ -43,7 +43,7 @@ def little_memory() -> Iterator[None]:
     import resource
 
     before = resource.getrlimit(resource.RLIMIT_DATA)
-    wanted = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() + SPARE_BYTES
+    wanted = int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize() + SPARE_BYTES
     if before[0] == resource.RLIM_INFINITY or wanted < before[0]:
         resource.setrlimit(resource.RLIMIT_DATA, (wanted, before[1]))
     try:
