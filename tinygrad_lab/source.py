@@ -2,7 +2,6 @@
 
 import inspect
 import linecache
-import re
 import sys
 from typing import NamedTuple
 
@@ -19,11 +18,13 @@ class SourceLine(NamedTuple):
 
     @property
     def notebook_cell(self) -> str | None:
-        """IPython compiles each cell under a made-up file name, and knows the cell's number."""
+        """IPython compiles each cell under a made-up file name, so the cell is found by its text."""
         shell = (ipython := sys.modules.get("IPython")) and ipython.get_ipython()
-        label = shell and shell.compile.format_code_name(self.file)
-        number = label and re.search(r"\d+", label[1])
-        return f"cell {number[0]}" if number else None
+        if not shell or not (text := "".join(linecache.getlines(self.file)).strip()):
+            return None
+        cells = enumerate(shell.history_manager.input_hist_parsed)
+        number = max((number for number, cell in cells if cell.strip() == text), default=0)
+        return f"cell {number}" if number else None
 
 
 def calling_line() -> SourceLine | None:

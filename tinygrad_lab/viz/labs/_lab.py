@@ -155,7 +155,7 @@ def described(error: Exception) -> str:
         return str(error)
     text = clipped(f"{type(error).__name__}: {error}", 600)
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if not frame.filename.startswith(_PACKAGE) and "site-packages" not in frame.filename:
+        if not frame.filename.startswith(_PACKAGE) and "-packages" not in frame.filename:
             line = f"\nLine {frame.lineno}: {frame.line}" if frame.line else ""
             return f"{'Your function' if frame.name == '<lambda>' else frame.name} raised {text}{line}"
     return text
