@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from docs import make_ops
+from tinygrad_lab import grading
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,3 +35,10 @@ def test_links_lead_somewhere(page):
 
 def test_the_op_table_is_current():
     assert make_ops.PAGE.read_text(encoding="utf-8") == make_ops.page(), "run: python -m docs.make_ops"
+
+
+def test_the_manual_lists_every_exercise():
+    rows = re.findall(r"^\| (\d+)\. .* \| (.*) \|$", (ROOT / "docs/learners.md").read_text("utf-8"), re.M)
+    listed = [(int(chapter), name) for chapter, names in rows for name in re.findall(r"`(\w+)`", names)]
+    assert listed == [(exercise.chapter, exercise.name) for exercise in grading.exercises()]
+    assert f"{len(rows)} lessons and {len(listed)} exercises" in PAGES[0].read_text("utf-8")
