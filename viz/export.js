@@ -154,12 +154,17 @@ function download(blob, name) {
   setTimeout(() => URL.revokeObjectURL(href), 10000);
 }
 
+const whatIfs = (views) => views.map(({ model }) => (model.whatIf ? `-what-if-${model.whatIf}` : "")).join("");
+
 export async function exportStep(player, kind) {
   const picture = stepPicture(player);
-  const whatIf = player.views.flatMap(({ model }) => (model.whatIf ? `-what-if-${model.whatIf}` : [])).join("");
-  download(kind === "svg" ? picture.blob : await rasterise(picture), `step-${player.step}${whatIf}.${kind}`);
+  const name = `step-${player.step}${whatIfs(player.views)}.${kind}`;
+  download(kind === "svg" ? picture.blob : await rasterise(picture), name);
 }
 
-export function exportTrace({ model }) {
-  download(new Blob([JSON.stringify(model.trace)], { type: "application/json" }), "trace.json");
+// The trace keeps the program's own gradients, and names the rule that was being tried.
+/** @param {View} view */
+export function exportTrace(view) {
+  const trace = { ...view.model.trace, what_if: view.model.whatIf ?? undefined };
+  download(new Blob([JSON.stringify(trace)], { type: "application/json" }), `trace${whatIfs([view])}.json`);
 }

@@ -20,7 +20,7 @@ export class Model {
   constructor(trace) {
     this.trace = trace;
     this.held = [...trace.tensors]; // a kernel may add to their tiles
-    this.useTies(null);
+    this.useTies(trace.what_if ?? null);
   }
 
   // Python ran the backward pass once per tie rule; a variant holds whatever came out differently.

@@ -41,6 +41,19 @@ def test_a_what_if_is_marked_at_every_step_and_in_exports(open_view):
     assert "What if" not in export(player, "This step as SVG").path().read_text("utf-8")
 
 
+def test_an_exported_trace_names_its_what_if_and_keeps_the_programs_gradients(open_view):
+    player = open_view(tie_and_pad().view, **STILL)
+    player.press("split")
+    saved = export(player, "The trace as JSON")
+    assert saved.suggested_filename == "trace-what-if-split.json"
+    view = viz.load(saved.path())
+    assert "b (4,): 4 3 0 5 | gradient 2 0 0 0" in repr(view)
+    player = open_view(view, **STILL)
+    assert player.text(".what-if span") == WHAT_IF and player.numbers("b") == ["2", "1.5", "0", "2.5"]
+    player.press("Back to your program")
+    assert "what_if" not in export(player, "The trace as JSON").path().read_text("utf-8")
+
+
 def test_no_button_loses_the_keys(open_view):
     x, layer = leaf([[1, 2, 2]]), nn.Linear(3, 2)
     player = open_view(viz.show(layer(tl.maximum(x, x.flip(1) + 1).softmax(1))), **STILL)

@@ -395,4 +395,5 @@ class Trace(TypedDict):
     notes: list[str]  # what was left out
     opening: Place
     graph: NotRequired[bool]  # false leaves only the close-ups
+    what_if: NotRequired[str]  # the variant that was on screen when the player exported this
     checksum: NotRequired[str]
