@@ -1,7 +1,7 @@
 // A compiled program, pass by pass, beside its source. Python (viz/compiled) has worked everything out.
 
 import { Lifetimes } from "./buffers.js";
-import { html, icon, iconButton, keepKey, refill } from "./dom.js";
+import { html, icon, iconButton, isOurKey, mount, refill } from "./dom.js";
 import { Listing, reveal, sourceLines } from "./listing.js";
 import { bytes } from "./numbers.js";
 
@@ -50,7 +50,7 @@ class PassPlayer {
       html("div", { class: "panes" }, this.pane, source),
       this.notes,
     );
-    refill(host.attachShadow({ mode: "open" }), html("style", {}, css), this.root);
+    mount(host, css, this.root);
     this.show(0);
     // The source opens at its function, below the legend. It can scroll only once it is laid out.
     const laidOut = new ResizeObserver(() => {
@@ -165,7 +165,7 @@ class PassPlayer {
       " ": () => this.toggle(),
     }[event.key];
     const presses = event.key === " " && event.target.matches("button");
-    if (!keepKey(event) || !action || presses) return;
+    if (!isOurKey(event) || !action || presses) return;
     event.preventDefault();
     action();
   }

@@ -40,14 +40,23 @@ export function refill(node, ...children) {
 }
 
 // In a notebook, a plain key is a command: X cuts the cell. So those stay in the player, and Ctrl+S, Shift+Enter
-// and their like go on. A box for text also keeps its editing keys, such as Ctrl+A. Returns whether this one stays.
-export function keepKey(event) {
+// and their like go on. A box for text also keeps its editing keys, such as Ctrl+A.
+export function isOurKey(event) {
   const isChord = event.ctrlKey || event.metaKey || event.altKey;
   const runs = event.key === "Enter" && (isChord || event.shiftKey);
-  const edits = event.target.matches("[type=search]") && event.key.toLowerCase() !== "s";
-  const stays = !runs && (!isChord || edits);
-  if (stays) event.stopPropagation();
-  return stays;
+  const edits = event.composedPath()[0].matches("[type=search]") && event.key?.toLowerCase() !== "s";
+  return !runs && (!isChord || edits);
+}
+
+// Put a player in its host, with styles and keys of its own. Most notebooks hear a key after the player has. Notebook 7
+// hears it first, at the document, and passes over a marked host: so each key is judged at the window, earlier still.
+/** @type {(host: HTMLElement, css: string, root: HTMLElement) => void} */
+export function mount(host, css, root) {
+  const judge = (event) => host.toggleAttribute("data-lm-suppress-shortcuts", isOurKey(event));
+  root.addEventListener("focusin", () => window.addEventListener("keydown", judge, true));
+  root.addEventListener("focusout", () => window.removeEventListener("keydown", judge, true));
+  root.addEventListener("keydown", (event) => isOurKey(event) && event.stopPropagation());
+  (host.shadowRoot ?? host.attachShadow({ mode: "open" })).replaceChildren(html("style", {}, css), root);
 }
 
 const ICONS = {

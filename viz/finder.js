@@ -1,6 +1,6 @@
 // Find a tensor or a layer by its name, at any level of the graph.
 
-import { html, keepKey, refill } from "./dom.js";
+import { html, isOurKey, refill } from "./dom.js";
 
 // Every name, with the shallowest level that shows it and the item to stand on there.
 /** @param {Model} model */
@@ -59,7 +59,7 @@ export class Finder {
   // A notebook takes Enter for itself, so no change would follow it there.
   key(event) {
     if (event.key === "Escape") this.view.player.focus();
-    if (event.key === "Enter" && keepKey(event)) this.go();
+    if (event.key === "Enter" && isOurKey(event)) this.go();
   }
 
   // A path such as "2" may be drawn after its model's name, as "model.2".

@@ -1,7 +1,7 @@
 // The keyboard. Every action of the pointer has a key.
 
 import { cellCount } from "./cells.js";
-import { keepKey } from "./dom.js";
+import { isOurKey } from "./dom.js";
 import { twinCell } from "./together.js";
 
 // The cells that C and the arrow keys walk through: those of every card in the open level.
@@ -74,7 +74,7 @@ function shiftFocus(view, by) {
 }
 
 export function onKey(player, event) {
-  if (!keepKey(event) || event.target.matches("[type=search], select")) return;
+  if (!isOurKey(event) || event.target.matches("[type=search], select")) return;
   const presses = event.target.matches("button, summary") && [" ", "Enter"].includes(event.key);
   const action = actions(player, event.shiftKey)[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   if (presses || !action) return;

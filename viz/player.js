@@ -1,7 +1,7 @@
 // The player: one bar of controls and one clock, which move one view or several in step.
 
 import { Controls } from "./controls.js";
-import { html, prefersStillness, refill } from "./dom.js";
+import { html, mount, prefersStillness, refill } from "./dom.js";
 import { onKey } from "./keys.js";
 import { TRACE_VERSION } from "./model.js";
 import { sharedSteps, twinCell } from "./together.js";
@@ -35,7 +35,7 @@ export class Player {
       "aria-label": "Gradient player",
       onkeydown: (event) => this.views.length && onKey(this, event),
     });
-    refill(host.shadowRoot ?? host.attachShadow({ mode: "open" }), html("style", {}, css), this.root);
+    mount(host, css, this.root);
     this.observers = [
       new IntersectionObserver((entries) => this.setVisible(entries.at(-1)?.isIntersecting)),
       new ResizeObserver(() => this.resized()),
