@@ -230,6 +230,12 @@ function arrivalLine(model, item, { tensor, cell }, routes) {
     return plain ? incoming : `${incoming} × ${term(route.slope)}`;
   };
   const terms = [...(earlier === undefined ? [] : [`${term(earlier)} from before`]), ...routes.map(product)];
+  // A hook, or a learner's own backward pass, may leave another number than the sum of what arrived.
+  const { unrouted } = model.tensors[tensor];
+  const sum = routes.reduce((part, route) => part + route.amount, earlier ?? 0);
+  const scale = routes.reduce((part, route) => part + Math.abs(route.amount), Math.abs(earlier ?? 0));
+  if (unrouted && Math.abs(sum - model.gradient(tensor, cell, item.time[0])) > 1e-3 * scale)
+    return `${written(terms)} = ${precise(sum)} arrives, but ${unrouted.op} makes ${name} = ${total}`;
   return `${name} = ${written(terms)} = ${total}${reasonsOf(routes)}`;
 }
 

@@ -37,7 +37,7 @@ def test_every_known_mistake_is_drawn_with_its_own_numbers(exercise):
     for mistake in exercise._spec.mistakes:
         rule = exercise._rules_of(mistake)[0]
         evidence = proof.verdict(exercise, rule, "")._evidence
-        shown = _player.views(exercise, rule, evidence)
+        shown = _player.both_rules(exercise, rule, evidence)
         if evidence.wrong:
             label, _ = evidence.first_wrong()
             flow = shown["Your rule"]._flow

@@ -98,9 +98,8 @@ def _graph(exercise: Exercise, answer: Any, case: Case) -> viz.View | None:
         variables = space["graph"](answer, *(copy.deepcopy(case[name]) for name in exercise._inputs))
         if not variables["loss"].requires_grad:
             return None
-        return eval(
-            "show(loss)", {**variables, "show": viz.show}
-        )  # it names tensors by its caller's variables
+        # `show` names tensors by its caller's variables.
+        return eval("show(loss)", {**variables, "show": viz.show})
 
 
 def _engines(exercise: Exercise, answer: Any, evidence: Evidence) -> dict[str, viz.View]:
@@ -111,10 +110,15 @@ def _engines(exercise: Exercise, answer: Any, evidence: Evidence) -> dict[str, v
     return {"Your engine": yours} if yours else {}
 
 
-def views(exercise: Exercise, answer: Callable[..., Any], evidence: Evidence) -> dict[str, viz.View]:
-    """The two pictures by title. An answer that gave no arrays has no flow, so the right one stands alone."""
-    if not exercise._spec.forward:
-        return _engines(exercise, answer, evidence)
+def views(exercise: Exercise, answer: Any, evidence: Evidence) -> dict[str, viz.View]:
+    """The pictures of a failing answer, by title."""
+    if exercise._spec.forward:
+        return both_rules(exercise, exercise._driven(answer), evidence)
+    return _engines(exercise, answer, evidence)
+
+
+def both_rules(exercise: Exercise, rule: Callable[..., Any], evidence: Evidence) -> dict[str, viz.View]:
+    """A rule that gave no arrays has no flow, so the right one stands alone."""
     case, got, want = evidence.case, evidence.got, evidence.want
     if "out" in evidence.wrong:  # the gradient of another function would only mislead
         return {}
@@ -125,7 +129,7 @@ def views(exercise: Exercise, answer: Callable[..., Any], evidence: Evidence) ->
     if not evidence.wrong:
         return {} if got else {"The right rule": right}
     with contextlib.redirect_stdout(io.StringIO()), time_limit(exercise._spec.seconds):
-        yours = _view(exercise, answer, case, got)
+        yours = _view(exercise, rule, case, got)
     label, cell = evidence.first_wrong()
     operand = label.removeprefix("grad_")
     if cell is None:

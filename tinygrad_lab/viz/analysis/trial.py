@@ -18,12 +18,14 @@ CELLS = 64  # of each operand that are nudged
 
 def first_untrue(gradients: Gradients) -> tuple[Fault | None, list[str]]:
     """The fault nearest the loss, if there is one, and notes on what was checked."""
-    unchecked = []
+    unchecked, deaf = [], []
     for step in gradients.sent:
         if not _repeats(step):
             unchecked.append(step.op.name)
         elif fault := next(_wrong_rules(gradients, step), None):
-            return fault, []
+            if _listens(step, fault.value):
+                return fault, []
+            deaf.append(step.op.name)
         finished = (step.inputs[i] for i in gradients.sent[step] if step.inputs[i].uses[0] is step)
         if fault := next(filter(None, (_wrong_sum(gradients, value) for value in finished)), None):
             return fault, []
@@ -32,6 +34,11 @@ def first_untrue(gradients: Gradients) -> tuple[Fault | None, list[str]]:
         notes.append(
             f"Not checked: {listed(dict.fromkeys(unchecked))}, whose op now gives another result. "
             "It is random, or an operand has changed since the forward pass and is drawn as it is now."
+        )
+    if deaf:
+        notes.append(
+            f"Not checked: {listed(dict.fromkeys(deaf))}, whose op ignores an array that it is given. "
+            "Let it compute from its arguments, and not from a tensor's .data."
         )
     if gradients.program.seed is None:
         notes.append("The loss has no .grad yet, so the picture ran your rules and added them up itself.")
@@ -45,6 +52,17 @@ def _repeats(step: Step) -> bool:
     except Exception:
         return False
     return again.shape == output.shape and np.allclose(again, output, 1e-12, 0, equal_nan=True)
+
+
+def _listens(step: Step, value: Value | None) -> bool:
+    """Does the result depend on this operand? If the op reads it from elsewhere, a nudge goes unfelt."""
+    rng = np.random.default_rng(0)
+    operands = [rng.uniform(0.1, 0.9, array.shape) for array in step.arrays[:-1]]
+    moved = [rng.uniform(1, 19, x.shape) if each is value else x for each, x in zip(step.inputs, operands)]
+    try:
+        return not np.array_equal(step.op.forward(*operands), step.op.forward(*moved))
+    except Exception:
+        return True
 
 
 def _wrong_rules(gradients: Gradients, step: Step) -> Iterator[Fault]:

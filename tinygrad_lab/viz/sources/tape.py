@@ -35,7 +35,7 @@ class TapeOp(Op):
         self.reads = (tuple(k for k, array in arrays.items() if id(array) in kept),) * len(operands)
         if self.name in _TWINS and _gives(twin := _TWINS[self.name](), operands, output):
             self.elementwise, self.look, self.formula = twin.elementwise, twin.look, twin.formula
-            self.name_axes = twin.name_axes  # type: ignore[method-assign]
+            self.name_axes, self.blocked = twin.name_axes, twin.blocked  # type: ignore[method-assign]
 
     def forward(self, *arrays: Any) -> np.ndarray:
         return np.asarray(self._again(arrays)[0])

@@ -381,7 +381,7 @@ class Narrator:
         if terms == [term(total.flat[cell])]:
             return ""
         shown = self.whole and not self.nonlinear and len(terms) <= 6
-        steps = f"{' + '.join(terms)} = " if shown else ""
+        steps = f"{' + '.join(terms)} = " if shown and value not in self.backward.hooked else ""
         return f"∂L/∂{name_cell(value, cell)} = {steps}{precise(total.flat[cell])}"
 
     def _check(self) -> Check | None:
