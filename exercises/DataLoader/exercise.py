@@ -33,7 +33,7 @@ class WithAList:
 
 
 DRAW, STARTS = "self.rng.permutation(count)", "range(0, count, self.batch_size)"
-LENGTH = "math.ceil(len(self.x) / self.batch_size)"
+LENGTH = "int(np.ceil(len(self.x) / self.batch_size))"
 SHORT = "The examples that are left over make one last, shorter batch. It counts in `len` too."
 SPEC = Spec(
     title="A data loader",

@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 
 
@@ -8,7 +6,7 @@ class DataLoader:
         self.x, self.y, self.batch_size, self.rng = x, y, batch_size, rng
 
     def __len__(self):
-        return math.ceil(len(self.x) / self.batch_size)
+        return int(np.ceil(len(self.x) / self.batch_size))
 
     def __iter__(self):
         count = len(self.x)

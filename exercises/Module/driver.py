@@ -7,16 +7,15 @@ class Box:
 
 
 class Foreign:
-    """A part whose class is not built on the answer's, as one from an earlier run of a cell is not."""
+    """A part that acts like `model` but is not of its class, as one from an earlier run of a cell is not."""
 
-    def __init__(self, weight):
-        self.weight = weight
+    __slots__ = ("__dict__", "_model")
 
-    def named_parameters(self):
-        return {"weight": self.weight}
+    def __init__(self, model):
+        self._model, self.__dict__ = model, vars(model)
 
-    def parameters(self):
-        return [self.weight]
+    def __getattr__(self, name):
+        return getattr(self._model, name)
 
 
 def run(Module, program):

@@ -15,10 +15,10 @@ PROGRAMS = [
     "model = Model(w=parameter({a}), b=parameter({a}))",
     "p = parameter({a})\nmodel = Model(w=p, again=p)",
     "layer = Model(w=parameter({a}))\nmodel = Model(first=layer, b=parameter({b}), last=layer)",
-    "model = Model(inner=Foreign(parameter({a})))",
+    "model = Model(inner=Foreign(Model(w=parameter({a}))))",
     "model = Model(w=parameter({a}))\nmodel.parameters()\nmodel.b = parameter({b})",
     SAVED + "p.data += 10",
-    SAVED + "model.inner.b.data = p.data = p.data + 10\nmodel.load_state_dict(saved)\np.data += 100",
+    SAVED + "p.data, model.inner.b.data = p.data + 10, -p.data\nmodel.load_state_dict(saved)\np.data += 100",
     SAVED + "model.load_state_dict({{'inner.b': saved['w'], 'w': saved['inner.b']}})",
 ]
 
@@ -76,7 +76,7 @@ def oracle(program):
 
     if "saved" in program or "model.b" in program:
         return None
-    names = {"Model": model, "Foreign": lambda weight: model(weight=weight), "constant": float}
+    names = {"Model": model, "Foreign": lambda part: part, "constant": float}
     exec(program, names := names | {"parameter": lambda x: nn.Parameter(tl.tensor([float(x)]))})
     named = {path.removesuffix(".itself"): p.item() for path, p in names["model"].named_parameters()}
     paths = {f"named_parameters()[{path!r}].data": np.array([value]) for path, value in named.items()}

@@ -33,7 +33,7 @@ class WithReluFirst:
         return x
 
 
-LAYER, LAST = "Linear(n_in, n_out, rng) for", "self.layers[-1](x)"
+LAYER, LAST = "rng) for", "self.layers[-1](x)"
 SPEC = Spec(
     title="A model made of layers",
     chapter=14,
@@ -73,13 +73,13 @@ SPEC = Spec(
         edit(
             "layers_start_alike",
             LAYER,
-            "Linear(n_in, n_out, __import__('copy').deepcopy(rng)) for",
+            "__import__('copy').deepcopy(rng)) for",
             why="Each layer got a generator in the same state. Give them all `rng` itself, which moves on.",
         ),
         edit(
             "generator_not_used",
             LAYER,
-            "Linear(n_in, n_out, np.random.default_rng()) for",
+            "np.random.default_rng()) for",
             why="Give each layer `rng`, so that the caller's seed decides the weights.",
         ),
     ],

@@ -1,5 +1,3 @@
-from itertools import pairwise
-
 from tinygrad_lab.grading import answer
 
 Module = answer("Module")
@@ -8,7 +6,7 @@ Linear = answer("Linear")
 
 class MultilayerPerceptron(Module):
     def __init__(self, sizes, rng):
-        self.layers = [Linear(n_in, n_out, rng) for n_in, n_out in pairwise(sizes)]
+        self.layers = [Linear(sizes[k], sizes[k + 1], rng) for k in range(len(sizes) - 1)]
 
     def forward(self, x):
         for layer in self.layers[:-1]:

@@ -76,6 +76,7 @@ def each_path(tensor, grad, seen=None):
 ADD = "pending[parent] = pending.get(parent, 0) + np.asarray(part)"
 LEAF = "tensor.grad = grad + (0 if tensor.grad is None else tensor.grad)"
 FIRST = "pending[parent] = pending[parent]{} if parent in pending else part"
+ONE_USE = "Only one use is counted. A tensor that is used twice gets a gradient from each use, and they add."
 SHARED = (
     "Rules share arrays: add gives both operands the very same one. `+=` writes into it, and so changes "
     "another tensor's gradient. Build a new array with `+`."
@@ -97,8 +98,8 @@ SPEC = Spec(
         "add each of its rule's results to that parent's entry, with `+` and not `+=`.",
     ],
     mistakes=[
-        edit("overwrites_gradient", ADD, "pending[parent] = part"),
-        edit("overwrites_gradient", ADD, "pending.setdefault(parent, part)"),
+        edit("overwrites_gradient", ADD, "pending[parent] = part", why=ONE_USE),
+        edit("overwrites_gradient", ADD, "pending.setdefault(parent, part)", why=ONE_USE),
         edit("writes_into_a_shared_array", ADD, FIRST.format(".__iadd__(part)"), why=SHARED),
         edit(
             "leaves_share_an_array",

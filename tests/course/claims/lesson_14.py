@@ -21,9 +21,13 @@ HOLDS = [
     "len(DataLoader(train_x, train_y, 32)) == 43",
     "ordered['shuffled'] > 0.9 and ordered['not shuffled'] < 0.7",
     "score(blank, valid_x, valid_y) < 0.15",
+    "viz.show(loss).causes(blank.layers[0].weight)['dead unit in relu'] > 0.5",
     CALLED,
     f"{RULES} <= {{name for _, name in called}}",
     "[file for file, _ in called if file.startswith(tl.__path__[0])] == []",
 ]
-SOLVED = ["[file for file, _ in called if file.startswith('<reference')] == []"]
+SOLVED = [
+    "[file for file, _ in called if file.startswith('<reference')] == []",
+    "grading.exercise('unbroadcast')._reference.__code__.co_filename.startswith('<reference')",
+]
 GUESSES = [([[31, 42]], [11])]
