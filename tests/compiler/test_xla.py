@@ -285,12 +285,37 @@ def test_xla_does_no_algebra_that_floats_would_show(jax):
     agree(function, [array.astype("float32") for array in arrays])
 
 
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("float64", marks=slow)])
+def test_equal_products_cancel(jax, dtype):
+    """Fused with the subtraction, one of the two would not be rounded."""
+
+    def function(a, b, w):
+        found = with_gradients("tie", lambda a, b: (a * w - b * w).abs(), a, b)
+        found |= {"root": (a**2 - b**2).sqrt(), "moved": ((a * w).T + (-(b * w)).T).sign()}
+        return found | {"silu": (F.silu(a) - F.silu(b)).sign(), "minus zero": 1 / (-a.abs() * 0)}
+
+    a, w = signed(8, 8).astype(dtype), signed(8, 8, phase=1.0).astype(dtype)
+    agree(function, (a, a, w))
+
+
+@slow
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_casts_that_overflow_and_remainders_of_zero(jax, dtype):
+    def function(x, large):
+        found = {str(whole): x.to(whole) for whole in (tl.int64, tl.int32, tl.int8, tl.uint8)}
+        return found | {"large": large.int(), "rest": 1 / (x % 1), "negative rest": 1 / (x % -1)}
+
+    large = np.array([2.0**31, 2.0**31 - 128, -(2.0**31), -1e20], "float32")
+    agree(function, (np.array(ODD, dtype), large))
+
+
 @slow
 @pytest.mark.parametrize("sorts", [False, True])
 def test_a_long_chain_of_tiny_values_is_not_fused(jax, sorts):
     def chain(x, w):
         for k in range(12):
             x = (x @ w + x[k % 3]).erf().softmax(0)
+        x = x + (x[0] * x[1] - x[1] * x[0]).sign()  # 0, if both products are rounded
         return x.sort().values if sorts else x
 
     step = agree(lambda x, w: with_gradients("chain", chain, x, w), (signed(3), 9 * signed(3, 3)))

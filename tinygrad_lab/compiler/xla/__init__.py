@@ -12,5 +12,6 @@ An op's own `forward` is run on symbols, which write down instructions where arr
     images      faster forms of convolution and pooling
     module      a whole program as text
     bundles     packs small inputs and outputs together
+    rounding    keeps XLA from fusing a product with a sum
     runner      compiles that text, and carries arrays in and out
 """

@@ -161,7 +161,8 @@ def _divmod(a: Any, b: Any) -> tuple[Symbol, Symbol]:
     flipped = (rest != 0) & ((rest < 0) != (b < 0))
     if a.dtype.kind == "f":
         quotient = where(b == 0, a / b, np.round((a - rest) / b) - flipped)
-        return quotient, where(flipped, rest + b, rest)
+        zero = where(b < 0, -abs(rest), abs(rest))  # even a remainder of 0 has b's sign
+        return quotient, where(flipped, rest + b, where(rest == 0, zero, rest))
     quotient = hlo.cellwise("divide", a, b) - flipped
     return where(b == 0, 0, quotient), where(b == 0, 0, where(flipped, rest + b, rest))
 

@@ -102,7 +102,16 @@ def convert(x: Symbol, dtype: Any, **layout: Any) -> Symbol:
         return x
     if x.dtype.kind == "f" and dtype.kind in "iu" and dtype.itemsize < 4:  # −1.0 wraps round, as −1 does
         x = convert(x, "int32")
-    return emit("stablehlo.convert $", [x], x.shape, dtype)
+    result = emit("stablehlo.convert $", [x], x.shape, dtype)
+    return _as_numpy_overflows(x, result) if x.dtype.kind == "f" and dtype.kind == "i" else result
+
+
+def _as_numpy_overflows(x: Symbol, whole: Symbol) -> Symbol:
+    """XLA makes 0 of NaN, which would pass for a good index. What NumPy makes of it depends on the CPU."""
+    with np.errstate(all="ignore"):
+        of_nan, of_large = np.array([np.nan, np.inf], x.dtype).astype(whole.dtype)
+        limit = x.dtype.type(2.0 ** (8 * whole.itemsize - 1))
+    return np.where(x != x, of_nan, np.where(x >= limit, of_large, whole))  # type: ignore[return-value]
 
 
 @provides()

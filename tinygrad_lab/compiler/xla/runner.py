@@ -12,6 +12,7 @@ from ..program import NotCapturedError, Program, Var
 from . import hlo
 from .bundles import Bundles
 from .module import Module, given_to, module_of, needed
+from .rounding import with_rounded_products
 from .symbol import Symbol
 
 _OPTIONS = {
@@ -60,6 +61,8 @@ def _compiled(module: Module, device: Any) -> Any:
     if device.platform == "cpu" and _is_a_chain(made):
         is_plain = not any(f"stablehlo.{name}" in text for name in _OWN_KERNELS)
         text, settings = (_as_one_kernel(module, text), _ONE_KERNEL) if is_plain else (text, _UNFUSED)
+    else:
+        text = with_rounded_products(text)
     if "@lapack" in text:
         from jaxlib import lapack
 
