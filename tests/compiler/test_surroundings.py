@@ -224,3 +224,21 @@ def test_backward_through_a_used_loss_raises():
     for loss in calls(tl.compile(lambda x: fit(model, optimizer, x))):
         with pytest.raises(RuntimeError, match=r"second time|freed|in-place"):
             (loss + model.bias.sum()).backward()
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_results_lie_in_memory_as_the_plain_ones_do(backend):
+    def function(x):
+        turned = x.permute(1, 2, 0).exp()
+        return turned, turned.permute(2, 0, 1).view(-1), x.mT.clone(), x.mT * weight
+
+    def program(wrap):
+        step = wrap(function)
+        for _ in range(3):
+            results = step(tl.randn(2, 3, 4))
+            results[1].zero_()  # and with it the first, which it is a view of
+            yield results, [result.stride() for result in results]
+            yield tl.autograd.grad(results[3].sum(), weight)
+
+    weight = tl.ones((), requires_grad=True)
+    both_ways(program, backend, replays=2)

@@ -51,6 +51,7 @@ class _Memory:
     path: tuple[Op, ...] = ()
     seen: Var | None = None  # the base's value when `var` was taken from it
     key: int = 0  # the id of the array
+    order: tuple[int, ...] = ()  # of its axes in memory, if that is not reading order
     watcher: Any = None  # drops this when the array dies, since another may then get its id
 
 
@@ -200,6 +201,8 @@ class Capture(Listener):
 
     def _remember(self, array: Array, memory: _Memory) -> _Memory:
         memory.key, memory.watcher = id(array), watch(array, self._memory)
+        if not array.flags.c_contiguous:
+            memory.order = tuple(sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis])))
         self._memory[id(array)] = memory
         return memory
 

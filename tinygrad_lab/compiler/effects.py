@@ -61,10 +61,14 @@ class Effects:
         self._refuse(f"it returns or keeps a {type(thing).__name__}. Use tensors, in tuples, lists or dicts")
         return "None"
 
-    def _output(self, var: Var) -> str:
+    def _output(self, var: Var, order: tuple[int, ...]) -> str:
+        """A program's outputs lie in reading order. A result must lie as it did, for `view` to work on it."""
+        name, array = f"t{len(self.outputs)}", f"out[{len(self.outputs)}]"
+        if list(order) != sorted(order):
+            array += f".transpose({order}).copy().transpose({tuple(map(order.index, range(len(order))))})"
         self.outputs.append(var)
-        self._binding.made.append(f"t{len(self.outputs) - 1} = wrap(out[{len(self.outputs) - 1}])")
-        return f"t{len(self.outputs) - 1}"
+        self._binding.made.append(f"{name} = wrap({array})")
+        return name
 
     def _values(self, tensor: Any, is_live: bool = False) -> str:
         """A tensor that shared its memory with an input, or with another result, does so again."""
@@ -74,10 +78,10 @@ class Effects:
         if block not in self._blocks and (place := self._outside.get(block.key)):
             self._blocks[block] = self._binding.handed(place)
         if is_live or (block is memory and block not in self._blocks):
-            self._blocks.setdefault(memory, name := self._output(var))
+            self._blocks.setdefault(memory, name := self._output(var, memory.order))
             return name
         if block not in self._blocks:
-            self._blocks[block] = self._output(block.var)
+            self._blocks[block] = self._output(block.var, block.order)
         text = f"{self._blocks[block]}.detach()"
         for op in memory.path:
             text = f"{self._binding.constant(op)}({text})"
