@@ -22,7 +22,7 @@ class PassPlayer {
     this.count = html("span", { class: "count" });
     this.words = html("div", { class: "words", "aria-live": "polite" });
     this.pane = html("section", { class: "pane" });
-    this.code = html("div", { class: "scroll code" }, sourceLines(film.source));
+    this.code = html("div", { class: "scroll code" }, sourceLines(film));
     this.notes = html("p", { class: "left-out" });
     const source = html(
       "section",
@@ -30,8 +30,8 @@ class PassPlayer {
       html(
         "header",
         {},
-        html("b", {}, "The Python that runs"),
-        html("span", { class: "keys" }, "click an equation or a bar to find it"),
+        html("b", {}, film.source_title),
+        html("span", { class: "keys" }, "click an equation to find it"),
       ),
       this.code,
     );
@@ -52,12 +52,11 @@ class PassPlayer {
     );
     mount(host, css, this.root);
     this.show(0);
-    // The source opens at its function, below the legend. It can scroll only once it is laid out.
+    // A pane can scroll only once it is laid out.
     const laidOut = new ResizeObserver(() => {
       if (!this.code.clientHeight) return;
       laidOut.disconnect();
-      const start = this.code.querySelector(".line:not(.comment)");
-      if (start instanceof HTMLElement) this.code.scrollTop = start.offsetTop;
+      this.picture.open();
     });
     laidOut.observe(this.code);
   }
@@ -107,6 +106,15 @@ class PassPlayer {
     this.picture = new (step.buffers ? Lifetimes : Listing)(step, this);
     refill(this.pane, this.picture.nodes);
     this.picture.open();
+  }
+
+  // Scroll to the start of the function, past the legend and a long signature, and on to this line if need be.
+  openSource(line) {
+    const code = this.film.source.filter(([, text]) => !text.startsWith("#"));
+    const length = code.findIndex(([, text]) => text.endsWith("):")) + 1;
+    const start = this.code.querySelector(`[data-line="${code[length > 2 ? length : 0][0]}"]`);
+    if (start instanceof HTMLElement) this.code.scrollTop = start.offsetTop;
+    reveal(this.code, this.code.querySelector(`[data-line="${line}"]`));
   }
 
   // Mark these lines of the source, and scroll to the first.

@@ -19,15 +19,37 @@ export function reveal(pane, node) {
     pane.scrollTop = node.offsetTop - LINE * Math.floor(pane.clientHeight / 3 / LINE);
 }
 
-export function sourceLines(source) {
+// A line may wrap after a bracket, and a long name between its words.
+const breakable = (text) =>
+  text.split(/(?<=\((?=\w{12})|\w{20}_(?=\w{4}))/).map((part, k) => [k > 0 && html("wbr"), part]);
+
+// A large model's signature names hundreds of inputs, so each of its further lines gets one row alone.
+const kindOf = (text) => (/^ *#/.test(text) ? "comment" : /^ {9}/.test(text) ? "more" : "");
+
+export function sourceLines({ source, renamings }) {
   return source.map(([number, text], k) => [
     gap(number - 1 - (source[k - 1]?.[0] ?? 0)),
-    html("div", { class: /^ *#/.test(text) ? "line comment" : "line", "data-line": number }, html("code", {}, text)),
+    html(
+      "div",
+      { class: `line ${kindOf(text)}`, "data-line": number },
+      html("code", { title: kindOf(text) === "more" && text.trim() }, breakable(text)),
+      renamings[number] && html("span", {}, `holds ${renamings[number]}`),
+    ),
   ]);
 }
 
+// Which rows to fold: those far from a change, but not so many that the pane is left empty.
+function foldedOf(rows) {
+  const far = rows.map((row) => (row.fate === "stayed" ? Infinity : 0));
+  if (!far.includes(0)) return rows.map(() => false);
+  for (let k = 1; k < far.length; k++) far[k] = Math.min(far[k], far[k - 1] + 1);
+  for (let k = far.length - 2; k >= 0; k--) far[k] = Math.min(far[k], far[k + 1] + 1);
+  const reach = Math.max(1, far.toSorted((a, b) => a - b)[FITS - 1] ?? Infinity);
+  return rows.map((row, k) => far[k] > reach && !row.rewired.length);
+}
+
 export function equation(row) {
-  const operand = (name, k) => [k > 0 && ", ", row.rewired.includes(k) ? html("mark", {}, name) : name];
+  const operand = (name, k) => [k > 0 && ", ", row.rewired.includes(k) ? html("mark", {}, name) : breakable(name)];
   return html(
     "code",
     {},
@@ -55,8 +77,7 @@ export class Listing {
     this.player = player;
     const { rows } = step;
     const changed = rows.filter((row) => row.fate !== "stayed");
-    const isNear = (k) => [k - 1, k, k + 1].some((j) => rows[j] && rows[j].fate !== "stayed");
-    this.folded = rows.map((row, k) => changed.length > 0 && rows.length > FITS && !isNear(k) && !row.rewired.length);
+    this.folded = foldedOf(rows);
     const hues = changed.length ? changed.map(hueOf) : rows.map((row) => row.phase);
     const keys = [...new Set(hues)].map((hue) => [hue, hue]);
     if (rows.some((row) => row.rewired.length)) keys.push(["rewired", "new operand"]);
@@ -65,8 +86,12 @@ export class Listing {
     this.draw();
   }
 
+  // It opens at the first change, and so does the source.
   open() {
+    const { rows } = this.step;
+    const first = rows.findIndex((row) => row.fate !== "stayed");
     reveal(this.list, this.list.querySelector(".went, .came"));
+    this.player.openSource(first < 0 ? null : rows.slice(first).find((row) => row.line)?.line);
   }
 
   draw() {

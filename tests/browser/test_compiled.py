@@ -21,6 +21,20 @@ def test_keys_go_through_the_passes_and_equations_find_their_source(open_view):
     assert player.root.locator(".buffer.live").count() == 1
 
 
+@pytest.mark.slow
+def test_the_source_opens_past_a_long_signature_and_follows_each_pass(open_view):
+    weights = {f"a_long_name_for_weight_number_{k}": tl.ones(2) for k in range(60)}
+    player = open_view(viz.show(called(lambda: wasteful(sum(weights.values())))))
+    seen = """(pane) => [...pane.children]
+        .filter((line) => line.offsetTop >= pane.scrollTop)
+        .filter((line) => line.offsetTop < pane.scrollTop + pane.clientHeight)
+        .map((line) => line.textContent.trim())"""
+    assert player.root.locator(".code").evaluate(seen)[0] == "# forward"
+    player.press("dead code")
+    assert any("np.exp(" in line for line in player.root.locator(".code").evaluate(seen))
+    assert 18 <= player.root.locator(".row").count() < 25  # one change, and enough around it to fill the pane
+
+
 def test_playing_runs_to_the_end_and_stops(open_view):
     player = open_view(viz.show(called(wasteful, tl.ones(2))))
     player.root.page.clock.install()

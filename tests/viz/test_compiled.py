@@ -107,6 +107,32 @@ def test_each_equation_points_to_its_own_line_of_the_source():
             assert source[row["line"]].strip() == python._statements(equation)[-1]
 
 
+def test_the_source_says_what_a_reused_name_now_holds():
+    film = film_of(viz.show(called(lambda x: (x.exp() + x).tanh(), tl.ones(250))))
+    source = dict(film["source"])
+    assert [(source[int(k)].strip(), name) for k, name in film["renamings"].items()] == [
+        ("exp += x", "add"), ("np.tanh(exp, out=exp)", "tanh"),
+    ]  # fmt: skip
+
+
+def test_the_counts_of_fusion_add_up():
+    fusion = film_of(viz.show(training_step()))["fusion"]
+    old, went, came, new = map(int, re.findall(r"\d+", fusion["outcome"]))
+    assert old - went + came == new and came == sum(row["fate"] == "came" for row in fusion["rows"])
+
+
+def test_long_names_keep_the_ends_that_tell_them_apart():
+    data = {f"{'layer_' * 12}{end}": tl.ones(2) for end in ("weight", "bias")}
+    (row,) = film_of(viz.show(called(lambda: tl.mul(*data.values()))))["captured"]["rows"]
+    assert [name.rpartition("_")[2] for name in row["operands"]] == ["weight", "bias"]
+
+
+def test_the_python_is_not_said_to_run_on_xla():
+    step = tl.compile(wasteful, backend="xla")
+    step(tl.ones(2))
+    assert "XLA runs its own" in film_of(viz.show(step))["source_title"]
+
+
 @pytest.mark.slow
 def test_a_long_program_fits_and_says_what_it_leaves_out():
     weights = {f"a_long_name_for_weight_number_{k}": tl.tensor(0.5, requires_grad=True) for k in range(400)}

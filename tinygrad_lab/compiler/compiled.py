@@ -93,6 +93,10 @@ class Compiled:
         return f"<compiled {self._state.title}, for {self._state.backend}>"
 
 
+def backend_of(compiled: Compiled) -> str:
+    return compiled._state.backend
+
+
 def latest_of(compiled: Compiled) -> Entry:
     cache = compiled._state
     if cache.latest is None:

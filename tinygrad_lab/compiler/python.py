@@ -158,7 +158,8 @@ class Python:
             if new not in self.plan.reused
         ]
         kernel = op.write if isinstance(op, Write) else functools.partial(in_place(op), op)  # type: ignore[arg-type, misc]
-        function = self._helper(key_of(op), op.name, kernel, f"changes its first {changed} in place")
+        first = "argument" if changed == 1 else f"{changed} arguments"
+        function = self._helper(key_of(op), op.name, kernel, f"changes its first {first} in place")
         others = [self.name(var) for var in equation.inputs[changed:]]
         return [*copies, f"{function}({', '.join([*map(self.name, equation.outputs), *others])})"]
 

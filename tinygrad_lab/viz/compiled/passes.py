@@ -70,7 +70,9 @@ def fitting(order: Iterable[int], make: Callable[[int], Json], room: int) -> lis
 
 
 def name_of(var: Var) -> str:
-    return clipped(str(var), 40)
+    """A parameter's path says most at its end, as in `weight` and `bias`."""
+    name = str(var)
+    return name if len(name) <= 60 else f"{name[:20]}…{name[-39:]}"
 
 
 def type_of(var: Var) -> str:

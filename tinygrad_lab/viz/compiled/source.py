@@ -6,8 +6,9 @@ from collections import defaultdict
 
 from ...compiler.program import Equation, Var
 from ...compiler.python import Python
+from ...ops.updates import Update
 from .._numbers import clipped
-from .passes import ends_first, fitting
+from .passes import ends_first, fitting, name_of
 
 ROOM = 300_000  # characters
 
@@ -41,3 +42,12 @@ def lines_of(python: Python) -> dict[Equation, int]:
         if equation in found:
             read_at.update(dict.fromkeys(equation.inputs, found[equation]))
     return found
+
+
+def renamings(python: Python, lines: dict[Equation, int]) -> dict[int, str]:
+    """After `matmul += b`, the source's `matmul` is the equations' `add`. These lines say so beside them."""
+    return {
+        line: name_of(equation.output)
+        for equation, line in lines.items()
+        if equation.outputs and equation.output in python.plan.reused and not isinstance(equation.op, Update)
+    }

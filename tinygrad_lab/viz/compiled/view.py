@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._writing import write_whole
-from ...compiler.compiled import Compiled, latest_of
+from ...compiler.compiled import Compiled, backend_of, latest_of
 from ...compiler.program import Equation, Program
 from .._notebook import settle
 from .._numbers import Json
@@ -16,9 +16,10 @@ from ..render.brush import escaped
 from . import words
 from .memory import Usage
 from .passes import Line, changes, changes_first, fitting, row_of
-from .source import excerpt, lines_of
+from .source import excerpt, lines_of, renamings
 
 ROOM = 900_000  # characters, for all the listings together
+_SOURCE_TITLES = {"numpy": "The Python that runs", "xla": "As Python (XLA runs its own code)"}
 _UNCOUNTED = (
     "Not counted: inputs, constants, and what a kernel keeps or uses inside itself. The source frees only "
     "large arrays early. The XLA back end fuses and plans for itself."
@@ -42,12 +43,15 @@ class CompiledView:
         triples = zip(programs, [None, *programs.values()], programs.values())
         steps = [_listing(name, before, after, by_number, room) for name, before, after in triples]
         steps.append(_chart(Usage(python.program, python.plan), lines))
+        renamed = renamings(python, lines)
         missing = len(python.source.splitlines()) - len(source)
         self._name = f"{entry.title}, compiled" if title is None else str(title)
         self._film: Json = {
             "title": None if title is None else self._name,
             "steps": steps,
             "source": source,
+            "source_title": _SOURCE_TITLES[backend_of(compiled)],
+            "renamings": {k: renamed[k] for k, _ in source if k in renamed},
             "notes": [f"The source leaves out {missing:,} lines: step.source() has them."] if missing else [],
         }
 

@@ -32,8 +32,8 @@ _KINDS = {
 def captured(program: Program) -> str:
     phases = Counter(equation.phase for equation in program.equations)
     parts = listed(f"{count:,} {phase}" for phase, count in phases.items())
-    reads = f"{counted(len(program.equations), 'equation')} on {counted(len(program.inputs), 'input')}"
-    return f"That made {reads}{f': {parts}' if len(phases) > 1 else ''}."
+    made = counted(len(program.equations), "equation") + (f" ({parts})" if len(phases) > 1 else "")
+    return f"That made {made} on {counted(len(program.inputs), 'input')}."
 
 
 def improved(before: Program, after: Program) -> str:
@@ -42,7 +42,9 @@ def improved(before: Program, after: Program) -> str:
         return f"It found nothing to do in this program's {counted(old, 'equation')}."
     kinds = Counter(next(k for k in _KINDS if reason.startswith(k)) for reason in after.reasons.values())
     parts = listed((f"{kinds[k]:,} {said[kinds[k] > 1]}" for k, said in _KINDS.items() if kinds[k]), 6)
-    return f"Of {counted(old, 'equation')}, {parts}. That leaves {new:,}."
+    came = new - (old - len(after.reasons))
+    instead = f", and {came:,} took their place" if came else ""
+    return f"Of {counted(old, 'equation')}, {parts}{instead}. That leaves {new:,}."
 
 
 def patterns(reasons: Mapping[int, str]) -> list[tuple[str, str]]:
