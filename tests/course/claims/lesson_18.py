@@ -9,7 +9,7 @@ HOLDS = [
     "[op for _, op, _ in shared].count('mul') == 3 and 'exp' not in [op for _, op, _ in shared]",
     "[mine.counts[0] - count for count in mine.counts] == [0, 2, 3]",
     "all(f' {op}(' in mine.source for op in ('permute', 'sum')) and 'abs' not in mine.source",
-    "held.max() < len(held) / 4 and held[-1] == 4",
+    "held.max() == 5 and held[-1] == 4",
     "np.allclose(curves['yours'], curves['eager'], rtol=1e-6)",
     "np.allclose(curves['tl.compile'], curves['eager'], rtol=1e-3)",
     "curves['eager'][-20:].mean() < curves['eager'][0] / 10",
