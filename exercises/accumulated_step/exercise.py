@@ -87,6 +87,12 @@ SPEC = Spec(
             "(1 / len(pieces))",
             why="Each piece counts alike, so an example in a short piece counts more. Weigh by the lengths.",
         ),
+        edit(
+            "last_piece_only",
+            "total += ",
+            "total = ",
+            why="It returns the last piece's loss. Add up all the pieces'.",
+        ),
         edit("missing_factor", SHARE, "1", why="The pieces' means are added up. Scale each by its share."),
         edit(
             "missing_factor",

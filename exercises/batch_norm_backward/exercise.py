@@ -64,6 +64,24 @@ SPEC = Spec(
         ),
         edit("missing_factor", " * gamma.reshape(spread.shape)", ""),
         edit("missing_factor", "variance) / spread", "variance)"),
+        edit(
+            "epsilon_outside_root", " + eps)", ") + eps", why="eps is added to the variance, inside the root."
+        ),
+        edit(
+            "wrong_axis",
+            "(0, *range(2, x.ndim))",
+            "0",
+            "(spread.shape)",
+            "(-1, *[1] * (x.ndim - 2))",
+            why="A channel of images has one mean and one sum, over axes 0, 2 and 3.",
+        ),
+        edit("mean_instead_of_sum", "grad.sum(axis=axes)", "grad.mean(axis=axes)"),
+        edit(
+            "epsilon_forgotten",
+            " + eps)",
+            ")",
+            why="The spread is the root of variance + eps, as it was going forward.",
+        ),
         edit("n_for_n_minus_one", "var(axis=axes,", "var(ddof=1, axis=axes,"),
         edit(
             "wrong_axis",

@@ -65,6 +65,28 @@ SPEC = Spec(
         ignores_grad(),
         ignores("stride", 1),
         edit("overlapping_windows_overwrite", "[window] +=", "[window] ="),
+        edit(
+            "overwrites_gradient",
+            "[window] +=",
+            "[window] =",
+            '"nf,fcuv->ncuv", g, w',
+            '"n,cuv->ncuv", g[:, -1], w[-1]',
+        ),
+        edit(
+            "overwrites_gradient",
+            "grad_w +=",
+            "grad_w =",
+            '"nf,ncuv->fcuv", g, padded[window]',
+            '"f,cuv->fcuv", g[-1], padded[window][-1]',
+        ),
+        edit(
+            "pads_every_axis",
+            "[(0, 0), (0, 0), (padding, padding), (padding, padding)]",
+            "padding",
+            "np.s_[:, :,",
+            "np.s_[: len(x), : x.shape[1],",
+            why="np.pad(x, padding) pads the batch and the channels too. Give it a pair for each axis.",
+        ),
         edit("overwrites_gradient", "grad_w +=", "grad_w ="),
         edit(
             "filters_not_summed",

@@ -11,6 +11,7 @@ SWEEPS = [  # (the rates' order of size, their losses)
     ([1, 2], [[4, 4], [9, 1]]), ([1, 2], [[3, 3, 3], [1, 1, 16]]), ([3, 1, 2], [[NAN], [5], [2]]),
     ([3, 2, 1], [[1, 3], [2, 2], [4, 4]]), ([1, 2, 3], [[2.0**-30], [0], [64]]),
     ([2, 4, 1, 3, 5], [[6, 7], [2, INF], [9, 8], [4, 3], [NAN, 1]]), ([1, 2], [[2.0**40], [NAN]]),
+    ([1, 2], [[1, NAN], [3, 3]]), ([2, 1], [[2, 6], [3, 4]]),
 ]  # fmt: skip
 
 
@@ -65,6 +66,12 @@ SPEC = Spec(
         ),
         edit(
             "luckiest_run", MEANS, "losses.min(axis=1)", why="Judge a rate by its mean, not by its best seed."
+        ),
+        edit(
+            "position_after_filtering",
+            CHOICE,
+            "rates[means[means < np.inf].argmin()]",
+            why="That position counts the sound rates alone. Filter `rates` as you filtered the losses.",
         ),
         edit("first_of_a_tie", CHOICE, "rates[means.argmin()]", why=TIE),
         edit("largest_of_a_tie", "()].min()", "()].max()", why=TIE),

@@ -68,6 +68,18 @@ SPEC = Spec(
             "return grad / (1 - p)\n",
             why="Outside training nothing is dropped, so nothing is scaled.",
         ),
+        edit(
+            "masks_outside_training",
+            "return grad\n",
+            "return grad * kept\n",
+            why="Outside training nothing is dropped, whatever `kept` holds.",
+        ),
+        edit(
+            "scales_outside_training",
+            "return grad\n",
+            "return grad * (1 - p)\n",
+            why="Training already made up for the dropped cells, so evaluation scales nothing.",
+        ),
         edit("changes_input", "    return np.where(kept, grad, 0.0)", "    grad *= kept\n    return grad"),
     ],
 )

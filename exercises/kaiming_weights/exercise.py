@@ -49,6 +49,13 @@ SPEC = Spec(
             "noise.shape[1]",
             why="One output of a convolution adds up channels * height * width terms.",
         ),
+        edit("wrong_count", FAN_IN, "noise.shape[-1]", why="A filter's fan-in is channels * height * width."),
+        edit(
+            "divides_by_spread",
+            "noise * np",
+            "noise / np",
+            why="The weights need that spread, so multiply by it.",
+        ),
         edit("wrong_count", FAN_IN, "noise.size", why="Count the weights of one output, not of all."),
         edit("missing_root", "np.sqrt", "", why="That is the variance. The factor is its square root."),
         edit("slope_not_squared", "slope**2", "slope", why="Scaling z by the slope scales z**2 by slope**2."),

@@ -101,6 +101,21 @@ SPEC = Spec(
         edit(
             "missing_factor", "[targets]) / n", "[targets])", why="The loss is a mean: logits needs a 1 / n."
         ),
+        edit(
+            "unfinished",
+            "return d",
+            "return {}",
+            why="Part of the way is fine. In the lesson, the next cell checks the gradients that you have.",
+        ),
+        *(
+            edit(
+                "keeps_summed_axis",
+                f"{summed}.sum(axis=0",
+                f"{summed}.sum(axis=0, keepdims=True",
+                why="A vector's gradient is a vector: sum over the rows without keepdims.",
+            )
+            for summed in ('d["logits"]', 'd["scaled"]', "")
+        ),
         edit("wrong_count", "[targets]) / n", "[targets]) / logits.size", why="The loss averages the rows."),
         edit("unstable_exponentials", " - logits.max(axis=1, keepdims=True)", ""),
         edit("missing_transpose", "@ w2.T", "@ w2"),

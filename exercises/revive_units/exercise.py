@@ -52,6 +52,7 @@ SPEC = Spec(
         edit("zero_counts_as_firing", "<=", "<", why="At z = 0 a ReLU gives 0, and passes no gradient."),
         edit("moves_living_units", DEAD, "True", why="A unit that fires must keep its bias."),
         edit("wrong_axis", "axis=0", "axis=1", why="The examples run along axis 0, and a unit is a column."),
+        edit("wrong_axis", "z.mean(axis=0)", "z.mean()", why="Each unit has its own mean: use axis=0."),
         edit("wrong_sign", "bias - z", "bias + z", why="The mean is negative, so the bias must rise."),
         edit("old_bias_lost", MOVED, "-z.mean(axis=0)", why="z includes the old bias, so start from that."),
         edit("bias_reset", MOVED, "0.0", why="A bias of 0 may leave the unit dead. Use the mean of its z."),

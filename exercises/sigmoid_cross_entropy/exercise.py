@@ -76,6 +76,16 @@ SPEC = Spec(
         edit(
             "wrong_count", "len(logits)", "logits.size", why="Add along each row, and average only the rows."
         ),
+        *(
+            edit(
+                "wrong_count",
+                f"{part} / len(logits)",
+                f"{part} / logits.size",
+                why="Add along each row, and average only the rows: in the loss and in its gradient.",
+            )
+            for part in ("costs.sum()", "targets)")
+        ),
+        edit("unstable_exponentials", SOFTPLUS, "np.log(1 + np.exp(logits))", why=OVERFLOWS),
         edit("missing_factor", "targets) / len(logits)", "targets)", why="The mean's 1 / n is missing."),
         edit("wrong_sign", "(p - targets)", "(targets - p)"),
         edit(

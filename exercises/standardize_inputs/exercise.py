@@ -70,6 +70,20 @@ SPEC = Spec(
             )
             for eps in (1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-12)
         ),
+        edit(
+            "own_statistics",
+            "train.mean",
+            "x.mean",
+            why="The mean too must be that of `train`, and not of x.",
+        ),
+        edit(
+            "wrong_axis",
+            "mean(axis=0)",
+            "mean()",
+            SPREAD,
+            "train.std() or 1.0",
+            why="Each column has its own mean and spread: use axis=0.",
+        ),
         edit("missing_root", "train.std", "train.var", why="Divide by the root of the variance."),
         edit("n_for_n_minus_one", "std(axis=0", "std(ddof=1, axis=0", why="Divide by n here, not by n - 1."),
         edit("not_centred", "(x - train.mean(axis=0))", "x", why="Subtract each column's mean first."),

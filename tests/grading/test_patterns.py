@@ -57,6 +57,11 @@ DESCRIBED = [
         "v = v * momentum + g if g.any() else v; return p - lr * v, v",
         "only when `grad` is all zeros",
     ),
+    (
+        "standardize_inputs(x, train)",
+        "return (x - train.mean(0)) / train.std(0)",
+        "only when a column of `train` is constant",
+    ),
     (GATHER, "\n    return g[size + 9]", "IndexError: index"),
     ("gather_backward(g, index)", "return g", "It is called as `gather_backward(grad, index, size)`"),
     (GATHER, "return grd", "Nothing sets `grd`"),

@@ -27,7 +27,14 @@ class Fact(NamedTuple):
 Facts = dict[Fact, Any]
 Found = Iterator[tuple[Fact, Any]]
 POSITION = "the axis is number {}, counted from 0"
-_RATES = ("lr", "momentum", "h")  # no bounds, so it means nothing that a cell lies above one
+RATES = (
+    "lr",
+    "momentum",
+    "h",
+    "eps",
+    "p",
+    "slope",
+)  # no bounds, so it means nothing that a cell lies above one
 
 
 def facts_of(inputs: dict[str, Any]) -> Facts:
@@ -77,7 +84,8 @@ def _of_value(name: str, value: Any) -> Found:
 
 @functools.lru_cache(256)  # a varied case keeps most of its arrays
 def _of_array(it: str, cost: float, cell_cost: float, shape: Any, dtype: np.dtype, data: bytes) -> list[Any]:
-    return [*_of_shape(it, shape, cost), *_of_cells(it, np.frombuffer(data, dtype), cell_cost)]
+    array = np.frombuffer(data, dtype).reshape(shape)
+    return [*_of_shape(it, shape, cost), *_of_cells(it, array, cell_cost)]
 
 
 def _of_shape(it: str, shape: Any, cost: float) -> Found:
@@ -109,6 +117,8 @@ def _of_cells(it: str, array: np.ndarray, cost: float) -> Found:
     yield Fact(f"cells of {it} nearly tie", "", cost + 0.2), near  # two tiny cells need not be near
     yield Fact(f"{it} has a cell that is 1 or -1", "", cost + 0.5), 1 in cells or -1 in cells
     yield Fact(f"cells of {it} tie", f"no cells of {it} tie", cost + 0.1), repeats
+    if array.ndim == 2 and array.size and it == "`train`":  # a data set, whose columns are its features
+        yield Fact(f"a column of {it} is constant", "", cost), bool((array == array[0]).all(axis=0).any())
     yield Fact(f"{it} has a tiny cell (under 0.001)", "", cost + 0.3), any(0 < abs(c) < 1e-3 for c in cells)
     yield Fact(f"{it} has an infinite cell", "", cost), np.inf in (-low, high)
     for limit in (10, 100):
@@ -156,7 +166,7 @@ def _of_pair(a: str, one: Any, b: str, other: Any) -> Found:
         stretched = any(i != j and 1 in (i, j) for i, j in zip(shapes[0][::-1], shapes[1][::-1]))
         yield Fact(f"an axis of length 1 is stretched between {both}", "", cost + 0.1), stretched
     if isinstance(one, np.ndarray) and a != "grad" and isinstance(other, np.ndarray | float | int):
-        if np.shape(other) in (one.shape, ()) and one.dtype.kind == "f" and not (is_axis(b) or b in _RATES):
+        if np.shape(other) in (one.shape, ()) and one.dtype.kind == "f" and not (is_axis(b) or b in RATES):
             yield from _of_order(both, f"`{a}`", f"`{b}`", one - other, 1 if np.ndim(other) else 1.5)
     elif type(one) is type(other) and type(one) in (int, tuple) and not (is_axis(a) or is_axis(b)):
         pairs = list(zip(one, other)) if isinstance(one, tuple) else [(one, other)]

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from tinygrad_lab.grading.check._facts import is_axis, shape_of
+from tinygrad_lab.grading.check._facts import RATES, is_axis, shape_of
 from tinygrad_lab.grading.check._trials import Trial
 from tinygrad_lab.grading.check.evidence import number
 
@@ -192,7 +192,9 @@ def _regions(trial: Trial, label: str) -> Iterator[tuple[str, np.ndarray]]:
     }
     arrays = {name: v for name, v in numbers.items() if isinstance(v, np.ndarray) and v.shape == shape}
     for name in sorted(arrays, key=lambda name: name == "grad"):
-        others = {f"`{n}`": v for n, v in numbers.items() if n != name and "grad" not in (n, name)}
+        others = {
+            f"`{n}`": v for n, v in numbers.items() if n not in (name, "grad", *RATES) and name != "grad"
+        }
         for other, value in ({"0": 0} | others).items():
             gap = arrays[name] - value
             tests = {"==": gap == 0, "<": gap < 0, ">": gap > 0, "<=": gap <= 0, ">=": gap >= 0}
