@@ -79,6 +79,11 @@ def test_root_is_allowed_and_the_users_options_win(monkeypatch):
         assert _lab.jupyter_command(Path("x"), ["--notebook-dir=y"])[3:] == [*options, "--notebook-dir=y"]
 
 
+def test_the_clone_does_not_make_modules_of_jupyterlabs_scripts():
+    """Node looks upward for a package.json, so the root's one governs .venv, where JupyterLab runs yarn."""
+    assert "type" not in json.loads((Path(__file__).parents[2] / "package.json").read_text("utf-8"))
+
+
 @pytest.mark.slow
 def test_jupyterlab_opens_on_the_tour_behind_its_token(tmp_path):
     write(Path("course"), {"notebooks/00_primer.ipynb": "{}", "notebooks/00_tour.ipynb": "{}"})
