@@ -1,6 +1,6 @@
 SHOWS = [
     "Right: 15 gradients checked",
-    "first wrong gradient is that of z: a missing path: nothing is added for its use in mean",
+    "first wrong gradient is that of z: a missing path: nothing is added for its use in mean[.]",
     "Right: 3 gradients checked",
     "100%: round-off",
 ]

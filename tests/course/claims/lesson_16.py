@@ -25,6 +25,10 @@ HOLDS = [
     *(f"scores[{run}.title] < 0.4" for run in SICK),
     "abs(healthy.history.loss[0] - np.log(10)) < 0.1",
     "all(0.001 < np.nanmedian(ratios) < 0.1 for ratios in healthy.history['update'].values())",
+    "[sizes := np.array([*healthy.history['activation'].values()])]",
+    "np.nanmax(sizes.max(0) / sizes.min(0)) < 10",
+    "saturated.history['activation']['0'][0] > 10",  # so the chart shows z, since a tanh stays under 1
+    "all(np.nanmax(shares) < 0.5 for shares in unsaturated.history['saturated'].values())",
     "all(np.nanmax(shares) < 0.5 for shares in healthy.history['dead'].values())",
     "(network()[0](raw).abs() > 50).float().mean() > 0.2 and not pixels[:, 0].any()",
     "exploding.findings[-1].kind == 'not finite'",

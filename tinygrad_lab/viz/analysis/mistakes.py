@@ -201,4 +201,5 @@ def _fit(given: np.ndarray, true: np.ndarray) -> float:
 
 
 def _use(step: Step) -> str:
-    return f"{step.op.name}, which makes {step.output.name}"
+    op, result = step.op.name, step.output.name
+    return op if op == result else f"{op}, which makes {result}"
