@@ -71,6 +71,37 @@ def test_a_value_that_leaves_the_graph_is_reported_with_the_true_slope():
     assert "such as x.sin()" in labs.playground(lambda x: math.sin(x), x=1.0).error
 
 
+def with_no_grad(x):
+    with tl.no_grad():
+        return math.sin(1 * x)
+
+
+@pytest.mark.parametrize(
+    "sine",
+    [
+        with_no_grad,
+        lambda x: np.sin(x.detach().clone().double().numpy()),
+        lambda x: float(repr(math.sin(x))),
+        lambda x: tl.full((), x).sin(),
+        lambda x: tl.Tensor([x]).sin().sum(),
+    ],
+)
+def test_a_roundabout_way_out_is_found_by_nudging(sine):
+    lab = labs.playground(lambda x: x * sine(x), x=1.0)
+    assert "left the graph" in lab.warning and "about 1.382" in lab.view.explain("x")
+
+
+def test_reading_a_value_is_no_leak_however_rough_the_function(capsys):
+    for rough in (tl.relu, tl.floor, tl.nn.functional.dropout, lambda x: (2000 * x).sin(), lambda x: x + 1e7):
+
+        def function(x, rough=rough):
+            print(x.tolist())
+            return rough(x)
+
+        assert labs.playground(function, [0, 1, 0.5]).warning is None
+    assert capsys.readouterr().out == "[0.0, 1.0, 0.5]\n" * 5
+
+
 def test_bad_calls():
     assert "returned a float" in labs.playground(lambda x: x.item(), 1).error
     assert "detach()" in labs.playground(lambda x: x.detach(), 1).error

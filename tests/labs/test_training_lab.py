@@ -127,6 +127,24 @@ def test_a_run_that_diverges_says_so_and_gets_no_tick(steps, own):
     assert re.search("Found:[^.]*diverging", words(run)) and "diverging" in repr(run)
 
 
+@pytest.mark.parametrize("way", ["small batches", "small batches of your own", "uphill", "wrong sign"])
+def test_other_ways_to_diverge(way):
+    tl.manual_seed(0)
+    model, (x, y) = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), nn.Linear(16, 2)), moons()
+    options = {
+        "small batches": {"lr": 100, "batch_size": 8},
+        "uphill": {"optimizer": tl.optim.SGD(model.parameters(), lr=0.1, maximize=True)},
+        "wrong sign": {"lr": 0.03, "loss": lambda out, y: -nn.functional.cross_entropy(out, y)},
+    }.get(way)
+    if options:
+        run = labs.training(model, x, y, steps=25, **options)
+    else:
+        run = own_loop(labs.training(model), model, x[::23], y[::23], 100, 25)
+    assert abs(np.median(run.losses[-7:])) > 3 * abs(run.losses[0])
+    assert "diverg" in words(run) and "✓" not in words(run)
+    assert way != "small batches" or "diverging" in [finding.kind for finding in run.findings]
+
+
 def test_a_loss_that_creeps_up_gets_no_tick():
     """Each step multiplies the error by −1.04."""
     model = linear([[1]], [0])

@@ -18,7 +18,8 @@ _PACKAGE = __name__.partition(".")[0] + "."
 _WAYS = {
     "__float__": "math or float()", "item": ".item()", "tolist": ".tolist()", "numpy": "NumPy",
     "__array__": "NumPy", "tensor": "tl.tensor()", "as_tensor": "tl.as_tensor()",
-    "new_tensor": "new_tensor()",
+    "new_tensor": "new_tensor()", "__init__": "tl.Tensor()", "__new__": "tl.Tensor()", "full": "tl.full()",
+    "full_like": "tl.full_like()",
 }  # fmt: skip
 
 

@@ -98,6 +98,9 @@ class View:
         """The notes that put every gradient in doubt."""
         return [note for note in self._trace["notes"] if note.startswith(WARNING)]
 
+    def _warn(self, words: str) -> None:
+        self._trace["notes"].insert(len(self._warnings), f"{WARNING} {words}")
+
     def mark(self, tensor: Any, index: int | Index | None, note: str) -> Self:
         """Flag a cell's gradient (or, with None, a whole tensor's) with a note. The player opens there."""
         found = self._find(tensor)

@@ -25,12 +25,13 @@ from .names import reachable
 
 WARNING = "⚠"  # the player draws a note that starts so as an alert
 _MOST = 3
+_LIBRARIES = os.path.dirname(ast.__file__), os.path.dirname(np.__path__[0])
 _SHOWS = {"show", "predict", "describe", "check_gradients"}
 _COLLECTS = {"append", "extend", "insert", "add_", "sub_", "mul_", "div_", "copy_", "fill_"}
 # A small change of the number changes none of these, so no gradient is lost through them.
 _FLAT = {
     "argmax", "argmin", "argsort", "bool", "ceil", "dtype", "floor", "format", "int", "isfinite", "isnan",
-    "len", "ndim", "print", "range", "repr", "shape", "str",
+    "len", "ndim", "print", "range", "repr", "shape", "sign", "str", "trunc",
 }  # fmt: skip
 _SCOPES = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _OUT = "<result>"  # in place of a variable: the number goes into what its function returns
@@ -71,11 +72,16 @@ def _is_constant(number: Any, program: Program) -> bool:
 
 
 def _warning(escape: Escape, value: Value | None) -> str:
-    code, instruction = escape.calls[0]
+    own = (call for call in escape.calls if not call[0].co_filename.startswith(_LIBRARIES))
+    code, instruction = next(own, escape.calls[0])
     line = SourceLine(code.co_filename, _position(code, instruction)[0] or 0)
     place = f"{line.notebook_cell or os.path.basename(line.file)}, line {line.number}"
     quoted = f": {clipped(line.text, 70)}" if line.text else ""
-    advice = "Join tensors with tl.stack" if "tensor" in escape.how else "Use tensor methods, such as x.sin()"
+    advice = (
+        "Join tensors with tl.stack"
+        if "tensor" in escape.how.lower()
+        else "Use tensor methods, such as x.sin()"
+    )
     return (
         f"{WARNING} {value.name if value else 'A value'} left the graph through {escape.how} "
         f"({place}{quoted}). What was made from it there counts as a constant, so these gradients miss "
@@ -111,13 +117,14 @@ def _follow(source: str, line: int | None, column: int | None) -> frozenset[str]
     if place is None:
         return None
     scope, call = place
-    names: set[str] = set()
+    is_stored = isinstance(call, ast.Subscript) and isinstance(call.ctx, ast.Store)  # as in array[0] = x
+    names = set(_names(call) if is_stored else ())
     while more := {name for name, value in _flows(scope) if _carries(value, call, names)} - names:
         names |= more
     return frozenset(names)
 
 
-def _find(scope: Any, line: int | None, column: int | None) -> tuple[Any, ast.AST] | None:
+def _find(scope: Any, line: int | None, column: int | None) -> tuple[Any, ast.expr] | None:
     nodes = list(_inside(scope))
     for inner in nodes:
         if isinstance(inner, _SCOPES) and (found := _find(inner, line, column)):
@@ -172,13 +179,13 @@ def _last_name(node: ast.AST) -> str:
 
 def _carries(node: ast.AST, call: ast.AST, names: set[str]) -> bool:
     """Does this expression move smoothly with the call's result, or with one of these variables?"""
-    if node is call or (isinstance(node, ast.Name | ast.Attribute) and ast.unparse(node) in names):
-        return True
     match node:
-        case ast.Compare() | ast.JoinedStr() | ast.Lambda():
+        case ast.Compare() | ast.JoinedStr() | ast.Lambda() | ast.Call(ast.Name("round"), [_], []):
             return False
         case ast.Call(function) | (ast.Attribute() as function) if _last_name(function) in _FLAT:
             return False
+        case _ if node is call or (isinstance(node, ast.Name | ast.Attribute) and ast.unparse(node) in names):
+            return True
         case ast.IfExp(_, body, otherwise):
             return _carries(body, call, names) or _carries(otherwise, call, names)
         case ast.Subscript(value):

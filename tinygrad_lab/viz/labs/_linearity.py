@@ -93,7 +93,7 @@ def measure(function: Function, x: np.ndarray, rows: int, dtype: np.dtype) -> Li
 
 def _trials(x: np.ndarray, dtype: np.dtype) -> Iterator[np.ndarray]:
     """The plainest first, since a miss is shown. A clamp or a threshold acts only at some sizes."""
-    yield from (x, 0 * x, -x)
+    yield from (np.zeros_like(x), x, -x)
     random = np.random.default_rng(0)
     for power in _SIZES:
         trial = (random.uniform(1, 9, x.shape) * random.choice([-1, 1], x.shape)).round(1) * 10.0**power

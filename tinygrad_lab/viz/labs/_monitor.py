@@ -86,9 +86,7 @@ class Monitor:
 
     def readings(self) -> list[Reading]:
         troubles, vitals, found = self._judge.troubles(), self._judge.vitals, []
-        if any(
-            kind == "exploding" for kind, _ in troubles
-        ):  # its finding names the cause, and its flag the bar
+        if "exploding" in dict(troubles):  # its finding names the cause, and its flag the bar
             steepest = max(self._gradients, key=lambda layer: self._gradients[layer] or 0)
             troubles = [(kind, steepest if kind == "exploding" else layer) for kind, layer in troubles]
         for layer, norm in self._gradients.items():
@@ -103,6 +101,23 @@ class Monitor:
             found.append(Reading(self._parameters.labels[layer], norm, dead, flag, note))
         return found
 
+    def _drift(self, is_alone: bool) -> str:
+        """What the curve shows already, though it is too early or too mild for a finding."""
+        vitals, first = self._judge.vitals, self.losses[0]
+        end = statistics.median(self.losses[-min(10, 1 + len(self.losses) // 4) :])
+        span = f"it began at {precise(first)}, and is near {precise(end)}"
+        if end - first > 2 * abs(first):
+            return f"The loss has risen: {span}. The run may be diverging."
+        if not is_alone:
+            return ""
+        if not end < vitals.start:
+            return f"No finding yet, but the loss has not fallen: {span}."
+        if end < min(0, 3 * first) and vitals.gradient > 2 * vitals.first_gradient:
+            return f"The loss is below 0 and ever steeper: {span}. Check its sign, or it may diverge."
+        if vitals.best > 0 and end > max(4 * vitals.best, vitals.start / 4):
+            return f"The loss had come down to {precise(vitals.best)}, but is back near {precise(end)}."
+        return ""
+
     def report(self, is_running: bool, hint: str) -> str:
         """The findings. A tick needs more than their absence: the loss must have fallen, in full view."""
         if not self.losses:
@@ -111,10 +126,8 @@ class Monitor:
         for flag in sorted({reading.flag for reading in readings} - {"", *(f.kind for f in found)}):
             names = listed([reading.name for reading in readings if reading.flag == flag], 3)
             others.append(f"<p>{flag.capitalize()} in <b>{escape(names)}</b>, at the latest step.</p>")
-        start, lately = self._judge.vitals.start, self.losses[-min(10, 1 + len(self.losses) // 4) :]
-        if not found and not (end := statistics.median(lately)) < start:
-            words = f"it began at {precise(start)}, and is near {precise(end)}"
-            others.append(paragraph(f"No finding yet, but the loss has not fallen: {words}."))
+        if not any(finding.kind in ("diverging", "not finite") for finding in found):
+            others += map(paragraph, filter(None, [self._drift(is_alone=not found)]))
         others += [paragraph(_UNSEEN, "tl-w-quiet")] * self._is_blind
         players = {} if is_running else self.run._players()
         is_running &= not found or bool(self.run.playable)  # a logged step can never be played

@@ -1,11 +1,15 @@
 """A function of the learner's, with its inputs in editable cells and the player below."""
 
 import inspect
+import io
+import math
 from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
 import numpy as np
 
+from ...modes import Listener
 from ...tensors.data import tensor
 from ...tensors.tensor import Tensor
 from .._numbers import cell_name, precise
@@ -18,6 +22,7 @@ from ._lab import Lab, box, call, view_of
 from ._markup import paragraph
 
 MOST_CELLS = 64
+_UNTRACED = "It seems that a value left the graph, through math, float(), .item(), NumPy or detach()."
 
 
 def playground(function: Callable[..., Tensor], /, *inputs: Any, **named: Any) -> "Playground":
@@ -48,6 +53,19 @@ class _Input(Cells):
                 f"{self.name} holds whole numbers ({like.dtype}), and what was typed does not fit."
             )
         return result
+
+
+class _Reads(Listener):
+    """Did Python read a tensor's floats? Only then is the function run again, to check its slopes."""
+
+    happened = False
+
+    def on_peek(self, tensor: Any, how: str) -> None:
+        self.happened |= tensor.is_floating_point() and "print" not in how
+
+
+def _total(result: Tensor) -> float:
+    return float(as_array(result, "The result").sum(dtype=float))
 
 
 def _names(function: Any, count: int, named: dict[str, Any]) -> list[str]:
@@ -103,58 +121,67 @@ class Playground(Lab):
                 self._inputs[name].write(array)
         self._refresh()
 
-    def _run(self, nudges: dict[str, np.ndarray]) -> Tensor:
-        named = {name: cells.tensor(nudges.get(name, 0)) for name, cells in self._inputs.items()}
+    def _tensors(self, nudges: dict[str, np.ndarray]) -> dict[str, Tensor]:
+        return {name: cells.tensor(nudges.get(name, 0)) for name, cells in self._inputs.items()}
+
+    def _run(self, inputs: dict[str, Tensor]) -> Tensor:
+        named = dict(inputs)
         positional = [named.pop(name) for name in self._positional]
         return call(self._function, *positional, **named)
 
     def _draw(self) -> str:
-        with record():
-            result = self._run({})
+        inputs = self._tensors({})
+        with record(), _Reads() as reads:
+            result = self._run(inputs)
         if not result.requires_grad:
             raise InputError(
                 "The result does not depend on any input that takes a gradient. Give a tensor "
                 "requires_grad=True, and check for detach(), math, float(), .item() or NumPy on the way."
             )
         self.view = view_of(result, getattr(self._function, "__globals__", {}))
+        if reads.happened and (slope := self._true_slope(self.view, inputs, result)):
+            self.view._warn(slope if self.view._warnings else f"{_UNTRACED} {slope}")
         if self._stage.children:
             self._stage.children[0].view = self.view
         else:
             player = PlayerWidget(self.view, controls=False)
             player.observe(lambda change: self._saved.update_soon(), ["step", "ties"])
             self._stage.children = [player]
-        leaks = self.view._warnings
-        self.warning = "\n".join(filter(None, [*leaks, leaks and self._true_slope(self.view)])) or None
+        self.warning = "\n".join(self.view._warnings) or None
         return paragraph(self.warning, "tl-alert tl-warning") if self.warning else ""
 
-    def _true_slope(self, view: View) -> str:
+    def _true_slope(self, view: View, inputs: dict[str, Tensor], result: Tensor) -> str:
         """The first cell whose gradient is not the slope that nudging it gives."""
+        middle = _total(result)
+        noise = 8 * float(np.finfo(result.dtype.dtype).eps) * abs(middle)
+        if self._total_at({}) != middle:  # it draws random numbers, or keeps state
+            return ""
         for name, cells in self._inputs.items():
+            found = view._flow.find(inputs[name])
             for index in np.ndindex(cells.shape) if cells.wants_grad else ():
-                try:
-                    slope, error = self._nudged(name, index)
-                    shown = sum(route.amount for route in view.routes(name, index))
-                except Exception:  # the function may refuse a nudged input, or the graph may lack this one
-                    continue
-                if abs(slope - shown) > error:
+                slope, error = self._nudged(name, index, middle, noise)
+                shown = 0 if found is None else view._flow.gradient(found, index)
+                if not isinstance(shown, str) and abs(slope - shown) > error:
                     return (
                         f"Nudging {cell_name(name, index)} gives a slope of about {precise(slope)}, "
                         f"but backpropagation gives {precise(shown)}."
                     )
         return ""
 
-    def _nudged(self, name: str, index: tuple[int, ...]) -> tuple[float, float]:
-        """A central difference, and how far off it may be: by rounding, a curve or a kink."""
+    def _nudged(self, name: str, index: tuple[int, ...], middle: float, noise: float) -> tuple[float, float]:
+        """A central difference, and how far off it may be: by rounding, a kink or a curve."""
         cells, nudge = self._inputs[name], np.zeros(self._inputs[name].shape)
         nudge[index] = h = 2.0**-8 * max(1.0, abs(cells.read()[index]))
+        low, lower, higher, high = (self._total_at({name: side * nudge}) for side in (-1, -0.25, 0.25, 1))
+        slope, closer = (high - low) / (2 * h), (higher - lower) / (h / 2)
+        kink = abs(high - 2 * middle + low)
+        return slope, (noise + kink) / h + 10 * abs(slope - closer) + 1e-3 * abs(slope)
 
-        def total(side: int) -> float:
-            with same_random_state():
-                return as_array(self._run({name: side * nudge}), "The result").sum(dtype=float)
-
-        low, middle, high = map(total, (-1, 0, 1))
-        slope = (high - low) / (2 * h)
-        return slope, (abs(high - 2 * middle + low) + 1e-6 * abs(middle)) / h + 1e-3 * abs(slope)
+    def _total_at(self, nudges: dict[str, np.ndarray]) -> float:
+        """NaN if the function refuses these inputs."""
+        with suppress(Exception), same_random_state(), redirect_stdout(io.StringIO()):
+            return _total(self._run(self._tensors(nudges)))
+        return math.nan
 
     def _still(self) -> str:
         players = "".join(player._saved_player() for player in self._stage.children)

@@ -37,7 +37,7 @@ def is_right(guess: float, answer: float) -> bool:
         return str(guess) == str(answer)
     if guess == 0 or answer == 0:
         return abs(guess - answer) <= 1e-7 * (guess == 0)  # what is left when float32 sums cancel
-    if math.isclose(guess, answer, rel_tol=5e-7 if guess.is_integer() else 1e-5):
+    if math.isclose(guess, answer, rel_tol=5e-7 if guess % 1 == 0 else 1e-5):
         return True
     if abs(answer) < _EXACT_BELOW and math.isclose(answer, round(answer), rel_tol=2e-7):
         return False

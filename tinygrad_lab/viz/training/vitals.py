@@ -38,6 +38,7 @@ class Vitals:
         self.start = self.smooth = self.best = math.nan  # of the loss: at first, lately, and at its lowest
         self.is_signed = self.is_noisy = self.was_skipped = False
         self.has_doubled = False  # has the loss ever been twice what it was at first?
+        self.has_jumped = False  # has an update been far larger than the weights that it moved?
         self.is_far = False  # did it begin far above what outputs of that size can change?
         self.first_gradient = self.gradient = math.nan  # the largest layer's norm: at first, and lately
         self.began_at_zero = False  # a last layer of zeros starves the others, until it has grown
@@ -78,6 +79,7 @@ class Vitals:
             self.silences[layer].add(flat)
 
     def add(self, step: Step) -> None:
+        self.has_jumped |= any(move > 10 * max(step.weights[k], 0.1) for k, move in step.moves.items())
         if step.loss is not None and math.isfinite(step.loss):
             self._add_loss(step.loss)
         largest = max(step.norms.values(), default=math.nan)
@@ -103,6 +105,7 @@ class Vitals:
             self.start, self.smooth = self.first_losses[0], statistics.fmean(self.first_losses)
             if len(self.first_losses) == SETTLING:  # the first loss may have been a lucky batch
                 typical = self.smooth if self.is_noisy else sorted(self.first_losses)[2]
+                typical = self.start if self.has_jumped else typical  # then the others are no fair start
                 self.start = self.best = max(self.start, min(typical, 1e3 * abs(self.start) + 10))
         else:
             self.smooth = _blend(self.smooth, loss, 0.02 if self.is_noisy else 0.1)
