@@ -93,6 +93,13 @@ def test_predict(tab):
 @in_thread
 def test_ties(tab):
     lab = shown(tab, TIES)
+    wide = tab.page.viewport_size
+    tab.page.set_viewport_size(wide | {"width": 600})
+    tab.page.wait_for_function(
+        "table => table.clientWidth < 600 && table.scrollWidth <= table.clientWidth",
+        arg=lab.locator(".tl-scroll").element_handle(),
+    )
+    tab.page.set_viewport_size(wide)
     enter(lab, "a", "4 x 2 6")
     expect(lab.get_by_role("alert")).to_contain_text("“x” is not a number")
     enter(lab, "a", "4 1 2 6")

@@ -266,6 +266,10 @@ def test_training_in_turns_can_be_paused_and_taken_up_again(by_button, monkeypat
     control(run, "Reset").click()
     idle(5)
     assert run.losses == [] and model.weight.item() == 1
+    run.train(50, wait=False)
+    labs.training(model, [[2.0]], [6.0], steps=0)  # two labs must not pull at one model
+    idle(5)
+    assert run.losses == [] and "Paused, with 50 steps" in words(run)
 
 
 def test_reset_repeats_the_run_exactly():

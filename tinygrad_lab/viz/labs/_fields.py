@@ -65,7 +65,11 @@ def as_array(value: Any, name: str) -> np.ndarray:
 
 def spelled(x: Any) -> str:
     """The shortest text that reads back as this number."""
-    return str(int(x)) if math.isfinite(x) and x == int(x) and abs(x) < 1e15 else str(x)
+    if not math.isfinite(x) or x != int(x) or abs(x) >= 1e15:
+        return str(x)
+    whole = str(int(x))
+    digits = whole.rstrip("0")
+    return f"{digits}e{len(whole) - len(digits)}" if whole.endswith("000000") else whole
 
 
 def as_rows(array: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import copy
 import math
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from html import escape
@@ -35,6 +36,7 @@ _BROKEN = (
 )
 _BAD_RATE = "The learning rate must be a number of at least 0, not {!r}. It stays as it was."
 _TURN = 0.1  # seconds of training between two looks at the controls
+_started: "weakref.WeakSet[Training]" = weakref.WeakSet()
 
 
 def training(
@@ -232,7 +234,9 @@ class Training(Lab):
         With `wait=False`, in a notebook, it returns at once and trains while the kernel is idle.
         """
         self._check_trainable(steps)
-        self.pause()
+        _started.add(self)
+        for lab in [lab for lab in _started if lab._model is self._model]:  # as when a cell is run again
+            lab.pause()
         loop = None if wait else running_loop()
         with self._turn:
             self._prepare()

@@ -88,7 +88,7 @@ def picture(
     if frame.step:
         of = f" of {len(losses):,}" * (frame.step < len(losses))
         facts = [("step", f"{frame.step:,}{of}"), ("loss", precise(losses[frame.step - 1]))]
-        panels = [_bars(frame.readings, 540 if plane else 640, _SIDE if plane else 0)]
+        panels = [_bars(frame.readings, 480 if plane else 640, _SIDE if plane else 0)]
     if frame.accuracy is not None:
         facts.append((f"accuracy on {scored}", f"{frame.accuracy:.1%}"))
     if plane and frame.scores is not None:
@@ -103,7 +103,7 @@ def picture(
 
 def _panel(title: str, width: float, plot: str) -> str:
     """Panels grow and shrink together, so that they fill a row."""
-    size = f"display:inline-block;flex:{width:.0f} 1 {0.82 * width:.0f}px;max-width:{1.25 * width:.0f}px"
+    size = f"display:inline-block;flex:{width:.0f} 1 {0.82 * width:.0f}px;max-width:{1.35 * width:.0f}px"
     return f'<div style="{size}">{titled(title, plot)}</div>'
 
 
