@@ -38,7 +38,9 @@ def test_every_known_mistake_is_drawn_with_its_own_numbers(exercise):
         rule = exercise._rules_of(mistake)[0]
         evidence = proof.verdict(exercise, rule, "")._evidence
         shown = _player.both_rules(exercise, rule, evidence)
-        if evidence.wrong:
+        if "out" in evidence.wrong:  # an op's forward pass is wrong, so its rule is another function's
+            assert not shown
+        elif evidence.wrong:
             label, _ = evidence.first_wrong()
             flow = shown["Your rule"]._flow
             drawn = flow.backward.gradient(flow.find(label.removeprefix("grad_")))
