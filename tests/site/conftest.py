@@ -1,4 +1,4 @@
-"""One built site serves the slow tests. The first build fetches Pyodide and the browser's packages."""
+"""The slow tests build real sites. The first build fetches Pyodide and the browser's packages."""
 
 import pytest
 
@@ -16,9 +16,3 @@ def build():
         return out
 
     return build
-
-
-@pytest.fixture(scope="session")
-def site(build, tmp_path_factory):
-    out = tmp_path_factory.mktemp("host") / "autumn term" / "course"
-    return build(out, "--url", "https://github.com/owner/repo/tree/pages/course")

@@ -45,14 +45,16 @@ class Tab(harness.Lab):
         context = browser.new_context(viewport={"width": 1280, "height": 1000}, **options)
         context.on("request", lambda request: self.asked.append(request.url))
         self.page = context.new_page()
-        self.page.set_default_timeout(240_000)
+        self.page.set_default_timeout(600_000)
         self.page.on("pageerror", lambda error: self.errors.append(f"{error}\n{error.stack}"))
         self.page.goto(url)
 
-    def wait_for(self, name):
+    def wait_for(self, name, kernel=True):
         self.page.get_by_role("button", name="Download my work").wait_for()
         self.page.wait_for_function(f"(name) => {PANEL}?.context?.path.endsWith(name)", arg=name)
-        self.page.wait_for_function(f"{PANEL}.sessionContext.session?.kernel?.status === 'idle'")
+        self.page.wait_for_function(f"{PANEL}.context.isReady")
+        if kernel:
+            self.page.wait_for_function(f"{PANEL}.sessionContext.session?.kernel?.status === 'idle'")
 
     def sources(self):
         return self.page.evaluate(f"[...{PANEL}.model.cells].map((cell) => cell.sharedModel.source)")

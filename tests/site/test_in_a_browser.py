@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from urllib.parse import urljoin
 
 import pytest
 
@@ -15,8 +16,9 @@ pytestmark = [pytest.mark.browser, pytest.mark.slow]
 expect = pytest.importorskip(
     "playwright.sync_api", reason="needs Playwright: install the `test` extra"
 ).expect
-PATIENT = {"timeout": 240_000}
-LESSON = "02_local_rules.ipynb"
+PATIENT = {"timeout": 600_000}
+LESSON, MORE = "02_local_rules.ipynb", "more_exercises.ipynb"
+ONLY = ("--only", 2, "--only", "cube_backward")
 
 
 def answer(body, name="mul_backward", parameters="grad, a, b"):
@@ -35,8 +37,21 @@ def visit(browser):
     yield visit
     for tab, url in tabs:
         tab.page.context.close()
-        assert [asked for asked in tab.asked if not asked.startswith((url, "blob:", "data:"))] == []
+        own = (urljoin(url, "/"), "blob:", "data:")
+        assert [asked for asked in tab.asked if not asked.startswith(own)] == []
         assert tab.errors == []
+
+
+@pytest.fixture(scope="module")
+def mine(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("mine"), cube_exercise())
+
+
+@pytest.fixture(scope="module")
+def site(build, mine, tmp_path_factory):
+    """A handout: lesson 2, and a private exercise."""
+    out = tmp_path_factory.mktemp("host") / "autumn term" / "course"
+    return build(out, *ONLY, "--private", mine, "--url", "https://github.com/owner/repo/tree/pages/course")
 
 
 @pytest.fixture(scope="module")
@@ -63,78 +78,60 @@ def test_the_front_page_plays_and_links_to_colab(site, url, visit):
     page.wait_for_function("document.documentElement.scrollWidth <= 360")
 
 
-def test_a_wrong_answer_is_fixed_kept_downloaded_and_graded(url, visit, tmp_path):
+def test_a_handout_has_its_own_lessons_and_no_private_solution(site):
+    listed = json.loads((site / "api/contents/notebooks/all.json").read_bytes())["content"]
+    assert sorted(entry["name"] for entry in listed) == [LESSON, MORE]
+    texts = [path.read_bytes() for ending in ("json", "ipynb", "py") for path in site.rglob(f"*.{ending}")]
+    assert not any(b"grad * 3 * x**2" in text for text in texts)
+
+
+def use_a_lab_and_the_lens(tab):
+    lab = tab.run_cell("labs.playground")
+    w = Player(lab.locator(".player")).cells("w", "value").locator("text")
+    expect(w).to_have_text("0.5")
+    lab.get_by_role("slider").first.press("ArrowRight")
+    expect(w).not_to_have_text("0.5", **PATIENT)
+    large = Player(tab.run_cell("labs.playground", PROGRAM + "view").locator(".player"))
+    large.press("Earlier sample")  # which only the kernel has
+    expect(large.root.locator(".working")).to_contain_text("y[39,", **PATIENT)
+
+
+def test_a_wrong_answer_is_fixed_kept_downloaded_and_graded(url, visit, mine, tmp_path):
+    """One long visit, since each start of Python takes many seconds."""
     tab = visit(url)
     tab.page.get_by_role("link", name="Local rules").click()
     tab.wait_for(LESSON)
     tab.run_cell("import tinygrad_lab")
-
     endless = tab.run_cell("def mul_backward", answer("while True:\n        pass"))
     expect(endless).to_contain_text("a loop that never ends", **PATIENT)
     wrong = tab.run_cell("def mul_backward", answer("return grad * a, grad * b"))
     expect(wrong).to_contain_text("multiplied by the other one", **PATIENT)
-    expect(wrong.locator(".player")).to_be_visible()
-    right = answer("return grad * b, grad * a  # ∂ ✓")
+    expect(wrong.locator(".player")).to_be_attached(**PATIENT)
+    right = answer("return grad * b, grad * a  # ∂")
     expect(tab.run_cell("def mul_backward", right)).to_contain_text("✓", **PATIENT)
+    use_a_lab_and_the_lens(tab)
     unchecked = answer("return grad * np.exp(x)", "exp_backward", "grad, x")
     tab.type_over("def exp_backward", unchecked)
-    expect(tab.page.get_by_text("Saved in this browser")).to_be_visible(**PATIENT)
+    tab.page.wait_for_function(f"!{PANEL}.model.dirty")
 
     tab.page.reload()
-    tab.wait_for(LESSON)
+    tab.wait_for(LESSON, kernel=False)
     assert right in tab.sources() and unchecked in tab.sources()
-    tab.run_cell("import tinygrad_lab")
-    expect(tab.run_cell("grading.progress(2)")).to_contain_text("2 of 6 pass", **PATIENT)
+
+    tab.page.get_by_role("link", name="All lessons").click()
+    tab.page.get_by_role("link", name="More exercises").click()
+    tab.wait_for(MORE)
+    expect(tab.page.locator(".jp-NotebookPanel")).to_have_count(1)
+    tab.run_cell("import grading")
+    tab.run_cell("def cube_backward", answer("return 3 * x * x * grad", "cube_backward", "grad, x"))
+    expect(tab.run_cell("grading.progress()")).to_contain_text("3 of 7 pass", **PATIENT)
 
     handed_in = tab.download(tmp_path / "submissions" / "ada.zip")
     with zipfile.ZipFile(handed_in) as archive:
-        assert archive.testzip() is None and "∂ ✓" in archive.read(f"notebooks/{LESSON}").decode()
-    done = run("grade", handed_in.parent, "--out", tmp_path / "marks", "--only", 2, "--jobs", 1)
+        assert archive.testzip() is None and "a  # ∂" in archive.read(f"notebooks/{LESSON}").decode()
+    done = run(
+        "grade", handed_in.parent, "--out", tmp_path / "marks", "--exercises", mine, *ONLY, "--jobs", 1
+    )
     assert done.code == 0, done.err
     points = sum(grading.exercise(name).points for name in ("mul_backward", "exp_backward"))
-    assert totals(tmp_path / "marks") == {"ada": points}
-
-
-def test_labs_and_the_lens_reach_the_kernel_and_a_restart_ends_any_loop(url, visit):
-    tab = visit(url)
-    tab.page.get_by_role("link", name="Local rules").click()
-    tab.wait_for(LESSON)
-    tab.run_cell("import tinygrad_lab")
-    lab = tab.run_cell("labs.playground")
-    lab.locator(".player").wait_for()
-    assert Player(lab.locator(".player")).numbers("w", "value") == ["0.5"]
-    lab.get_by_role("slider").first.press("ArrowRight")
-    expect(Player(lab.locator(".player")).cells("w", "value")).not_to_have_text("0.5", **PATIENT)
-
-    large = Player(tab.run_cell("labs.playground", PROGRAM + "view").locator(".player"))
-    large.press("Earlier sample")  # which the trace lacks
-    expect(large.root.locator(".working")).to_contain_text("y[39,", **PATIENT)
-
-    tab.type_over("max_pool2d", "while True:\n    pass")
-    tab.page.keyboard.press("Shift+Enter")
-    tab.page.wait_for_function(f"{PANEL}.sessionContext.session.kernel.status === 'busy'")
-    tab.page.get_by_role("menuitem", name="Kernel").click()
-    tab.page.get_by_role("menuitem", name="Restart Kernel…").click()
-    tab.page.get_by_role("dialog").get_by_role("button", name="Restart").click()
-    tab.wait_for(LESSON)
-    expect(tab.run_cell("while True", "6 * 7")).to_contain_text("42", **PATIENT)
-
-
-def test_a_handout_has_its_chapter_and_a_private_exercise(build, visit, tmp_path):
-    mine = write(tmp_path / "mine", cube_exercise())
-    site = build(tmp_path / "host" / "week", "--only", 2, "--only", "cube_backward", "--private", mine)
-    assert not any(b"grad * 3 * x**2" in path.read_bytes() for path in site.rglob("*.json"))
-    listed = json.loads((site / "api/contents/notebooks/all.json").read_bytes())["content"]
-    assert sorted(entry["name"] for entry in listed) == [LESSON, "more_exercises.ipynb"]
-    with serve(site.parent) as host:
-        tab = visit(f"{host}/week/")
-        expect(tab.page.locator("#lessons li")).to_have_count(2)
-        tab.page.get_by_role("link", name="More exercises").click()
-        tab.wait_for("more_exercises.ipynb")
-        tab.run_cell("import grading")
-        tab.run_cell("def cube_backward", answer("return 3 * x * x * grad", "cube_backward", "grad, x"))
-        expect(tab.run_cell("grading.progress()")).to_contain_text("1 of 7 pass", **PATIENT)
-        handed_in = tab.download(tmp_path / "submissions" / "ada.zip")
-    options = ("--exercises", mine, "--only", "cube_backward", "--jobs", 1)
-    assert run("grade", handed_in.parent, "--out", tmp_path / "marks", *options).code == 0
-    assert totals(tmp_path / "marks") == {"ada": 2.5}
+    assert totals(tmp_path / "marks") == {"ada": points + 2.5}

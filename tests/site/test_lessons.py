@@ -21,6 +21,11 @@ CHAPTERS = list(lessons.PATHS) if ASKED == "all" else [int(number) for number in
 
 
 @pytest.fixture(scope="module")
+def site(build, tmp_path_factory):
+    return build(tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture(scope="module")
 def run(site, tmp_path_factory):
     with under_node(site, tmp_path_factory.mktemp("drive")) as run:
         yield run

@@ -13,6 +13,7 @@ from ._tools import run
 _PAGE = Path(__file__).with_name("page")
 _STARTUP = "/lib/python3.14/site-packages/tinygrad_lab/site/page/startup.py"
 _SETTINGS = {
+    "@jupyterlab/apputils-extension:themes": {"adaptive-theme": True},  # light or dark, as the front page is
     "@jupyterlab/docmanager-extension:plugin": {"autosave": False},  # work.js saves each change
     "@jupyterlab/notebook-extension:tracker": {"kernelShutdown": True},  # each kernel is a whole Python
 }

@@ -6,6 +6,8 @@ called = set()
 sys.setprofile(lambda frame, *_: called.add((frame.f_code.co_filename, frame.f_code.co_name)))
 score(learn(*best, train_x, train_y, epochs=1)[0], test_x, test_y)
 sys.setprofile(None)
+if sys.platform == "emscripten":  # there, the library frees the learner's graphs; it computes nothing
+    called = {(file, name) for file, name in called if not file.endswith(("/freeing.py", "/_chains.py"))}
 """
 RULES = {
     *("topological_sort", "unbroadcast", "permute_backward", "batched_matmul_backward", "relu_backward"),

@@ -99,12 +99,21 @@ async function download() {
   }
 }
 
+// JupyterLab reopens the last visit's notebooks, and each would start a whole Python. A link opens only its own.
+function closeOtherLessons() {
+  const linked = new URL(performance.getEntriesByType("navigation")[0].name).searchParams.get("path");
+  for (const widget of [...app.shell.widgets("main")]) {
+    if (linked && widget.sessionContext && widget.context?.path !== linked) widget.dispose();
+  }
+}
+
 // A player asks its kernel for the cells that its trace lacks. In a page, only the notebook can reach a kernel.
 window.tinygradLabComm = (target) => app.shell.currentWidget?.sessionContext?.session?.kernel?.createComm(target);
 
 await app.serviceManager.ready;
 const checkerIsReady = putCheckerFiles().catch((error) => say(`Storage failed (${error.message}).`, true));
 await app.restored;
+closeOtherLessons();
 app.shell.currentChanged.connect((_, { newValue }) => saveEveryChange(newValue));
 for (const widget of app.shell.widgets("main")) saveEveryChange(widget);
 document.addEventListener("visibilitychange", saveAll);
