@@ -543,3 +543,589 @@ def attention_backward(grad, q, k, v):
     grad_q = grad_scores @ k / np.sqrt(d)
     grad_k = grad_scores.T @ q / np.sqrt(d)
     return grad_q, grad_k, grad_v
+
+def add_op(a, b):
+    out = a + b
+    def rule(grad):
+        grad_a = unbroadcast(grad, a.shape)
+        grad_b = unbroadcast(grad, b.shape)
+        return grad_a, grad_b
+    return out, rule
+
+def sum_op(x, axis=None, keepdims=False):
+    out = np.sum(x, axis=axis, keepdims=keepdims)
+    if axis is None:
+        axes = tuple(range(x.ndim))
+    else:
+        axes = axis
+    def rule(grad):
+        grad_x = sum_backward(grad, x.shape, axes, keepdims)
+        return (grad_x,)
+    return out, rule
+
+def matmul_op(a, b):
+    out = a @ b
+    a_is_vector = a.ndim == 1
+    b_is_vector = b.ndim == 1
+    def rule(grad):
+        left = a
+        right = b
+        if b_is_vector:
+            right = b[:, None]
+            grad = grad[..., None]
+        if a_is_vector:
+            left = a[None, :]
+            grad = grad[..., None, :]
+        grad_left, grad_right = batched_matmul_backward(grad, left, right)
+        grad_a = grad_left.reshape(a.shape)
+        grad_b = grad_right.reshape(b.shape)
+        return grad_a, grad_b
+    return out, rule
+
+def cross_entropy_op(logits, targets):
+    rows = np.arange(len(targets))
+    normalizers = stable_logsumexp(logits, axis=1)
+    true_logits = logits[rows, targets]
+    losses = normalizers - true_logits
+    out = np.mean(losses)
+    def rule(grad):
+        grad_logits = cross_entropy_backward(grad, logits, targets)
+        return (grad_logits,)
+    return out, rule
+
+def apply_op(op, *tensors, **options):
+    arrays = [tensor.data for tensor in tensors]
+    out, rule = op(*arrays, **options)
+    tensor_class = type(tensors[0])
+    result = tensor_class(out)
+    flags = [tensor.requires_grad for tensor in tensors]
+    if True in flags:
+        result.requires_grad = True
+        result.parents = tensors
+        result.rule = rule
+        result.op = op
+        result.options = options
+    return result
+
+def play_tape(root, seed):
+    order = topological_sort(root)
+    totals = {}
+    totals[root] = seed
+    for tensor in reversed(order):
+        if not tensor.requires_grad:
+            continue
+        total = totals[tensor]
+        is_leaf = len(tensor.parents) == 0
+        if is_leaf:
+            if tensor.grad is None:
+                tensor.grad = np.array(total)
+            else:
+                tensor.grad = tensor.grad + total
+            continue
+        tensor.grad = total
+        parts = tensor.rule(total)
+        for parent, part in zip(tensor.parents, parts):
+            if parent in totals:
+                totals[parent] = totals[parent] + part
+            else:
+                totals[parent] = part
+
+class Tensor:
+    __array_ufunc__ = None
+    def __init__(self, data, requires_grad=False):
+        self.data, self.requires_grad, self.grad = np.array(data, dtype=float), requires_grad, None
+        self.op, self.options, self.parents, self.rule = None, {}, (), None
+    def apply(self, op, *others, **options):
+        others = [other if hasattr(other, "parents") else type(self)(other) for other in others]
+        return apply_op(op, self, *others, **options)
+    def __add__(self, other):
+        return self.apply(add_op, other)
+    def __mul__(self, other):
+        def mul_op(a, b):
+            out = a * b
+            def rule(grad):
+                return broadcast_mul_backward(grad, a, b)
+            return out, rule
+        return self.apply(mul_op, other)
+    def __matmul__(self, other):
+        return self.apply(matmul_op, other)
+    def __getitem__(self, rows):
+        def lookup_op(table, rows):
+            out = table[rows]
+            size = table.shape[0]
+            def rule(grad):
+                grad_table = embedding_backward(grad, rows, size)
+                return (grad_table,)
+            return out, rule
+        return self.apply(lookup_op, rows=rows)
+    def permute(self, *axes):
+        def permute_op(x, axes):
+            out = np.transpose(x, axes)
+            def rule(grad):
+                grad_x = permute_backward(grad, axes)
+                return (grad_x,)
+            return out, rule
+        return self.apply(permute_op, axes=axes)
+    def relu(self):
+        def relu_op(x):
+            out = np.maximum(x, 0)
+            def rule(grad):
+                grad_x = relu_backward(grad, x)
+                return (grad_x,)
+            return out, rule
+        return self.apply(relu_op)
+    def sum(self, axis=None, keepdims=False):
+        return self.apply(sum_op, axis=axis, keepdims=keepdims)
+    def mean(self, axis=None, keepdims=False):
+        total = self.sum(axis, keepdims)
+        count = self.data.size // total.data.size
+        factor = 1 / count
+        return total * factor
+    def cross_entropy(self, targets):
+        return self.apply(cross_entropy_op, targets=targets)
+    def backward(self, seed=None):
+        if not self.requires_grad:
+            raise ValueError("Nothing that this tensor was computed from requires a gradient.")
+        if seed is None and self.data.size != 1:
+            raise ValueError(f"backward() needs one number, not shape {self.shape}. Sum it, or give a seed.")
+        play_tape(self, np.full(self.shape, 1.0 if seed is None else seed, dtype=float))
+    @property
+    def shape(self):
+        return self.data.shape
+    @property
+    def T(self):
+        return self.permute(*reversed(range(self.data.ndim)))
+    def __radd__(self, other):
+        return self + other
+    def __rmul__(self, other):
+        return self * other
+    def __rmatmul__(self, other):
+        return type(self)(other) @ self
+    def __neg__(self):
+        return self * -1
+    def __sub__(self, other):
+        return self + -other
+    def __rsub__(self, other):
+        return -self + other
+    def __repr__(self):
+        return f"Tensor({self.data}, requires_grad={self.requires_grad})"
+
+class Module:
+    def named_parameters(self):
+        candidates = []
+        def visit(path, thing):
+            if getattr(thing, "requires_grad", False):
+                candidates.append((path, thing))
+            elif hasattr(thing, "named_parameters"):
+                inner = thing.named_parameters()
+                for name in inner:
+                    candidates.append((path + "." + name, inner[name]))
+            elif isinstance(thing, (list, tuple)):
+                for position in range(len(thing)):
+                    visit(path + "." + str(position), thing[position])
+        attributes = vars(self)
+        for name in attributes:
+            visit(name, attributes[name])
+        result = {}
+        seen_ids = []
+        for path, parameter in candidates:
+            if id(parameter) not in seen_ids:
+                seen_ids.append(id(parameter))
+                result[path] = parameter
+        return result
+    def state_dict(self):
+        state = {}
+        for path, parameter in self.named_parameters().items():
+            state[path] = parameter.data.copy()
+        return state
+    def load_state_dict(self, state):
+        for path, parameter in self.named_parameters().items():
+            saved = state[path]
+            parameter.data = saved.copy()
+    def parameters(self):
+        return list(self.named_parameters().values())
+    def __call__(self, *inputs):
+        return self.forward(*inputs)
+
+class Linear(Module):
+    def __init__(self, n_in, n_out, rng):
+        variance = 2 / n_in
+        sigma = math.sqrt(variance)
+        noise = rng.normal(size=(n_out, n_in))
+        self.weight = Tensor(sigma * noise, requires_grad=True)
+        zeros = np.zeros(n_out)
+        self.bias = Tensor(zeros, requires_grad=True)
+    def forward(self, x):
+        product = x @ self.weight.T
+        return product + self.bias
+
+class MultilayerPerceptron(Module):
+    def __init__(self, sizes, rng):
+        self.layers = []
+        for i in range(len(sizes) - 1):
+            n_in = sizes[i]
+            n_out = sizes[i + 1]
+            layer = Linear(n_in, n_out, rng)
+            self.layers.append(layer)
+    def forward(self, x):
+        hidden_layers = self.layers[:-1]
+        last_layer = self.layers[-1]
+        h = x
+        for layer in hidden_layers:
+            z = layer(h)
+            h = z.relu()
+        logits = last_layer(h)
+        return logits
+
+class Adam:
+    def __init__(self, params, lr):
+        self.params = list(params)
+        self.lr = lr
+        self.states = []
+        for param in self.params:
+            m = np.zeros(param.data.shape)
+            v = np.zeros(param.data.shape)
+            self.states.append({"m": m, "v": v, "t": 0})
+    def step(self):
+        for param, state in zip(self.params, self.states):
+            if param.grad is not None:
+                t = state["t"] + 1
+                new_data, new_m, new_v = adam_step(param.data, param.grad, state["m"], state["v"], t, self.lr)
+                param.data = new_data
+                state["m"] = new_m
+                state["v"] = new_v
+                state["t"] = t
+    def zero_grad(self):
+        for param in self.params:
+            param.grad = None
+
+class DataLoader:
+    def __init__(self, x, y, batch_size, rng=None):
+        self.x, self.y, self.batch_size, self.rng = x, y, batch_size, rng
+    def __len__(self):
+        examples = len(self.x)
+        return math.ceil(examples / self.batch_size)
+    def __iter__(self):
+        examples = len(self.x)
+        if self.rng is None:
+            order = np.arange(examples)
+        else:
+            order = self.rng.permutation(examples)
+        for batch in range(len(self)):
+            start = batch * self.batch_size
+            end = start + self.batch_size
+            rows = order[start:end]
+            x_batch = self.x[rows]
+            y_batch = self.y[rows]
+            yield x_batch, y_batch
+
+def train_epoch(model, loader, optimizer):
+    total_loss = 0.0
+    total_examples = 0
+    for x_batch, y_batch in loader:
+        optimizer.zero_grad()
+        inputs = Tensor(x_batch)
+        logits = model(inputs)
+        loss = logits.cross_entropy(y_batch)
+        loss.backward()
+        optimizer.step()
+        size = len(y_batch)
+        batch_loss = float(loss.data)
+        total_loss += size * batch_loss
+        total_examples += size
+    return total_loss / total_examples
+
+def dropout_backward(grad, kept, p, training):
+    if training:
+        masked = grad * kept
+        keep_chance = 1 - p
+        return masked / keep_chance
+    return grad
+
+def network_backward(x, targets, kept, p, w1, gamma, beta, w2, b2):
+    z = x @ w1
+    mean = z.mean(axis=0)
+    centred = z - mean
+    variance = (centred**2).mean(axis=0)
+    spread = np.sqrt(variance + 1e-5)
+    normal = centred / spread
+    scaled = normal * gamma + beta
+    hidden = np.maximum(scaled, 0)
+    dropped = hidden * kept / (1 - p)
+    logits = dropped @ w2 + b2
+    n = x.shape[0]
+    found = {}
+    found["logits"] = cross_entropy_backward(1.0, logits, targets)
+    found["w2"] = dropped.T @ found["logits"]
+    found["b2"] = np.sum(found["logits"], axis=0)
+    found["dropped"] = found["logits"] @ w2.T
+    found["hidden"] = dropout_backward(found["dropped"], kept, p, True)
+    found["scaled"] = relu_backward(found["hidden"], scaled)
+    found["gamma"] = np.sum(found["scaled"] * normal, axis=0)
+    found["beta"] = np.sum(found["scaled"], axis=0)
+    found["normal"] = found["scaled"] * gamma
+    slope_in_spread = -centred / spread ** 2
+    found["spread"] = np.sum(found["normal"] * slope_in_spread, axis=0)
+    found["variance"] = found["spread"] / (2 * spread)
+    from_normal = found["normal"] / spread
+    from_variance = found["variance"] * 2 * centred / n
+    found["centred"] = from_normal + from_variance
+    found["mean"] = -np.sum(found["centred"], axis=0)
+    from_mean = found["mean"] / n
+    found["z"] = found["centred"] + from_mean
+    found["w1"] = x.T @ found["z"]
+    return found
+
+def batch_norm_backward(grad, x, gamma, eps):
+    if x.ndim == 2:
+        axes = (0,)
+        scale = gamma
+    else:
+        axes = (0, 2, 3)
+        scale = gamma[:, None, None]
+    mean = np.mean(x, axis=axes, keepdims=True)
+    centred = x - mean
+    variance = np.mean(centred ** 2, axis=axes, keepdims=True)
+    spread = np.sqrt(variance + eps)
+    normal = centred / spread
+    grad_beta = np.sum(grad, axis=axes)
+    grad_gamma = np.sum(grad * normal, axis=axes)
+    grad_normal = grad * scale
+    first_mean = np.mean(grad_normal, axis=axes, keepdims=True)
+    second_mean = np.mean(grad_normal * normal, axis=axes, keepdims=True)
+    numerator = grad_normal - first_mean - normal * second_mean
+    grad_x = numerator / spread
+    return grad_x, grad_gamma, grad_beta
+
+def batched_conv2d_backward(grad, x, w, stride, padding):
+    height = x.shape[2]
+    width = x.shape[3]
+    kernel_height = w.shape[2]
+    kernel_width = w.shape[3]
+    sides = (padding, padding)
+    padded = np.pad(x, [(0, 0), (0, 0), sides, sides])
+    grad_padded = np.zeros(padded.shape)
+    grad_w = np.zeros(w.shape)
+    for n, f, i, j in np.ndindex(*grad.shape):
+        top = i * stride
+        left = j * stride
+        rows = slice(top, top + kernel_height)
+        columns = slice(left, left + kernel_width)
+        window = padded[n, :, rows, columns]
+        incoming = grad[n, f, i, j]
+        grad_w[f] += incoming * window
+        grad_padded[n, :, rows, columns] += incoming * w[f]
+    grad_x = grad_padded[:, :, padding:padding + height, padding:padding + width]
+    grad_bias = np.sum(grad, axis=(0, 2, 3))
+    return grad_x, grad_w, grad_bias
+
+def standardize_inputs(x, train):
+    mean = np.mean(train, axis=0)
+    deviation = np.std(train, axis=0)
+    is_constant = deviation == 0
+    divisor = np.where(is_constant, 1.0, deviation)
+    shifted = x - mean
+    return shifted / divisor
+
+def kaiming_weights(noise, slope):
+    outputs = noise.shape[0]
+    fan_in = noise.size // outputs
+    share_kept = (1 + slope ** 2) / 2
+    variance = 1 / (fan_in * share_kept)
+    return noise * math.sqrt(variance)
+
+def revive_units(z, bias):
+    fires = z > 0
+    alive = fires.any(axis=0)
+    mean = np.mean(z, axis=0)
+    moved = bias - mean
+    return np.where(alive, bias, moved)
+
+def sigmoid_cross_entropy(logits, targets):
+    examples = logits.shape[0]
+    largest = np.maximum(logits, 0)
+    total = np.exp(-largest) + np.exp(logits - largest)
+    softplus = largest + np.log(total)
+    costs = softplus - targets * logits
+    loss = np.sum(costs) / examples
+    p = np.exp(logits - softplus)
+    grad_logits = (p - targets) / examples
+    return loss, grad_logits
+
+def choose_rate(rates, losses):
+    finite = np.isfinite(losses)
+    sound = finite.all(axis=1)
+    sound_rates = rates[sound]
+    means = np.mean(losses[sound], axis=1)
+    lowest = np.min(means)
+    winners = sound_rates[means == lowest]
+    return np.min(winners)
+
+def accumulated_step(optimizer, loss_fn, pieces):
+    sizes = [len(inputs) for inputs, targets in pieces]
+    examples = sum(sizes)
+    optimizer.zero_grad()
+    batch_loss = 0.0
+    for size, (inputs, targets) in zip(sizes, pieces):
+        share = size / examples
+        piece_loss = loss_fn(inputs, targets)
+        weighted = piece_loss * share
+        weighted.backward()
+        batch_loss += weighted.item()
+    optimizer.step()
+    return batch_loss
+
+def rnn_step_backward(grad, out, h, x, w, u):
+    slope = 1 - out * out
+    grad_a = grad * slope
+    grad_h = grad_a @ w.T
+    grad_w = h.T @ grad_a
+    grad_u = x.T @ grad_a
+    return grad_h, grad_w, grad_u
+
+def rnn_backward(grad, out, h0, x, w, u):
+    steps = x.shape[0]
+    from_next = np.zeros(h0.shape)
+    grad_w = np.zeros(w.shape)
+    grad_u = np.zeros(u.shape)
+    for t in range(steps - 1, -1, -1):
+        if t == 0:
+            old_state = h0
+        else:
+            old_state = out[t - 1]
+        grad_state = grad[t] + from_next
+        from_next, step_w, step_u = rnn_step_backward(grad_state, out[t], old_state, x[t], w, u)
+        grad_w = grad_w + step_w
+        grad_u = grad_u + step_u
+    return from_next, grad_w, grad_u
+
+def gradient_norms(grad, states, w):
+    gradients = [grad]
+    for state in states[::-1]:
+        slope = 1 - state * state
+        grad_a = gradients[-1] * slope
+        gradients.append(grad_a @ w.T)
+    norms = []
+    for gradient in gradients:
+        squares = gradient ** 2
+        norms.append(math.sqrt(np.sum(squares)))
+    return norms
+
+def lstm_step(scores, c):
+    s_i, s_f, s_z, s_o = np.split(scores, 4, axis=1)
+    input_gate = 1 / (1 + np.exp(-s_i))
+    forget_gate = 1 / (1 + np.exp(-s_f))
+    candidate = np.tanh(s_z)
+    output_gate = 1 / (1 + np.exp(-s_o))
+    kept = forget_gate * c
+    written = input_gate * candidate
+    new_c = kept + written
+    new_h = output_gate * np.tanh(new_c)
+    return new_h, new_c
+
+def lstm_step_backward(grad, scores, c):
+    grad_h = grad[0]
+    from_next = grad[1]
+    s_i, s_f, s_z, s_o = np.split(scores, 4, axis=1)
+    i = 1 / (1 + np.exp(-s_i))
+    f = 1 / (1 + np.exp(-s_f))
+    z = np.tanh(s_z)
+    o = 1 / (1 + np.exp(-s_o))
+    new_c = f * c + i * z
+    shown = np.tanh(new_c)
+    through_h = grad_h * o * (1 - shown * shown)
+    grad_new_c = from_next + through_h
+    grad_i = grad_new_c * z
+    grad_f = grad_new_c * c
+    grad_z = grad_new_c * i
+    grad_o = grad_h * shown
+    grad_s_i = grad_i * i * (1 - i)
+    grad_s_f = grad_f * f * (1 - f)
+    grad_s_z = grad_z * (1 - z * z)
+    grad_s_o = grad_o * o * (1 - o)
+    grad_scores = np.hstack([grad_s_i, grad_s_f, grad_s_z, grad_s_o])
+    grad_c = grad_new_c * f
+    return grad_scores, grad_c
+
+def capture_program(tape, inputs, outputs):
+    name_of = {}
+    for name in inputs:
+        key = id(inputs[name])
+        name_of[key] = name
+    program = []
+    constants = {}
+    for op, operands, result in tape:
+        operand_names = []
+        for operand in operands:
+            key = id(operand)
+            if key not in name_of:
+                constant_name = "c" + str(len(constants))
+                constants[constant_name] = operand
+                name_of[key] = constant_name
+            operand_names.append(name_of[key])
+        result_name = "v" + str(len(program))
+        name_of[id(result)] = result_name
+        equation = (result_name, op, tuple(operand_names))
+        program.append(equation)
+    output_names = [name_of[id(array)] for array in outputs]
+    return program, constants, output_names
+
+def remove_dead_code(program, outputs):
+    needed = set(outputs)
+    kept = []
+    for equation in reversed(program):
+        name = equation[0]
+        operand_names = equation[2]
+        if name in needed:
+            kept.append(equation)
+            needed = needed | set(operand_names)
+    kept.reverse()
+    return kept
+
+def share_subexpressions(program, outputs):
+    replacement = {}
+    first_maker = {}
+    new_program = []
+    for name, op, operand_names in program:
+        renamed = [replacement.get(operand, operand) for operand in operand_names]
+        new_operands = tuple(renamed)
+        key = (op, new_operands)
+        is_repeat = key in first_maker
+        if is_repeat:
+            replacement[name] = first_maker[key]
+        else:
+            first_maker[key] = name
+            equation = (name, op, new_operands)
+            new_program.append(equation)
+    new_outputs = [replacement.get(name, name) for name in outputs]
+    return new_program, new_outputs
+
+def liveness(program, outputs):
+    last = {}
+    for k, equation in enumerate(program):
+        name, op, operand_names = equation
+        last[name] = k
+        for operand in operand_names:
+            was_made = operand in last
+            if was_made:
+                last[operand] = k
+    frees = []
+    for k in range(len(program)):
+        ending = [name for name in last if last[name] == k]
+        to_free = [name for name in ending if name not in outputs]
+        frees.append(to_free)
+    return frees
+
+def generate_python(program, inputs, outputs, frees):
+    arguments = ", ".join(inputs)
+    source = "def run(" + arguments + "):\n"
+    for k, equation in enumerate(program):
+        name, op, operand_names = equation
+        operands = ", ".join(operand_names)
+        call = op + "(" + operands + ")"
+        source += "    " + name + " = " + call + "\n"
+        for freed in frees[k]:
+            source += "    del " + freed + "\n"
+    results = ", ".join(outputs)
+    source += "    return [" + results + "]\n"
+    return source

@@ -482,3 +482,452 @@ def attention_backward(grad, q, k, v):
     dq = dpre.dot(k) * scale
     dk = dpre.T.dot(q) * scale
     return dq, dk, dv
+
+def add_op(a, b):
+    def _backward(dout):
+        da = unbroadcast(dout, np.shape(a))
+        db = unbroadcast(dout, np.shape(b))
+        return da, db
+    return a + b, _backward
+
+def sum_op(x, axis=None, keepdims=False):
+    def _backward(dout):
+        if axis is not None and not keepdims:
+            dout = np.expand_dims(dout, axis)
+        dx = np.ones_like(x) * dout
+        return (dx,)
+    return x.sum(axis=axis, keepdims=keepdims), _backward
+
+def matmul_op(a, b):
+    A = a.reshape(1, -1) if a.ndim == 1 else a
+    B = b.reshape(-1, 1) if b.ndim == 1 else b
+    out_shape = np.matmul(A, B).shape
+    def _backward(dout):
+        dA, dB = batched_matmul_backward(np.reshape(dout, out_shape), A, B)
+        return dA.reshape(a.shape), dB.reshape(b.shape)
+    return np.matmul(a, b), _backward
+
+def cross_entropy_op(logits, targets):
+    N = logits.shape[0]
+    shifted_logits = logits - np.max(logits, axis=1, keepdims=True)
+    log_probs = shifted_logits - np.log(np.sum(np.exp(shifted_logits), axis=1, keepdims=True))
+    loss = -np.sum(log_probs[np.arange(N), targets]) / N
+    def _backward(dout):
+        dx = np.exp(log_probs)
+        dx[np.arange(N), targets] -= 1
+        return (dx / N * dout,)
+    return loss, _backward
+
+def apply_op(op, *tensors, **options):
+    data, _backward = op(*(t.data for t in tensors), **options)
+    out = tensors[0].__class__(data)
+    out.requires_grad = any(t.requires_grad for t in tensors)
+    if out.requires_grad:
+        out.parents = tuple(tensors)
+        out.op, out.options = op, options
+        out.rule = _backward
+    return out
+
+def play_tape(root, seed):
+    topo = [v for v in topological_sort(root) if v.requires_grad]
+    for v in topo:
+        if v.parents:
+            v.grad = None
+    def accumulate(v, g):
+        v.grad = np.copy(g) if v.grad is None else v.grad + g
+    accumulate(root, seed)
+    for v in reversed(topo):
+        if v.parents:
+            for child, g in zip(v.parents, v.rule(v.grad)):
+                if child.requires_grad:
+                    accumulate(child, g)
+
+class Tensor:
+    __array_ufunc__ = None
+    def __init__(self, data, requires_grad=False):
+        self.data, self.requires_grad, self.grad = np.array(data, dtype=float), requires_grad, None
+        self.op, self.options, self.parents, self.rule = None, {}, (), None
+    def apply(self, op, *others, **options):
+        others = [other if hasattr(other, "parents") else type(self)(other) for other in others]
+        return apply_op(op, self, *others, **options)
+    def __add__(self, other):
+        out = self.apply(add_op, other)
+        return out
+    def __mul__(self, other):
+        def mul(x, y):
+            return x * y, lambda dout: broadcast_mul_backward(dout, x, y)
+        out = self.apply(mul, other)
+        return out
+    def __matmul__(self, other):
+        out = self.apply(matmul_op, other)
+        return out
+    def __getitem__(self, rows):
+        def embedding(W):
+            V, D = W.shape
+            return W[rows], lambda dout: (embedding_backward(dout, rows, V),)
+        out = self.apply(embedding)
+        return out
+    def permute(self, *axes):
+        def transpose(x):
+            return x.transpose(*axes), lambda dout: (permute_backward(dout, axes),)
+        out = self.apply(transpose)
+        return out
+    def relu(self):
+        def relu(x):
+            return np.maximum(0, x), lambda dout: (relu_backward(dout, x),)
+        out = self.apply(relu)
+        return out
+    def sum(self, axis=None, keepdims=False):
+        out = self.apply(sum_op, axis=axis, keepdims=keepdims)
+        return out
+    def mean(self, axis=None, keepdims=False):
+        out = self.sum(axis=axis, keepdims=keepdims)
+        return out * (math.prod(out.shape) / math.prod(self.shape))
+    def cross_entropy(self, targets):
+        out = self.apply(cross_entropy_op, targets=targets)
+        return out
+    def backward(self, seed=None):
+        if not self.requires_grad:
+            raise ValueError("Nothing that this tensor was computed from requires a gradient.")
+        if seed is None and self.data.size != 1:
+            raise ValueError(f"backward() needs one number, not shape {self.shape}. Sum it, or give a seed.")
+        play_tape(self, np.full(self.shape, 1.0 if seed is None else seed, dtype=float))
+    @property
+    def shape(self):
+        return self.data.shape
+    @property
+    def T(self):
+        return self.permute(*reversed(range(self.data.ndim)))
+    def __radd__(self, other):
+        return self + other
+    def __rmul__(self, other):
+        return self * other
+    def __rmatmul__(self, other):
+        return type(self)(other) @ self
+    def __neg__(self):
+        return self * -1
+    def __sub__(self, other):
+        return self + -other
+    def __rsub__(self, other):
+        return -self + other
+    def __repr__(self):
+        return f"Tensor({self.data}, requires_grad={self.requires_grad})"
+
+class Module:
+    def named_parameters(self):
+        def _unpack(prefix, value):
+            if isinstance(value, (list, tuple)):
+                for i, v in enumerate(value):
+                    yield from _unpack(f"{prefix}.{i}", v)
+            elif hasattr(value, "named_parameters"):
+                for k, v in value.named_parameters().items():
+                    yield f"{prefix}.{k}", v
+            elif getattr(value, "requires_grad", False):
+                yield prefix, value
+        memo, params = set(), {}
+        for key, value in self.__dict__.items():
+            for k, p in _unpack(key, value):
+                if id(p) in memo:
+                    continue
+                memo.add(id(p))
+                params[k] = p
+        return params
+    def state_dict(self):
+        return {k: np.copy(p.data) for k, p in self.named_parameters().items()}
+    def load_state_dict(self, state):
+        params = self.named_parameters()
+        for k, v in state.items():
+            params[k].data = np.copy(v)
+    def parameters(self):
+        return list(self.named_parameters().values())
+    def __call__(self, *inputs):
+        return self.forward(*inputs)
+
+class Linear(Module):
+    def __init__(self, n_in, n_out, rng):
+        super().__init__()
+        W = rng.standard_normal((n_out, n_in)) * np.sqrt(2.0 / n_in)
+        self.weight = Tensor(W, requires_grad=True)
+        self.bias = Tensor(np.zeros((n_out,)), requires_grad=True)
+    def forward(self, x):
+        out = x @ self.weight.T + self.bias
+        return out
+
+class MultilayerPerceptron(Module):
+    def __init__(self, sizes, rng):
+        super().__init__()
+        self.layers = [Linear(sizes[i], sizes[i + 1], rng) for i in range(len(sizes) - 1)]
+    def forward(self, x):
+        for i, layer in enumerate(self.layers):
+            x = layer(x)
+            if i != len(self.layers) - 1:
+                x = x.relu()
+        return x
+
+class Adam:
+    def __init__(self, params, lr):
+        self.params, self.lr = list(params), lr
+        self.m, self.v, self.t = {}, {}, {}
+    def step(self):
+        for i, p in enumerate(self.params):
+            if p.grad is None:
+                continue
+            self.m.setdefault(i, np.zeros_like(p.data))
+            self.v.setdefault(i, np.zeros_like(p.data))
+            self.t[i] = self.t.get(i, 0) + 1
+            p.data, self.m[i], self.v[i] = adam_step(p.data, p.grad, self.m[i], self.v[i], self.t[i], self.lr)
+    def zero_grad(self):
+        for p in self.params:
+            p.grad = None
+
+class DataLoader:
+    def __init__(self, x, y, batch_size, rng=None):
+        self.x, self.y, self.batch_size, self.rng = x, y, batch_size, rng
+    def __len__(self):
+        return (self.x.shape[0] + self.batch_size - 1) // self.batch_size
+    def __iter__(self):
+        N, B = self.x.shape[0], self.batch_size
+        idxs = np.arange(N)
+        if self.rng is not None:
+            self.rng.shuffle(idxs)
+        return iter((self.x[idxs[i : i + B]], self.y[idxs[i : i + B]]) for i in range(0, N, B))
+
+def train_epoch(model, loader, optimizer):
+    lossi, sizes = [], []
+    for Xb, Yb in loader:
+        loss = model(Tensor(Xb)).cross_entropy(Yb)
+        lossi.append(loss.data.item())
+        sizes.append(Xb.shape[0])
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    return float(np.average(lossi, weights=sizes))
+
+def dropout_backward(grad, kept, p, training):
+    mask = kept / (1.0 - p)
+    dx = grad * mask if training else grad
+    return dx
+
+def network_backward(x, targets, kept, p, w1, gamma, beta, w2, b2):
+    z = x @ w1
+    mean = z.mean(axis=0)
+    centred = z - mean
+    variance = (centred**2).mean(axis=0)
+    spread = np.sqrt(variance + 1e-5)
+    normal = centred / spread
+    scaled = normal * gamma + beta
+    hidden = np.maximum(scaled, 0)
+    dropped = hidden * kept / (1 - p)
+    logits = dropped @ w2 + b2
+    N = len(x)
+    probs = np.exp(logits - logits.max(1, keepdims=True))
+    dlogits = probs / probs.sum(1, keepdims=True)
+    dlogits[range(N), targets] -= 1
+    dlogits /= N
+    ddropped = dlogits.dot(w2.T)
+    dhidden = ddropped * (kept / (1 - p))
+    dscaled = dhidden.copy()
+    dscaled[scaled <= 0] = 0
+    dnormal = gamma * dscaled
+    dspread = -1.0 / spread**2 * (centred * dnormal).sum(0)
+    dvar = 0.5 * (variance + 1e-5) ** -0.5 * dspread
+    dcentred = dnormal / spread
+    dcentred += (2.0 / N) * centred * dvar
+    dmu = (-dcentred).sum(0)
+    dz = dcentred + 1.0 / N * np.ones_like(z) * dmu
+    return dict(
+        logits=dlogits, w2=dropped.T.dot(dlogits), b2=dlogits.sum(0), dropped=ddropped, hidden=dhidden,
+        scaled=dscaled, gamma=(normal * dscaled).sum(0), beta=dscaled.sum(0), normal=dnormal, spread=dspread,
+        variance=dvar, centred=dcentred, mean=dmu, z=dz, w1=x.T.dot(dz),
+    )
+
+def batch_norm_backward(grad, x, gamma, eps):
+    if x.ndim == 4:
+        N, C, H, W = x.shape
+        dout_flat = grad.transpose(0, 2, 3, 1).reshape(-1, C)
+        x_flat = x.transpose(0, 2, 3, 1).reshape(-1, C)
+        dx, dgamma, dbeta = batch_norm_backward(dout_flat, x_flat, gamma, eps)
+        return dx.reshape(N, H, W, C).transpose(0, 3, 1, 2), dgamma, dbeta
+    N, D = x.shape
+    ivar = 1.0 / np.sqrt(np.var(x, axis=0) + eps)
+    xhat = (x - np.mean(x, axis=0)) * ivar
+    dbeta = np.sum(grad, axis=0)
+    dgamma = np.sum(xhat * grad, axis=0)
+    dx = gamma * ivar / N * (N * grad - dbeta - xhat * dgamma)
+    return dx, dgamma, dbeta
+
+def batched_conv2d_backward(grad, x, w, stride, padding):
+    N, C, H, W = x.shape
+    F, _, HH, WW = w.shape
+    _, _, H_out, W_out = grad.shape
+    x_pad = np.pad(x, ((0, 0), (0, 0), (padding, padding), (padding, padding)), mode="constant")
+    dx_pad, dw = np.zeros_like(x_pad), np.zeros_like(w)
+    db = grad.sum(axis=(0, 2, 3))
+    for i in range(H_out):
+        for j in range(W_out):
+            hs, ws = i * stride, j * stride
+            dout = grad[:, :, i, j]
+            cols = x_pad[:, :, hs : hs + HH, ws : ws + WW].reshape(N, -1)
+            dw += dout.T.dot(cols).reshape(w.shape)
+            dx_pad[:, :, hs : hs + HH, ws : ws + WW] += dout.dot(w.reshape(F, -1)).reshape(N, C, HH, WW)
+    dx = dx_pad[:, :, padding : padding + H, padding : padding + W]
+    return dx, dw, db
+
+def standardize_inputs(x, train):
+    mu, sigma = train.mean(axis=0), train.std(axis=0)
+    sigma[sigma < 1e-12] = 1.0
+    return (x - mu) / sigma
+
+def kaiming_weights(noise, slope):
+    fan_in = np.prod(noise.shape[1:])
+    gain = math.sqrt(2.0 / (1 + slope**2))
+    std = gain / math.sqrt(fan_in)
+    return std * noise
+
+def revive_units(z, bias):
+    b = bias.copy()
+    dead = np.max(z, axis=0) <= 0
+    b[dead] -= z[:, dead].mean(axis=0)
+    return b
+
+def sigmoid_cross_entropy(logits, targets):
+    N = logits.shape[0]
+    loss = np.sum(np.maximum(logits, 0) - logits * targets + np.log1p(np.exp(-np.abs(logits)))) / N
+    probs = 1.0 / (1.0 + np.exp(-logits))
+    dx = (probs - targets) / N
+    return loss, dx
+
+def choose_rate(rates, losses):
+    best_lr, best_val = None, float("inf")
+    for i in np.argsort(rates):
+        val_loss = np.mean(losses[i])
+        if np.isfinite(val_loss) and val_loss < best_val:
+            best_lr, best_val = rates[i], val_loss
+    return best_lr
+
+def accumulated_step(optimizer, loss_fn, pieces):
+    N = sum(y.shape[0] for _, y in pieces)
+    running_loss = 0.0
+    optimizer.zero_grad()
+    for X, y in pieces:
+        loss = loss_fn(X, y)
+        running_loss += loss.item() * y.shape[0]
+        (loss * y.shape[0] / N).backward()
+    optimizer.step()
+    return running_loss / N
+
+def rnn_step_backward(grad, out, h, x, w, u):
+    dhraw = (1 - out**2) * grad
+    dprev_h = dhraw.dot(w.T)
+    dWh = h.T.dot(dhraw)
+    dWx = x.T.dot(dhraw)
+    return dprev_h, dWh, dWx
+
+def rnn_backward(grad, out, h0, x, w, u):
+    T, N, H = out.shape
+    hs = {t: out[t] for t in range(T)}
+    hs[-1] = h0
+    dWh, dWx = np.zeros_like(w), np.zeros_like(u)
+    dhnext = np.zeros((N, H))
+    for t in reversed(range(T)):
+        dh = grad[t] + dhnext
+        dhraw = (1 - hs[t] * hs[t]) * dh
+        dWx += np.dot(x[t].T, dhraw)
+        dWh += np.dot(hs[t - 1].T, dhraw)
+        dhnext = np.dot(dhraw, w.T)
+    return dhnext, dWh, dWx
+
+def gradient_norms(grad, states, w):
+    T = states.shape[0]
+    norms = np.zeros(T + 1)
+    dh = grad
+    norms[0] = np.linalg.norm(dh)
+    for k in range(1, T + 1):
+        dh = ((1 - states[T - k] ** 2) * dh).dot(w.T)
+        norms[k] = np.linalg.norm(dh)
+    return norms
+
+def lstm_step(scores, c):
+    def sigmoid(x):
+        z = np.exp(-np.abs(x))
+        return np.where(x >= 0, 1.0, z) / (1 + z)
+    N, H = c.shape
+    i = sigmoid(scores[:, :H])
+    f = sigmoid(scores[:, H : 2 * H])
+    g = np.tanh(scores[:, 2 * H : 3 * H])
+    o = sigmoid(scores[:, 3 * H :])
+    next_c = f * c + i * g
+    next_h = o * np.tanh(next_c)
+    return next_h, next_c
+
+def lstm_step_backward(grad, scores, c):
+    N, H = c.shape
+    dnext_h, dnext_c = grad
+    ifgo = 0.5 * (1.0 + np.tanh(0.5 * scores))
+    ifgo[:, 2 * H : 3 * H] = np.tanh(scores[:, 2 * H : 3 * H])
+    i, f, g, o = (ifgo[:, k * H : (k + 1) * H] for k in range(4))
+    tanh_c = np.tanh(f * c + i * g)
+    dc = dnext_c + (1 - tanh_c**2) * o * dnext_h
+    da = np.zeros_like(scores)
+    da[:, :H] = i * (1 - i) * g * dc
+    da[:, H : 2 * H] = f * (1 - f) * c * dc
+    da[:, 2 * H : 3 * H] = (1 - g**2) * i * dc
+    da[:, 3 * H :] = o * (1 - o) * tanh_c * dnext_h
+    dprev_c = f * dc
+    return da, dprev_c
+
+def capture_program(tape, inputs, outputs):
+    env = {id(val): var for var, val in inputs.items()}
+    eqns, consts = [], {}
+    def getvar(val):
+        var = env.get(id(val))
+        if var is None:
+            var = env[id(val)] = "c%d" % len(consts)
+            consts[var] = val
+        return var
+    for i, (prim, args, out) in enumerate(tape):
+        invars = tuple(map(getvar, args))
+        env[id(out)] = "v%d" % i
+        eqns.append((env[id(out)], prim, invars))
+    return eqns, consts, list(map(getvar, outputs))
+
+def remove_dead_code(program, outputs):
+    defs = {dest: args for dest, _, args in program}
+    marked, worklist = set(), list(outputs)
+    while worklist:
+        v = worklist.pop()
+        if v in defs and v not in marked:
+            marked.add(v)
+            worklist.extend(defs[v])
+    return [instr for instr in program if instr[0] in marked]
+
+def share_subexpressions(program, outputs):
+    table, canonical, instrs = {}, {}, []
+    def lookup(v):
+        return canonical[v] if v in canonical else v
+    for dest, op, args in program:
+        value = (op, *map(lookup, args))
+        canonical[dest] = table.setdefault(value, dest)
+        if canonical[dest] == dest:
+            instrs.append((dest, op, value[1:]))
+    return instrs, list(map(lookup, outputs))
+
+def liveness(program, outputs):
+    defined = {dest for dest, _, _ in program}
+    live_out = set(outputs)
+    kill = [None] * len(program)
+    for i in reversed(range(len(program))):
+        dest, _, args = program[i]
+        kill[i] = ({dest, *args} & defined) - live_out
+        live_out = (live_out - {dest}) | set(args)
+    return kill
+
+def generate_python(program, inputs, outputs, frees):
+    body = []
+    emit = body.append
+    for (dest, op, args), dead in zip(program, frees):
+        emit("{} = {}({})".format(dest, op, ", ".join(args)))
+        if len(dead) > 0:
+            emit("del {}".format(", ".join(sorted(dead))))
+    emit("return [{}]".format(", ".join(outputs)))
+    return "\n    ".join(["def run({}):".format(", ".join(inputs))] + body)
