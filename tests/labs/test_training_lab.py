@@ -78,6 +78,19 @@ def test_dead_units_are_counted_and_a_dead_layer_is_found():
     assert run.flags["Linear 0"] == "dead" and run.findings[0].kind == "dead"
 
 
+@pytest.mark.parametrize("logged", [lambda loss: loss, float], ids=["tensor", "number"])
+def test_with_one_example_a_step_dead_units_take_twenty_steps_to_name(logged):
+    model = nn.Sequential(linear([[1], [-1], [-2]]), nn.ReLU(), linear([[1, 1, 1]]))
+    run = labs.training(model)
+    for _ in range(20):
+        assert run.flags == {}
+        model.zero_grad()
+        loss = model(tl.ones(1, 1)).sum()
+        loss.backward()
+        run.log(logged(loss))
+    assert run.dead == {"Linear 0": 2, "Linear 2": 0} and run.flags == {"Linear 0": "dead"}
+
+
 def own_loop(run, model, x, y, lr, steps, logged=lambda loss: loss):
     optimizer = tl.optim.SGD(model.parameters(), lr=lr)
     for _ in range(steps):

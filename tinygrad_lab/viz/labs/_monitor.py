@@ -7,6 +7,7 @@ from contextlib import suppress
 from html import escape
 from typing import Any, NamedTuple
 
+from ... import nn
 from ...arrays.quiet import quiet
 from ...tensors.tensor import Tensor
 from .._numbers import listed, precise
@@ -16,6 +17,7 @@ from ..training.parameters import Parameters
 from ..training.readings import Step
 from ..training.run import Run
 from ._markup import paragraph
+from ._unheard import Unheard
 
 _FLAGS = ("not finite", "exploding", "saturated", "dead", "no gradient", "vanishing")  # the gravest first
 _GAP = 13  # steps between close looks at a loop of the user's
@@ -43,11 +45,11 @@ class Monitor:
         self.run._on_step, self.run._goes_on = self._add, True
         self.losses: list[float] = []
         self._gradients: dict[str, float | None] = {}
-        self._judge = self.run._judge
+        self._judge, self._unheard = self.run._judge, Unheard(self._parameters)
         self._next_look, self._spare_looks, self._is_blind = 1, _SPARE_LOOKS, False
 
     def watching(self, optimizer: Any) -> Run:
-        self.run._optimizer = optimizer
+        self.run._optimizer, self._unheard = optimizer, Unheard(self._parameters)
         return self.run
 
     def conclude(self) -> None:
@@ -66,6 +68,7 @@ class Monitor:
                 "No parameter has a gradient. Call log(loss) after loss.backward() and before zero_grad(), "
                 "and check that the lab was given this same model."
             )
+        quiet().run(self._unheard.add)
         is_due = step.number >= self._next_look
         if is_due or (self._spare_looks > 0 and self._judge.is_suspicious):
             self._next_look = step.number + min(step.number, _GAP)
@@ -91,15 +94,30 @@ class Monitor:
             troubles = [(kind, steepest if kind == "exploding" else layer) for kind, layer in troubles]
         for layer, norm in self._gradients.items():
             flag = next((kind for kind in _FLAGS if (kind, layer) in troubles), "")
-            silence = vitals.silences.get(layer)
-            dead = round(silence.share * len(silence.rows)) if silence else 0
+            dead, units = self._dead(layer)
+            if not flag and 0 < units <= 2 * dead and not vitals.is_thriving:
+                flag = "dead"
             saturated, note = vitals.shares.get(("saturated", layer), 0), flag
-            if silence and dead and flag in ("", "dead"):
-                note = f"{dead}/{len(silence.rows)} dead"
+            if dead and flag in ("", "dead"):
+                note = f"{dead}/{units} dead"
             elif saturated >= 0.5 and flag in ("", "saturated"):
                 note = f"{saturated:.0%} saturated"
             found.append(Reading(self._parameters.labels[layer], norm, dead, flag, note))
         return found
+
+    def _dead(self, layer: str) -> tuple[int, int]:
+        """How many of its units are dead, and of how many. Small batches show it in the gradients first."""
+        silence = self._judge.vitals.silences.get(layer)
+        flat = (round(silence.share * len(silence.rows)), len(silence.rows)) if silence else (0, 0)
+        if self._may_saturate(layer) or not self._gradients[layer]:  # then a row of zeros proves nothing
+            return flat
+        return flat if flat[0] else self._unheard.count(layer)
+
+    def _may_saturate(self, layer: str) -> bool:
+        if not self._is_blind:
+            return ("saturated", layer) in self._judge.vitals.shares
+        kinds = {type(module) for module in getattr(self._parameters.model, "modules", list)()}
+        return nn.ReLU not in kinds or not kinds.isdisjoint({nn.Tanh, nn.Sigmoid})
 
     def _drift(self, is_alone: bool) -> str:
         """What the curve shows already, though it is too early or too mild for a finding."""
