@@ -54,7 +54,7 @@ def fragment(views: list[tuple[Trace, str, str]], live: str = "") -> str:
         data, packed = dumps(trace), ""
         if len(data) > _PLAIN_TRACE:
             data, packed = (
-                f'"{base64.b64encode(gzip.compress(data.encode(), 6, mtime=0)).decode()}"',
+                f'"{base64.b64encode(gzip.compress(data.encode(), mtime=0)).decode()}"',
                 " data-gzip",
             )
         packed += f' data-live="{escaped(live)}"' if live else ""

@@ -29,6 +29,7 @@ from .words import tied_cells
 
 PIXELS = 400_000  # for a trace's own tiles, and half as many for those of its definitions
 LENSES, LENS_CELLS = 48, 3_000_000  # that are worked out ahead, and the cells that one probe of each handles
+_MANY_STEPS = 120  # past which those lenses have no layout for narrow cells, to keep the page small
 
 
 @dataclass(frozen=True)
@@ -173,6 +174,8 @@ class Builder:
                     refusals = [] if step.op.pure else [Exception]  # a user's rule may refuse probes
                     with contextlib.suppress(*refusals):
                         own.append(lenses.lens_at(self.drawn, item, value, cell, sample, why))
+            if len(self.items) > _MANY_STEPS:
+                lenses.keep_wide_only(own)
 
     def _add_definitions(self, entries: list[Item]) -> Iterator[Builder]:
         ops = {item.steps[0]: k for k, item in enumerate(self.items) if item.kind == "op"}

@@ -61,6 +61,13 @@ def lens_at(
     }
 
 
+def keep_wide_only(lenses: list[schema.Lens]) -> None:
+    for lens in lenses:
+        for stage in (lens["item"]["forward"]["stage"], lens["item"]["backward"]["stage"]):
+            if stage:
+                stage.pop("narrow", None)
+
+
 def _ties(step: Step, lens: Lens) -> Iterator[Remark]:
     """Whoever lost a tie, and the winner of that contest."""
     contests = {link.source for link in lens.links if link.reason == "lost a tie"}
