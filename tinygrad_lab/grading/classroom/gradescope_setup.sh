@@ -14,7 +14,7 @@ if ! apt-get install -y --no-install-recommends ca-certificates "$python-venv"; 
 fi
 "/usr/bin/$python" -m venv /opt/tinygrad-lab
 /opt/tinygrad-lab/bin/pip install --no-cache-dir --only-binary :all: \
-  'beautifulsoup4>=4.12' 'ipython>=8.18' 'nbformat>=5.10' 'numpy>=2.0'
+  'beautifulsoup4>=4.12' 'ipython>=7.34' 'nbformat>=5.10' 'numpy>=2.0'
 
 # A fault should stop the build, and not wait for the first student.
 cd "$(dirname "$0")"

@@ -82,6 +82,7 @@ def _be_the_child(pickled: bytes, folder: str, results: int, printed: int) -> No
     job = pickle.loads(pickled)
     os.setsid()
     os.chdir(folder)
+    guards.limit_resources(job["seconds"], job["megabytes"])
     if (user := job["user"]) is not None:
         os.chown(folder, user, user)
         os.setgroups([])
@@ -89,7 +90,6 @@ def _be_the_child(pickled: bytes, folder: str, results: int, printed: int) -> No
         os.setuid(user)
     os.dup2(printed, 1)
     os.dup2(printed, 2)
-    guards.limit_resources(job["seconds"], job["megabytes"])
     run(job, lambda message: os.write(results, _line(message)))  # at once, since the next case may crash
 
 
