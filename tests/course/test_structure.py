@@ -58,7 +58,8 @@ def test_links_lead_to_other_notebooks():
     notebooks = {path.name: nbformat.read(path, 4) for path in data_dir("notebooks").glob("*.ipynb")}
     for name, notebook in notebooks.items():
         links = re.findall(
-            r"\]\((\S*?)\)", re.sub(r"\$.*?\$|`.*?`", "", "\n".join(lessons.texts(notebook, "markdown")))
+            r"\]\((\S*?)\)",
+            re.sub(r"(?s:```.*?```)|\$.*?\$|`.*?`", "", "\n".join(lessons.texts(notebook, "markdown"))),
         )
         assert set(links) <= set(notebooks), name
 

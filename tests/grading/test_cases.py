@@ -8,11 +8,11 @@ from tinygrad_lab.grading.check.submission import Submission
 
 ON_TWO_AXES = """
 right = {name}
-def {name}(*arguments):
-    given = dict(zip({parameters!r}, arguments))
+def {name}(*arguments, **options):
+    given = dict(zip({parameters!r}, arguments), **options)
     rank = max(len(v) if n == "shape" else np.ndim(v) for n, v in given.items() if n != "axis")
-    result = right(*arguments)
-    if isinstance(given["axis"], int) and given["axis"] % rank > 1:
+    result = right(*arguments, **options)
+    if isinstance(given.get("axis"), int) and given["axis"] % rank > 1:
         raise NotImplementedError
     return result
 """

@@ -28,7 +28,7 @@ class Mark:
 
 def _stroke(path: str, color: str, width: float, opacity: float = 1, dashed: bool = False) -> str:
     dashes = f"{2 * width + 1:g} {2 * width + 2:g}" if dashed else None
-    look = {"stroke_width": width, "stroke_opacity": opacity, "stroke_dasharray": dashes}
+    look: dict[str, Any] = {"stroke_width": width, "stroke_opacity": opacity, "stroke_dasharray": dashes}
     return tag(
         "path", d=path, fill="none", stroke=color, stroke_linecap="round", stroke_linejoin="round", **look
     )

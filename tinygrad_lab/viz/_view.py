@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -92,6 +92,20 @@ class View:
             else:
                 words = explain(self._flow, found, self._index(found, () if index is None else index))
         return Words("\n".join([words, *self._warnings]))
+
+    @property
+    def notes(self) -> list[str]:
+        """What the player says of the whole picture. Assign to it to say something else."""
+        return list(self._trace["notes"])
+
+    @notes.setter
+    def notes(self, notes: Iterable[str]) -> None:
+        self._trace["notes"] = [str(note) for note in notes]
+
+    @property
+    def marks(self) -> list[str]:
+        """The note of each flagged gradient, the player's own too."""
+        return [mark["note"] for mark in self._trace["marks"]]
 
     @property
     def _warnings(self) -> list[str]:

@@ -105,8 +105,8 @@ def _graph(exercise: Exercise, answer: Any, case: Case) -> viz.View | None:
 def _engines(exercise: Exercise, answer: Any, evidence: Evidence) -> dict[str, viz.View]:
     """An answer that raised has left no graph to draw."""
     yours = _graph(exercise, answer, evidence.case) if evidence.wrong else None
-    if yours and not yours._trace["marks"]:  # each rule fits its op, so an op or a link is what is wrong
-        yours._trace["notes"] = [f"{evidence.difference()} Is each op that the program ran in this graph?"]
+    if yours and not yours.marks:  # each rule fits its op, so an op or a link is what is wrong
+        yours.notes = [f"{evidence.difference()} Is each op that the program ran in this graph?"]
     return {"Your engine": yours} if yours else {}
 
 

@@ -107,11 +107,15 @@ class Predict(Lab):
             question = _Question(found, index, cell_name(name, index), float(answer), field)
             field.placeholder, field.continuous_update = "?", True
             field.observe(functools.partial(self._edited, question), "value")
-            field.on_msg(lambda field, message, buffers: message.get("event") == "submit" and self._check())
+            field.on_msg(self._heard)
             self._questions.append(question)
         recorded = getattr(found, "array", None)  # an optimizer may have changed the tensor since
         values = as_array(tensor if recorded is None else recorded, name)
         self._inputs.append((name, titled(name, grid(values, "value", name)), cells))
+
+    def _heard(self, field: Any, message: dict[str, Any], buffers: Any) -> None:
+        if message.get("event") == "submit":  # Enter
+            self._check()
 
     def guess(self, *gradients: Any) -> bool:
         """Type one gradient per tensor, and press Check. Is every cell right?"""

@@ -122,8 +122,10 @@ class Tap(Listener):
 
     def look_back(self, result: Tensor, step: Step) -> bool:
         """Measure a pass that was not heard, if its values can all be found or computed again."""
+        if result.node is None:
+            return False
         try:
-            ops = EngineProgram(result).steps if result.node else []
+            ops = EngineProgram(result).steps
         except TooLargeError:
             return False
         if not ops or not all(op.complete for op in ops):
