@@ -307,3 +307,253 @@ def attention_backward(grad, q, k, v):
     P = stable_softmax(c * q @ k.T, -1)
     dS = c * softmax_backward(grad @ v.T, P, -1)
     return dS @ k, dS.T @ q, P.T @ grad
+
+def add_op(a, b):
+    return a + b, lambda g: tuple(unbroadcast(g, t.shape) for t in (a, b))
+
+def sum_op(x, axis=None, keepdims=False):
+    S = x.sum(axis, keepdims=True)
+    return S if keepdims else S.squeeze(axis), lambda g: (np.reshape(g, S.shape) + np.zeros_like(x),)
+
+def matmul_op(a, b):
+    A, B = np.atleast_2d(a), b if b.ndim > 1 else b[:, None]
+    S = (A @ B).shape
+    return a @ b, lambda g: tuple(map(np.reshape, batched_matmul_backward(np.reshape(g, S), A, B), (a.shape, b.shape)))
+
+def cross_entropy_op(logits, targets):
+    L, Y = logits - np.logaddexp.reduce(logits, 1, keepdims=True), np.eye(logits.shape[1])[targets]
+    return -np.vdot(L, Y) / len(Y), lambda g: (g * (np.exp(L) - Y) / len(Y),)
+
+def apply_op(op, *tensors, **options):
+    y, rule = op(*(t.data for t in tensors), **options)
+    y = type(tensors[0])(y)
+    if any(t.requires_grad for t in tensors):
+        vars(y).update(requires_grad=True, parents=tensors, rule=rule, op=op, options=options)
+    return y
+
+def play_tape(root, seed):
+    G = defaultdict(list, {root: [seed]})
+    for t in filter(lambda t: t.requires_grad, topological_sort(root)[::-1]):
+        t.grad = sum(G.pop(t), 0 if t.parents or t.grad is None else t.grad)
+        for p, g in zip(t.parents, t.parents and t.rule(t.grad)):
+            G[p].append(g)
+
+class Tensor:
+    __array_ufunc__ = None
+    def __init__(self, data, requires_grad=False):
+        self.data, self.requires_grad, self.grad = np.array(data, dtype=float), requires_grad, None
+        self.op, self.options, self.parents, self.rule = None, {}, (), None
+    def apply(self, op, *others, **options):
+        others = [other if hasattr(other, "parents") else type(self)(other) for other in others]
+        return apply_op(op, self, *others, **options)
+    def _unary(self, f, back):
+        return self.apply(lambda x: (f(x), lambda g: (back(g),)))
+    def __add__(self, other):
+        return self.apply(add_op, other)
+    def __mul__(self, other):
+        return self.apply(lambda a, b: (a * b, lambda g: broadcast_mul_backward(g, a, b)), other)
+    def __matmul__(self, other):
+        return self.apply(matmul_op, other)
+    def __getitem__(self, rows):
+        return self._unary(lambda x: x[rows], lambda g: embedding_backward(g, rows, self.shape[0]))
+    def permute(self, *axes):
+        return self._unary(lambda x: x.transpose(axes), lambda g: permute_backward(g, axes))
+    def relu(self):
+        return self * (self.data > 0)
+    def sum(self, axis=None, keepdims=False):
+        return self.apply(sum_op, axis=axis, keepdims=keepdims)
+    def mean(self, axis=None, keepdims=False):
+        return (self * (self.data.sum(axis).size / self.data.size)).sum(axis, keepdims)
+    def cross_entropy(self, targets):
+        return self.apply(cross_entropy_op, targets=targets)
+    def backward(self, seed=None):
+        if not self.requires_grad:
+            raise ValueError("Nothing that this tensor was computed from requires a gradient.")
+        if seed is None and self.data.size != 1:
+            raise ValueError(f"backward() needs one number, not shape {self.shape}. Sum it, or give a seed.")
+        play_tape(self, np.full(self.shape, 1.0 if seed is None else seed, dtype=float))
+    @property
+    def shape(self):
+        return self.data.shape
+    @property
+    def T(self):
+        return self.permute(*reversed(range(self.data.ndim)))
+    def __radd__(self, other):
+        return self + other
+    def __rmul__(self, other):
+        return self * other
+    def __rmatmul__(self, other):
+        return type(self)(other) @ self
+    def __neg__(self):
+        return self * -1
+    def __sub__(self, other):
+        return self + -other
+    def __rsub__(self, other):
+        return -self + other
+    def __repr__(self):
+        return f"Tensor({self.data}, requires_grad={self.requires_grad})"
+
+class Module:
+    def named_parameters(self):
+        def walk(items, *path):
+            for k, v in items:
+                if getattr(v, "requires_grad", 0):
+                    yield ".".join(map(str, (*path, k))), v
+                else:
+                    yield from walk(enumerate(v) if isinstance(v, list | tuple) else getattr(v, "named_parameters", dict)().items(), *path, k)
+        first = {}
+        return {k: v for k, v in walk(vars(self).items()) if first.setdefault(id(v), k) == k}
+    def state_dict(self):
+        return {k: +v.data for k, v in self.named_parameters().items()}
+    def load_state_dict(self, state):
+        for k, v in self.named_parameters().items():
+            v.data = +state[k]
+    def parameters(self):
+        return list(self.named_parameters().values())
+    def __call__(self, *inputs):
+        return self.forward(*inputs)
+
+class Linear(Module):
+    def __init__(self, n_in, n_out, rng):
+        self.weight, self.bias = (Tensor(a, True) for a in (rng.normal(0, (2 / n_in) ** 0.5, (n_out, n_in)), np.zeros(n_out)))
+    def forward(self, x):
+        return self.bias + (self.weight @ x.T).T
+
+class MultilayerPerceptron(Module):
+    def __init__(self, sizes, rng):
+        self.layers = [Linear(*s, rng) for s in zip(sizes, sizes[1:])]
+    def forward(self, x):
+        return [x := f(x.relu() if i else x) for i, f in enumerate(self.layers)][-1]
+
+class Adam:
+    def __init__(self, params, lr):
+        self.S, self.lr = [[p, 0 * p.data, 0 * p.data, 1] for p in params], lr
+    def step(self):
+        for s in self.S:
+            if (p := s[0]).grad is not None:
+                p.data, *s[1:] = *adam_step(p.data, p.grad, *s[1:], self.lr), s[3] + 1
+    def zero_grad(self):
+        for p, *_ in self.S:
+            p.grad = None
+
+class DataLoader:
+    def __init__(self, x, y, batch_size, rng=None):
+        self.x, self.y, self.batch_size, self.rng = x, y, batch_size, rng
+    def __len__(self):
+        return -(-len(self.x) // self.batch_size)
+    def __iter__(self):
+        I = (self.rng.permutation if self.rng else np.arange)(len(self.x))
+        return ((self.x[i], self.y[i]) for i in np.split(I, self.batch_size * np.arange(1, len(self))))
+
+def train_epoch(model, loader, optimizer):
+    def step(x, y):
+        optimizer.zero_grad()
+        (L := model(Tensor(x)).cross_entropy(y)).backward()
+        optimizer.step()
+        return L.data, len(y)
+    L, n = zip(*(step(*b) for b in loader))
+    return np.average(L, weights=n).item()
+
+def dropout_backward(grad, kept, p, training):
+    return grad * (kept / (1 - p)) ** training
+
+def network_backward(x, targets, kept, p, w1, gamma, beta, w2, b2):
+    z = x @ w1
+    mean = z.mean(axis=0)
+    centred = z - mean
+    variance = (centred**2).mean(axis=0)
+    spread = np.sqrt(variance + 1e-5)
+    normal = centred / spread
+    scaled = normal * gamma + beta
+    hidden = np.maximum(scaled, 0)
+    dropped = hidden * kept / (1 - p)
+    logits = dropped @ w2 + b2
+    l = (stable_softmax(logits, -1) - np.eye(len(b2))[targets]) / (n := len(x))
+    s = (scaled > 0) * (h := (d := l @ w2.T) * kept / (1 - p))
+    v = (r := -np.einsum("ij,ij->j", u := s * gamma, normal) / spread) / spread / 2
+    Z = (c := u / spread + r * normal / n) - c.mean(0)
+    return dict(logits=l, w2=dropped.T @ l, b2=sum(l), dropped=d, hidden=h, scaled=s, gamma=sum(s * normal), beta=sum(s), normal=u, spread=r, variance=v, centred=c, mean=-sum(c), z=Z, w1=x.T @ Z)
+
+def batch_norm_backward(grad, x, gamma, eps):
+    G, X = (a.swapaxes(1, -1) for a in (grad, x))
+    mu, n = lambda a: a.reshape(-1, len(gamma)).mean(0), x.size / len(gamma)
+    z = (X - mu(X)) * (r := (mu((X - mu(X)) ** 2) + eps) ** -0.5)
+    return (gamma * r * (G - mu(G) - z * mu(G * z))).swapaxes(1, -1), n * mu(G * z), n * mu(G)
+
+def batched_conv2d_backward(grad, x, w, stride, padding):
+    P, Q = (np.arange(n) + padding == stride * np.arange(m)[:, None, None] + np.arange(k)[:, None] for n, m, k in zip(x.shape[2:], grad.shape[2:], w.shape[2:]))
+    G = np.einsum("nfij,iar,jbq->nfabrq", grad, 1.0 * P, 1.0 * Q, optimize=True)
+    return np.einsum("nfabrq,fcab->ncrq", G, w), np.einsum("nfabrq,ncrq->fcab", G, x), np.einsum("nfij->f", grad)
+
+def standardize_inputs(x, train):
+    return (x - train.mean(0)) / np.where(np.ptp(train, axis=0), train.std(0), 1)
+
+def kaiming_weights(noise, slope):
+    return noise / np.hypot(1, slope) * (2 / noise[0].size) ** 0.5
+
+def revive_units(z, bias):
+    return bias - (z.max(0) <= 0) * z.mean(0)
+
+def sigmoid_cross_entropy(logits, targets):
+    return np.mean(sum((np.logaddexp(0, logits) - logits * targets).T)), (0.5 + np.tanh(logits / 2) / 2 - targets) / len(logits)
+
+def choose_rate(rates, losses):
+    return min((L.mean(), r) for r, L in zip(rates, losses) if np.isfinite(L).all())[1]
+
+def accumulated_step(optimizer, loss_fn, pieces):
+    N, _ = sum(len(y) for _, y in pieces), optimizer.zero_grad()
+    L = sum((l := loss_fn(x, y) / (N / len(y))).backward() or l.item() for x, y in pieces)
+    optimizer.step()
+    return L
+
+def rnn_step_backward(grad, out, h, x, w, u):
+    return (d := grad - grad * out * out) @ w.T, *(a.T @ d for a in (h, x))
+
+def rnn_backward(grad, out, h0, x, w, u):
+    D, g = 1 - out * out, 0
+    for d, e in zip(D[::-1], grad[::-1]):
+        d *= g + e
+        g = d @ w.T
+    return g, *(np.einsum("tbi,tbj->ij", a, D) for a in ([h0, *out[:-1]], x))
+
+def gradient_norms(grad, states, w):
+    G = [grad] + [grad := grad * (1 - s * s) @ w.T for s in states[::-1]]
+    return np.linalg.norm(G, axis=(1, 2))
+
+def gates(scores):
+    return [np.tanh(s) if k == 2 else (1 + np.tanh(s / 2)) / 2 for k, s in enumerate(np.hsplit(scores, 4))]
+
+def lstm_step(scores, c):
+    i, f, g, o = gates(scores)
+    return o * np.tanh(c := f * c + i * g), c
+
+def lstm_step_backward(grad, scores, c):
+    (i, f, g, o), (dh, dc) = gates(scores), grad
+    d = dc + dh * o * (1 - (t := np.tanh(f * c + i * g)) ** 2)
+    return np.hstack([d * g, d * c, d * i, dh * t]) * np.hstack([i - i * i, f - f * f, 1 - g * g, o - o * o]), d * f
+
+def capture_program(tape, inputs, outputs):
+    N = {id(a): k for k, a in [*inputs.items(), *((f"v{k}", e[2]) for k, e in enumerate(tape))]}
+    C = {f"c{k}": a for k, a in enumerate({id(a): a for e in tape for a in e[1] if id(a) not in N}.values())}
+    N |= {id(a): k for k, a in C.items()}
+    name = lambda A: [N[id(a)] for a in A]
+    return [(N[id(r)], op, (*name(A),)) for op, A, r in tape], C, name(outputs)
+
+def remove_dead_code(program, outputs):
+    live = {*outputs}
+    return [e for e in program[::-1] if e[0] in live and not live.update(e[2])][::-1]
+
+def share_subexpressions(program, outputs):
+    E, R = {}, {}
+    for n, op, A in program:
+        R[n] = E.setdefault((op, (*map(R.get, A, A),)), n)
+    return [(n, *e) for e, n in E.items()], [*map(R.get, outputs, outputs)]
+
+def liveness(program, outputs):
+    end = {a: k for k, (n, _, A) in enumerate(program) for a in (n, *A)}
+    return [{n for n, *_ in program if end[n] == k} - {*outputs} for k in range(len(program))]
+
+def generate_python(program, inputs, outputs, frees):
+    J = ", ".join
+    body = "".join(f"    {n} = {op}({J(A)})\n" + bool(F) * f"    del {J(F)}\n" for (n, op, A), F in zip(program, frees))
+    return f"def run({J(inputs)}):\n{body}    return [{J(outputs)}]"
