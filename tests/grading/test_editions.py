@@ -58,8 +58,10 @@ def test_a_notebook_that_was_only_run_is_updated_and_its_outputs_are_kept(root):
 
     saved = edit(root / LESSON, as_jupyter_saves_it)
     (root / STUB).write_bytes((root / STUB).read_bytes().replace(b"\n", b"\r\n"))  # as git does on Windows
-    assert "newer edition" not in run("init", root).out and (root / LESSON).read_bytes() == NEWEST
-    assert [path.read_bytes() for path in (root / ".tinygrad-lab/.earlier").iterdir()] == [saved]
+    said = run("init", root).out
+    assert "newer edition" not in said and (root / LESSON).read_bytes() == NEWEST
+    (copy,) = (root / ".tinygrad-lab/.earlier").iterdir()
+    assert copy.read_bytes() == saved and copy.relative_to(root).as_posix() in said
 
 
 @pytest.mark.parametrize(
@@ -99,7 +101,9 @@ def test_the_newer_edition_comes_beside_it_once_and_the_old_answer_still_counts(
     taken = root / LESSON.replace(".ipynb", ".new.ipynb")
     nbformat.write(nbformat.v4.new_notebook(), taken)
     beside = LESSON.replace(".ipynb", ".new-2.ipynb")
-    assert f"{beside} is the newer edition" in run("init", root, "--newer").out
+    run("init", root)
+    said = run("init", root, "--newer").out
+    assert f"{beside} is the newer edition" in said and ": 1 files added" in said
     assert (root / beside).read_bytes() == NEWEST and (root / LESSON).read_bytes() == mine
     assert nbformat.read(taken, 4).cells == []
     before = contents(root)

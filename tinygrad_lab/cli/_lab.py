@@ -53,8 +53,10 @@ def init(
 
 def _report(root: Path, changes: Changes) -> None:
     updated = f"{len(changes.updated)} brought up to date, " * bool(changes.updated)
-    added, kept = len(changes.added), len(changes.kept)
+    added, kept = len(changes.added) + len(changes.beside), len(changes.kept)
     typer.echo(f"The course is in {root}: {added} files added, {updated}{kept} left as they were.")
+    for name in changes.aside:
+        typer.echo(f"A lesson that you only ran was brought up to date. Your outputs are kept in {name}.")
     for name in changes.beside:
         typer.echo(f"{name} is the newer edition of the file beside it. Answers in either one count.")
     for name in changes.outdated:

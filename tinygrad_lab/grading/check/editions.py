@@ -27,6 +27,7 @@ class Changes:
     kept: list[str] = field(default_factory=list)
     outdated: list[str] = field(default_factory=list)  # those that were kept, though a newer edition exists
     beside: list[str] = field(default_factory=list)  # newer editions that were put beside such files
+    aside: list[str] = field(default_factory=list)  # where replaced notebooks went, if they had outputs
 
 
 def edition_of(name: str, content: bytes) -> str | None:
@@ -80,7 +81,8 @@ class Editions:
         """A notebook that was run is put aside for its outputs, in a folder that is not graded."""
         old = path.read_bytes()
         if path.suffix == ".ipynb" and any(cell.get("outputs") for cell in json.loads(old)["cells"]):
-            _add_numbered(self._state / ".earlier" / path.name, "old", old)
+            copy = _add_numbered(self._state / ".earlier" / path.name, "old", old)
+            self.changes.aside.append(copy.relative_to(self._root).as_posix())
         write_whole(path, content)
 
     def save(self) -> None:
