@@ -59,6 +59,13 @@ SPEC = Spec(
             why="The 1 / sqrt(d) applies backward too.",
         ),
         edit("wrong_count", "q.shape[1]", "v.shape[1]", why="d is the width of q and k."),
+        edit("wrong_count", "q.shape[1]", "len(k)", why="d is the width of q and k, not the number of keys."),
+        edit(
+            "missing_transpose",
+            "grad_product.T @ q",
+            "q.T @ grad_product",
+            why="That is the gradient of k.T. Transpose it to get that of k.",
+        ),
         edit("diagonal_only", "(grad_p - (grad_p * p).sum(axis=1, keepdims=True))", "(1 - p) * grad_p"),
         edit("unstable_exponentials", " - scores.max(axis=1, keepdims=True)", ""),
         edit("unstable_exponentials", "scores.max(axis=1, keepdims=True)", "scores.max()"),

@@ -21,8 +21,13 @@ def run(capture_program, step, inputs, other_arrays):
     program, constants, output_names = result
     if any(not isinstance(name, str) for _, _, operands in program for name in operands):
         raise TypeError("an equation should hold the names of its operands, which are strings")
+    if any(not isinstance(name, str) for name in output_names):
+        raise TypeError("the outputs should be given by their names, which are strings")
+    written = [f"{name} = {op}({', '.join(operands)})" for name, op, operands in program]
+    kept = [f"{name} is {array}" for name, array in constants.items()]
     return {
-        **{f"the equation {name} = {op}({', '.join(operands)})": True for name, op, operands in program},
+        "listing": "\n".join([*kept, *written, f"return {', '.join(output_names)}"]),
+        **{f"the equation {line}": True for line in written},
         "the number of equations": len(program),
         "in order": [name for name, _, _ in program] == [f"v{k}" for k in range(len(program))],
         "the number of constants": len(constants),

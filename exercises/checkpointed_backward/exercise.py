@@ -92,6 +92,12 @@ SPEC = Spec(
             "start",
             why="Each step needs its own input, not the checkpoint.",
         ),
+        edit(
+            "arguments_swapped",
+            "vjp(grad, its_input)",
+            "vjp(its_input, grad)",
+            why="`vjp` takes the gradient first, and then the step's input.",
+        ),
         edit("wrong_order", "reversed(checkpoints)", "checkpoints"),
         edit("wrong_order", "reversed(inputs)", "inputs"),
     ],

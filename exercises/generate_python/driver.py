@@ -12,7 +12,8 @@ def function_in(source, ops):
     try:
         exec(source, ops)
     except SyntaxError as error:
-        raise ValueError(f"{error.msg}, at this line of the source: {error.text!r}") from None
+        line = source.splitlines()[: error.lineno][-1]  # error.text may be None
+        raise ValueError(f"{error.msg}, at this line of the source: {line!r}") from None
     if "run" not in ops:
         raise ValueError("the source should define a function named `run`")
     return ops["run"]
@@ -46,4 +47,4 @@ def run(generate_python, program, inputs):
         raise TypeError(f"`run` should return a list, and it gave {values!r}")
     if any(isinstance(value, str) for value in values):
         raise TypeError(f"`run` should return values, and it gave their names: {values!r}")
-    return {"outputs": [value[0] for value in values], "results held at each op": held}
+    return {"listing": source, "outputs": [value[0] for value in values], "results held at each op": held}

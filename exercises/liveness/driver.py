@@ -1,4 +1,5 @@
 import re
+from collections.abc import Collection
 
 
 def run(liveness, program):
@@ -8,7 +9,8 @@ def run(liveness, program):
     frees = liveness(*given)
     if frees is None:
         return None
-    if isinstance(frees, dict) or len(frees) != len(equations) or any(type(each) is str for each in frees):
+    is_list = isinstance(frees, list | tuple) and len(frees) == len(equations)
+    if not is_list or not all(isinstance(names, Collection) and type(names) is not str for names in frees):
         raise TypeError("it should return a list that has a list of names for each equation")
     places = {name: [] for made, _, operands in equations for name in (*operands, made)}
     for k, names in enumerate(frees):
@@ -16,7 +18,9 @@ def run(liveness, program):
             if name not in places:
                 raise ValueError(f"it frees {name!r}, which is not a name in the program")
             places[name].append(k)
+    freed = [", ".join(sorted(names)) or "nothing" for names in frees]
     return {
+        "listing": "\n".join(f"after {made}, free {names}" for (made, _, _), names in zip(equations, freed)),
         **{f"the number of times that {name} is freed": len(ks) for name, ks in places.items()},
         **{f"the equation after which {name} is freed": ks[0] for name, ks in places.items() if ks},
         "an input was changed": given != (equations, outputs),

@@ -5,6 +5,8 @@ SIZES = [  # steps, batch, n, m
     (1, 1, 1, 1), (2, 1, 1, 1), (3, 1, 1, 1), (2, 1, 2, 1), (2, 2, 2, 2), (3, 2, 3, 1), (4, 3, 2, 5),
     (12, 1, 2, 1),
 ]  # fmt: skip
+# If every state were saturated, every gradient would be 0, and any answer would pass.
+ONE_EXAMPLE, ONE_UNIT = np.array([[1000], [1]]), np.array([1000, 1])
 
 
 def cases(rng):
@@ -13,9 +15,10 @@ def cases(rng):
         return {"h0": h0, "x": x, "w": numbers(rng, (n, n)) / 2.5, "u": numbers(rng, (m, n)) * 0.35}
 
     yield from (case(*sizes) for sizes in SIZES)
-    plain = case(2, 1, 2, 1) | {"grad": uneven(rng, (2, 1, 2))}
-    yield from extremes(plain, "h0", "x", "w", "u", "grad")
-    yield from extremes(plain | {"h0": np.zeros((1, 2))}, "x")
+    plain = case(2, 2, 2, 1) | {"grad": uneven(rng, (2, 2, 2))}
+    yield from extremes(plain, "h0", "x", huge=ONE_EXAMPLE)
+    yield from extremes(plain, "w", "u", "grad", huge=ONE_UNIT)
+    yield from extremes(plain | {"h0": np.zeros((2, 2))}, "x", huge=ONE_EXAMPLE)
     yield case(3, 1, 2, 1) | {"grad": uneven(rng, (3, 1, 2)) * [[[0]], [[0]], [[1]]]}  # the last state alone
 
 

@@ -2,6 +2,8 @@ import numpy as np
 from tinygrad_lab.grading.authoring import Spec, edit, extremes, ignores_grad, numbers, uneven
 
 SIZES = [(1, 1, 1), (1, 2, 1), (2, 1, 1), (2, 2, 2), (3, 2, 1), (2, 3, 4), (3, 3, 3)]  # batch, n, m
+# If every state were saturated, every gradient would be 0, and any answer would pass.
+ONE_EXAMPLE, ONE_UNIT = np.array([[1000], [1]]), np.array([1000, 1])
 
 
 def cases(rng):
@@ -11,8 +13,9 @@ def cases(rng):
 
     yield from (case(*sizes) for sizes in SIZES)
     plain = case(2, 2, 2) | {"grad": uneven(rng, (2, 2))}
-    yield from extremes(plain, "h", "x", "w", "u", "grad")
-    yield from extremes(plain | {"h": np.zeros((2, 2))}, "x")  # the first step of a sequence
+    yield from extremes(plain, "h", "x", huge=ONE_EXAMPLE)
+    yield from extremes(plain, "w", "u", "grad", huge=ONE_UNIT)
+    yield from extremes(plain | {"h": np.zeros((2, 2))}, "x", huge=ONE_EXAMPLE)  # a first step
     yield plain | {"h": np.zeros((2, 2)), "x": plain["x"] * [[0], [1]]}
 
 

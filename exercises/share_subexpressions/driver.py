@@ -12,10 +12,12 @@ def run(share_subexpressions, program):
         raise TypeError("it should return a pair: the list of equations, and the list of the outputs' names")
     kept, new_outputs = result
     names = [name for name, _, _ in kept]
+    written = [f"{name} = {op}({', '.join(operands)})" for name, op, operands in kept]
     return {
+        "listing": "\n".join([*written, f"return {', '.join(new_outputs)}"]),
         **{f"the number of times that {name} is kept": names.count(name) for name, _, _ in equations},
         "the number of equations": len(kept),
-        **{f"the equation {name} = {op}({', '.join(operands)})": True for name, op, operands in kept},
+        **{f"the equation {line}": True for line in written},
         "in order": names == [name for name, _, _ in equations if name in names],
         "the number of outputs": len(new_outputs),
         **{f"{name} as output {k}": True for k, name in enumerate(new_outputs)},

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.grading.copying import CATALOG
+from tinygrad_lab.grading.check import cards
 from tinygrad_lab.grading.check.submission import Submission
 
 RIGHT = """
@@ -122,3 +123,34 @@ def test_right_answers_pass(runner, secret):
 def test_a_slip_is_named_in_other_code_than_the_solutions(runner, name, old, new, mistake):
     assert old in RIGHT
     assert submitted(RIGHT.replace(old, new), runner).result(name).diagnosis == mistake
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "yours", "correct"),
+    [
+        ("capture_program", 'f"v{len(program)}"', '"v7"', "v7 = neg(x)\nreturn v7", "v0 = neg(x)\nreturn v0"),
+        ("liveness", " - set(outputs)", "", "after v0, free v0", "after v0, free nothing"),
+    ],
+)
+def test_a_wrong_program_is_listed_beside_the_right_one(runner, name, old, new, yours, correct):
+    result = submitted(RIGHT.replace(old, new), runner).result(name)
+    lines = [line.strip() for line in result.message.split("result:\n")[1].split("\nNote:")[0].splitlines()]
+    assert lines == f"yours   {yours}\ncorrect {correct}".splitlines()
+    assert f">{yours}<" in cards.card(result) and f">{correct}<" in cards.card(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("remove_dead_code", "return kept[::-1]", "return reversed(kept)"),
+        ("liveness", "return frees", "return [iter(names) for names in frees]"),
+    ],
+)
+def test_an_iterator_fails_since_the_lesson_reads_the_result_twice(runner, name, old, new):
+    result = submitted(CATALOG[name].solution.replace(old, new), runner).result(name)
+    assert not result and "it should return a list" in result.message
+
+
+def test_a_slip_in_an_rnn_is_not_blamed_on_the_kind_of_numbers(runner):
+    result = submitted(RIGHT.replace("[::-1]:", "[:0:-1]:"), runner).result("rnn_backward")
+    assert not result and "only when" not in result.pattern

@@ -58,8 +58,11 @@ def judge(
 
 
 def _evidence(trial: Trial) -> Evidence:
-    inputs = {name: trial.case[name] for name in trial.exercise._inputs}
-    return Evidence(inputs, trial.case, trial.got, trial.want, trial.wrong, trial.outcome)
+    exercise, case = trial.exercise, trial.case
+    inputs = {name: case[name] for name in exercise._inputs}
+    is_labelled = trial.want and not exercise._spec.returns  # by a driver, which may also list the result
+    listing = exercise._call(exercise._right_rule, case).listing if is_labelled else ""
+    return Evidence(inputs, case, trial.got, trial.want, trial.wrong, trial.outcome, listing)
 
 
 def _stopped(exercise: Exercise, cases: list[Case], trials: list[Trial], reason: str) -> Result:

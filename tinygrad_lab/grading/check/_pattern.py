@@ -190,6 +190,8 @@ class _Search:
         return f"{start}."
 
     def _how(self, kind: str, trials: list[Trial]) -> str:
+        if trials[0].outcome.listing:  # its numbers are only counts, and the text says more
+            return ""
         if kind == "values":
             return _symptoms.of_values(trials)
         if kind == "shape":

@@ -66,13 +66,10 @@ def _evidence(evidence: Evidence) -> str:
     inputs = "".join(_item(name, value) for name, value in evidence.inputs.items())
     first_label, first = evidence.first_wrong() if evidence.wrong else ("", None)
     pairs = []
-    for label, want in evidence.want.items():
-        if label in evidence.wrong or not evidence.got:
-            mask, yours = evidence.wrong.get(label), ""
-            if label in evidence.got:
-                cell = first if label == first_label else None
-                yours = _item(f"your {label}", evidence.got[label], mask, cell, bad_shape=mask is None)
-            pairs.append(f'<div class="tlg-row">{yours}{_item(f"correct {label}", want)}</div>')
+    for label, got, want in evidence.results():
+        mask, cell = evidence.wrong.get(label), first if label == first_label else None
+        yours = "" if got is None else _item(f"your {label}", got, mask, cell, bad_shape=mask is None)
+        pairs.append(f'<div class="tlg-row">{yours}{_item(f"correct {label}", want)}</div>')
     sections = "".join(
         f'<div><div class="tlg-heading">{title}</div><div class="tlg-row">{body}</div></div>'
         for title, body in (("Smallest failing input", inputs), ("Result", "".join(pairs)))

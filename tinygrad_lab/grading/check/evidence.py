@@ -1,5 +1,6 @@
 """The case that feedback shows, and how its values are written as text."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,16 @@ class Evidence:
     want: Arrays
     wrong: dict[str, np.ndarray | None]  # a mask of the wrong cells in each wrong output; None: its shape
     outcome: Outcome
+    listing: str = ""  # the right result as text, if the driver writes one
+
+    def results(self) -> Iterator[tuple[str, Any, Any]]:
+        """What to set side by side: a label, the answer's value or else None, and the right value."""
+        if self.listing:
+            yield "result", self.outcome.listing or None, self.listing
+            return
+        for label, want in self.want.items():
+            if label in self.wrong or not self.got:
+                yield label, self.got.get(label), want
 
     def first_wrong(self) -> tuple[str, tuple[int, ...] | None]:
         label, mask = next(iter(self.wrong.items()))

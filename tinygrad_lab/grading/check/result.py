@@ -61,12 +61,11 @@ class Result:
         if evidence := self._evidence:
             lines += ["", "Smallest failing input:"]
             lines += [labelled(f"  {name} = ", value) for name, value in evidence.inputs.items()]
-            for label, want in evidence.want.items():
-                if label in evidence.wrong or not evidence.got:
-                    lines.append(f"{label}:")
-                    if label in evidence.got:
-                        lines.append(labelled("  yours   ", evidence.got[label]))
-                    lines.append(labelled("  correct ", want))
+            for label, got, want in evidence.results():
+                lines.append(f"{label}:")
+                if got is not None:
+                    lines.append(labelled("  yours   ", got))
+                lines.append(labelled("  correct ", want))
         return "\n".join([*lines, *(f"Note: {note}" for note in self._all_notes)])
 
     def __repr__(self) -> str:

@@ -141,6 +141,10 @@ def _text(value: object) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
+def _lines(value: object) -> str:
+    return "\n".join(map(_text, str(value)[:700].split("\n")))
+
+
 def _outcome(message: dict[str, Any]) -> Outcome:
     values = None
     if message["values"] is not None:
@@ -151,6 +155,6 @@ def _outcome(message: dict[str, Any]) -> Outcome:
             array = np.frombuffer(bytes.fromhex(cells), np.uint8 if is_bool else np.float64).reshape(shape)
             values[_text(label)] = array.astype(bool if is_bool else np.float64)
     error, text, where, there = (_text(message[key]) for key in ("error", "text", "where", "there"))
-    printed = "\n".join(map(_text, str(message["printed"])[:700].split("\n")))
+    printed, listing = (_lines(message[key]) for key in ("printed", "listing"))
     changed = [_text(name) for name in message["changed"][:10]]
-    return Outcome(values, error, text, where, there, printed, changed)
+    return Outcome(values, error, text, where, there, printed, changed, listing)

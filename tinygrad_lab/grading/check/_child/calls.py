@@ -45,6 +45,7 @@ class Outcome:
     there: str = ""  # the shapes and values of the variables on that line
     printed: str = ""
     changed: list[str] = field(default_factory=list)
+    listing: str = ""  # the result as text, if a driver wrote it out. It is shown, and never compared
 
 
 def build(program: dict[str, Any], limit: Limit = nullcontext) -> dict[str, Any]:
@@ -137,13 +138,19 @@ def call(function: Callable[..., Any], arguments: list[Argument], returns: list[
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            outcome = Outcome(values=as_arrays(function(*given), returns))
+            outcome = _outcome(function(*given), returns)
     except (Exception, SystemExit) as error:
         outcome = failure(error)
     outcome.changed = [
         name for (name, old, is_code), value in zip(arguments, given) if not is_code and not _same(value, old)
     ]
     return outcome
+
+
+def _outcome(result: Any, returns: list[str]) -> Outcome:
+    has_listing = not returns and isinstance(result, dict) and isinstance(result.get("listing"), str)
+    listing = result.pop("listing") if has_listing else ""
+    return Outcome(as_arrays(result, returns), listing=listing)
 
 
 @functools.lru_cache(256)
