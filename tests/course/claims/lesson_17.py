@@ -6,6 +6,8 @@ SHOWS = [r"why h0 has no gradient: \{'underflow[^']*': 1.0\}", "198 more rounds"
 HOLDS = [
     "checked.passed",
     "left[4.0] > 1e5 and 1e-3 < left[1.0] < 1 and left[0.5] < 1e-10",
+    "all(left[gain] ** (1 / 40) < gain for gain in left) and left[4.0] ** (1 / 40) < 2",
+    "(unroll(4.0)[0][-1].abs() > 0.9).float().mean() > 0.5",
     "tl.autograd.grad(loss, w, retain_graph=True)[0].norm() > 10",
     "1 < memory_norms(4)[-1] < 20 and memory_norms(0)[-1] < 1e-7",
     "min(accuracies['RNN, 3 steps'] + accuracies['LSTM, 40 steps']) > 0.95",
