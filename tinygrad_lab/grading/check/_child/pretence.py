@@ -9,6 +9,7 @@ import decimal
 import inspect
 import math
 import random
+import re
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
@@ -48,10 +49,12 @@ def as_if_new(hidden: Collection[str]) -> Iterator[None]:
 
 
 def _depth() -> int:
-    frame, count = inspect.currentframe(), 0
-    while frame:
-        frame, count = frame.f_back, count + 1
-    return count
+    """As Python counts it, which in a browser is far more than the frames. It says so only in a refusal."""
+    try:
+        sys.setrecursionlimit(1)
+    except RecursionError as refusal:
+        return int(re.findall(r"\d+", str(refusal))[-1])
+    return 0
 
 
 def _restore(space: dict[str, Any], before: dict[str, Any]) -> None:
