@@ -63,9 +63,9 @@ def test_the_labs_answer_to_the_controls_of_ipywidgets_7(tmp_path):
         book.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(book, root / "labs.ipynb")
         page = browser.new_page(viewport={"width": 1180, "height": 1100})
-        page.set_default_timeout(300_000)
-        expect.set_options(timeout=300_000)
-        page.goto(url.replace("/lab?", "/nbclassic/notebooks/labs.ipynb?"))
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
+        page.goto(url.replace("/lab?", "/notebooks/labs.ipynb?"))
         page.wait_for_function("window.Jupyter?.notebook?.kernel?.widget_manager")
         page.evaluate("Jupyter.notebook.execute_all_cells()")
         live = page.locator(".tl-lab:not(.tl-still)")

@@ -45,7 +45,7 @@ class Tab(harness.Lab):
         context = browser.new_context(viewport={"width": 1280, "height": 1000}, **options)
         context.on("request", lambda request: self.asked.append(request.url))
         self.page = context.new_page()
-        self.page.set_default_timeout(600_000)
+        self.page.set_default_timeout(240_000)
         self.page.on("pageerror", lambda error: self.errors.append(f"{error}\n{error.stack}"))
         self.page.goto(url)
 
@@ -96,7 +96,7 @@ def under_node(site, workspace):
     """
     shutil.copytree(site / "files", workspace, dirs_exist_ok=True)
     write(workspace, json.loads((site / "lab" / "checker.json").read_bytes()))
-    command = ["node", Path(__file__).with_name("kernel.js"), site, workspace]
+    command = ["node", Path(__file__).with_name("kernel.mjs"), site, workspace]
 
     def execute(code):
         print(json.dumps(code), file=node.stdin, flush=True)

@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.slow]
 expect = pytest.importorskip(
     "playwright.sync_api", reason="needs Playwright: install the `test` extra"
 ).expect
-PATIENT = {"timeout": 600_000}
+PATIENT = {"timeout": 240_000}
 LESSON, MORE = "02_local_rules.ipynb", "more_exercises.ipynb"
 ONLY = ("--only", 2, "--only", "cube_backward")
 
@@ -117,6 +117,9 @@ def test_a_wrong_answer_is_fixed_kept_downloaded_and_graded(url, visit, mine, tm
     tab.page.reload()
     tab.wait_for(LESSON, kernel=False)
     assert right in tab.sources() and unchecked in tab.sources()
+    tab.page.set_viewport_size({"width": 390, "height": 800})
+    tab.page.wait_for_function(f"{PANEL}.node.offsetWidth > 300")
+    tab.page.set_viewport_size({"width": 1280, "height": 1000})
 
     tab.page.get_by_role("link", name="All lessons").click()
     tab.page.get_by_role("link", name="More exercises").click()

@@ -44,6 +44,19 @@ def test_the_primer_and_the_tour(site, run):
     assert "backward says -2.000, and nudging says -2.000" in shown and "slope 2.05, bias 1.00" in shown
 
 
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_a_solved_lesson_passes_and_shows_what_it_says(chapter, site, run):
+    notebook = lessons.solve(read(site, lessons.PATHS[chapter].name), chapter)
+    claims = lessons.claims(chapter)
+    facts = [f"assert {fact}, {fact!r}" for fact in claims.HOLDS]
+    run(notebook, *facts, GUESS.format(claims.GUESSES))
+    shown = lessons.shown(notebook)
+    assert [e.name for e in grading.exercises(chapter) if f"✓ {e.name}:" not in shown] == []
+    assert [line for line in claims.SHOWS if not re.search(line, shown)] == []
+    assert [o.text for o in lessons.outputs(notebook) if o.get("name") == "stderr"] == []
+
+
+# Last, since a failure here ends the kernel that all the tests share.
 DEEP = """
 import gc
 from tinygrad_lab import grading
@@ -85,23 +98,30 @@ class Value:
     def __add__(self, other):
         return other + self
 """
+ENDLESS_IN_A_CELL = """
+from tinygrad_lab import nn
+
+class Lost:
+    def __getattr__(self, name):
+        return self.table[name]
+
+class Again(nn.Module):
+    def forward(self, x):
+        return self(x)
+
+for endless in (lambda: Lost().x, lambda: Again()(1), lambda: Value(1) + Value(2)):
+    try:
+        endless()
+    except RecursionError:
+        print("stopped")
+"""
 
 
 def test_deep_graphs_and_deep_recursion_do_not_end_the_kernel(run):
     cells = [DEEP, RECURSIVE_SORT + "grading.check(topological_sort)", ENDLESS_SUM + "grading.check(Value)"]
+    cells.append(ENDLESS_IN_A_CELL)
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
     run(notebook, "gc.collect()")
     shown = lessons.shown(notebook)
     assert "✗ topological_sort" in shown and "✗ Value" in shown and shown.count("RecursionError") >= 2
-
-
-@pytest.mark.parametrize("chapter", CHAPTERS)
-def test_a_solved_lesson_passes_and_shows_what_it_says(chapter, site, run):
-    notebook = lessons.solve(read(site, lessons.PATHS[chapter].name), chapter)
-    claims = lessons.claims(chapter)
-    facts = [f"assert {fact}, {fact!r}" for fact in claims.HOLDS]
-    run(notebook, *facts, GUESS.format(claims.GUESSES))
-    shown = lessons.shown(notebook)
-    assert [e.name for e in grading.exercises(chapter) if f"✓ {e.name}:" not in shown] == []
-    assert [line for line in claims.SHOWS if not re.search(line, shown)] == []
-    assert [o.text for o in lessons.outputs(notebook) if o.get("name") == "stderr"] == []
+    assert shown.count("stopped\n") == 3

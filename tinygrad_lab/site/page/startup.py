@@ -19,6 +19,34 @@ def _null_as_none() -> None:
         setattr(manager, name, lambda *parts, handle=handle: handle(*map(plain, parts)))
 
 
+def _stop_endless_operators() -> None:
+    """Raise RecursionError where, say, `__add__` calls itself, before it overflows the browser's stack.
+
+    Python reaches a special method through C. A hundred of those, one inside another, can end the kernel.
+    """
+    import itertools
+    import sys
+    import traceback
+    from types import CodeType
+
+    monitoring = sys.monitoring  # type: ignore[attr-defined]
+    tool, most, calls = 4, 48, itertools.count()
+
+    def on_start(code: CodeType, _: int) -> object:
+        if code.co_filename.startswith(("/lib/", "<frozen")):
+            return monitoring.DISABLE  # so only the learner's own functions pay
+        if next(calls) % 16 == 0:
+            names = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
+            if sum(name.startswith("__") for name in names) > most:
+                raise RecursionError("maximum recursion depth exceeded")
+        return None
+
+    monitoring.use_tool_id(tool, "tinygrad_lab")
+    monitoring.register_callback(tool, monitoring.events.PY_START, on_start)
+    monitoring.set_events(tool, monitoring.events.PY_START)
+
+
 if __name__ == "__main__":
     _null_as_none()
-    del _null_as_none
+    _stop_endless_operators()
+    del _null_as_none, _stop_endless_operators

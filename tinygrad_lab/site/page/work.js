@@ -107,6 +107,11 @@ function closeOtherLessons() {
   }
 }
 
+// On a phone, the list of files would leave the lesson no width.
+function makeRoom() {
+  if (narrow.matches) app.shell.collapseLeft();
+}
+
 // A player asks its kernel for the cells that its trace lacks. In a page, only the notebook can reach a kernel.
 window.tinygradLabComm = (target) => app.shell.currentWidget?.sessionContext?.session?.kernel?.createComm(target);
 
@@ -114,6 +119,9 @@ await app.serviceManager.ready;
 const checkerIsReady = putCheckerFiles().catch((error) => say(`Storage failed (${error.message}).`, true));
 await app.restored;
 closeOtherLessons();
+const narrow = matchMedia("(max-width: 760px)");
+narrow.addEventListener("change", makeRoom);
+makeRoom();
 app.shell.currentChanged.connect((_, { newValue }) => saveEveryChange(newValue));
 for (const widget of app.shell.widgets("main")) saveEveryChange(widget);
 document.addEventListener("visibilitychange", saveAll);

@@ -1,4 +1,4 @@
-// Run cells in a built site's own kernel, under Node: `node kernel.js SITE WORKSPACE`.
+// Run cells in a built site's own kernel, under Node: `node kernel.mjs SITE WORKSPACE`.
 // Each line of input is a cell's code, as JSON, and gets one line with its outputs.
 
 import { readFileSync } from "node:fs";
