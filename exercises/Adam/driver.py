@@ -5,6 +5,10 @@ class Box:
     def __init__(self, data):
         self.data, self.requires_grad, self.grad = np.array(data, dtype=float), True, None
 
+    @property
+    def shape(self):
+        return self.data.shape
+
 
 def run(Adam, program):
     names = {"Adam": Adam, "parameter": Box, "array": np.array}

@@ -13,6 +13,8 @@ PROGRAMS = [
     [ONE, W, STEP, "w.grad = array([0.0, 0.0])", STEP],
     [ONE, "w.data = array({w})", W, STEP],
     [TWO, W, B, STEP, W, B, STEP, ZERO],
+    [ONE, W, STEP, "optimizer = Adam([w], lr=0.1)", W, STEP],
+    [ONE, W, STEP, "b = parameter({b})\nother = Adam([b], lr=0.5)", W, STEP],
     [TWO, B, STEP],
     [TWO, W, STEP, W, B, STEP],
     [TWO, W, B, STEP, "w.grad = None", STEP, W, STEP],
@@ -138,6 +140,18 @@ SPEC = Spec(
             "param.grad = None",
             "param.grad = np.zeros_like(param.data)",
             why="With a gradient of 0, Adam still moves a parameter. None says that it took no part.",
+        ),
+        edit(
+            "state_shared_by_optimizers",
+            "self.states = [",
+            "Adam.states = [",
+            why="What is set on the class belongs to all optimizers at once. Keep the state on `self`.",
+        ),
+        edit(
+            "stops_at_an_unused_parameter",
+            "            if param.grad is not None:",
+            "            if param.grad is None:\n                return\n            else:",
+            why="`return` and `break` skip all the later parameters too. `continue` skips only this one.",
         ),
     ],
 )

@@ -119,5 +119,19 @@ SPEC = Spec(
             "x @ self.flipped[0]",
             why="A transpose is a result, with the numbers that the weight had then. Take it in `forward`.",
         ),
+        edit(
+            "parameter_is_not_a_leaf",
+            f"spread * {DRAW}, requires_grad=True)",
+            f"{DRAW}, requires_grad=True) * spread",
+            why="A Tensor times a number is the result of an op, so its gradient is passed on, and does not "
+            "accumulate. Scale the array first, and then make the Tensor.",
+        ),
+        edit("drops_the_graph", "return x @", "return x.data @"),
+        edit(
+            "generator_not_used",
+            "rng.normal(",
+            "np.random.default_rng(0).normal(",
+            why="Every layer would start alike. Draw from `rng`, so that the caller's seed decides.",
+        ),
     ],
 )

@@ -8,7 +8,7 @@ Module = answer("Module")
 class Linear(Module):
     """A layer in which each of n_out outputs is a weighted sum of all n_in inputs, plus a bias.
 
-    Its parameters are the Tensors `weight`, of shape (n_out, n_in), and `bias`, of shape (n_out,).
+    Its parameters are the leaf Tensors `weight`, of shape (n_out, n_in), and `bias`, of shape (n_out,).
     Draw the weights from the NumPy generator `rng`, with mean 0 and variance 2 / n_in. Biases start at 0.
     `forward` takes a Tensor of shape (batch, n_in), and returns one of shape (batch, n_out).
 

@@ -5,6 +5,10 @@ class Box:
     def __init__(self, value, requires_grad=True):
         self.data, self.requires_grad, self.grad = np.array([value], dtype=float), requires_grad, None
 
+    @property
+    def shape(self):
+        return self.data.shape
+
 
 class Foreign:
     """A part that acts like `model` but is not of its class, as one from an earlier run of a cell is not."""

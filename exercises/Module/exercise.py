@@ -149,5 +149,11 @@ SPEC = Spec(
             "param = np.array(state[path])",
             why="`param = ...` only gives the name a new meaning. Set `param.data`.",
         ),
+        edit(
+            "loaded_by_position",
+            "for path, param in self.named_parameters().items():\n            param.data =",
+            "for path, param in zip(state, self.parameters()):\n            param.data =",
+            why="A state may list its entries in any order. Look each one up by its path.",
+        ),
     ],
 )

@@ -2,9 +2,12 @@ import numpy as np
 
 
 def run(MultilayerPerceptron, sizes, seed):
-    model, again = (MultilayerPerceptron(sizes, np.random.default_rng(seed)) for _ in range(2))
+    given = list(sizes)
+    model = MultilayerPerceptron(given, np.random.default_rng(seed))
+    again = MultilayerPerceptron(list(sizes), np.random.default_rng(seed))
     firsts = [layer.weight.data.flat[0] for layer in model.layers]
     found = {
+        "sizes was changed": given != list(sizes),
         "shape of each weight": [layer.weight.data.shape for layer in model.layers],
         "each layer has its own draws": len(set(firsts)) == len(firsts),
         "the same seed gives the same weights": firsts

@@ -82,5 +82,11 @@ SPEC = Spec(
             "np.random.default_rng()) for",
             why="Give each layer `rng`, so that the caller's seed decides the weights.",
         ),
+        edit(
+            "changes_input",
+            "Linear(sizes[k], sizes[k + 1], rng)",
+            "Linear(sizes.pop(0), sizes[0], rng)",
+            why="The caller may make another model from the same list. Read `sizes`, and leave it as it is.",
+        ),
     ],
 )

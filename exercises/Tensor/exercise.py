@@ -154,5 +154,35 @@ SPEC = Spec(
             why="`targets` became a tensor of floats. It gets no gradient, so pass it by name, as an option.",
         ),
         edit("overwrites_gradient", "pending.get(parent, 0) + ", ""),
+        edit(
+            "tensors_have_no_division",
+            f"total * ({SHARE})",
+            "total / (self.data.size / total.data.size)",
+            why="Your Tensor has no `/`. To divide by the count n, multiply by the plain number 1 / n.",
+        ),
+        edit(
+            "changed_behind_the_tape",
+            f"return total * ({SHARE})",
+            f"total.data = total.data * ({SHARE})\n        return total",
+            why="The tape does not see a change to `data`, so the gradient is still that of the sum. "
+            "Multiply the Tensor itself.",
+        ),
+        edit(
+            "drops_the_graph",
+            f"total * ({SHARE})",
+            "type(self)(self.data.mean(axis, keepdims=keepdims), self.requires_grad)",
+        ),
+        edit(
+            "option_given_as_operand",
+            "axis=axis, keepdims=keepdims",
+            "axis, keepdims",
+            why="`axis` and `keepdims` became tensors. They get no gradient, so pass them by name.",
+        ),
+        edit(
+            "arguments_swapped",
+            RELU,
+            "(relu_backward(x, grad),)",
+            why="Each of your rules takes the incoming gradient first, and then what the forward pass saw.",
+        ),
     ],
 )

@@ -6,6 +6,10 @@ class Box:
         self.data, self.requires_grad, self.grad = np.array(data, dtype=float), requires_grad, None
         self.op, self.options, self.parents, self.rule = None, {}, (), None
 
+    @property
+    def shape(self):
+        return self.data.shape
+
 
 def run(apply_op, call, values):
     """x and w are leaves, h is the result of an earlier op, and c and d are constants."""
@@ -22,6 +26,8 @@ def run(apply_op, call, values):
     result = eval(call, {"apply_op": apply_op, "mix_op": mix_op, **given})
     if result is None:
         return None
+    if iter(result.parents) is result.parents:
+        raise TypeError("`parents` can be read only once. Make it a tuple")
     found = {
         "data": result.data,
         "requires_grad": bool(result.requires_grad),
@@ -37,7 +43,7 @@ def run(apply_op, call, values):
             for field in old
         ),
     }
-    if result.requires_grad:
-        found["holds the op"] = result.op is mix_op
-        found["holds the options"] = {"scale": 1.0, "shift": 0.0, **result.options} == made[-1][1]
+    is_recorded, options = bool(result.requires_grad), {"scale": 1.0, "shift": 0.0, **result.options}
+    found["records the op"] = is_recorded and result.op is mix_op
+    found["records the options"] = is_recorded and options == made[-1][1]
     return found

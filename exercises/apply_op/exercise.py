@@ -91,5 +91,18 @@ SPEC = Spec(
             "tensor for",
             why="An op knows only arrays. Give it each tensor's `data`.",
         ),
+        edit(
+            "parents_can_be_read_once",
+            LINK,
+            "result.rule = (tensor for tensor in tensors), rule",
+            why="`(... for ...)` is a generator, and not a tuple. The sort uses it up, and the backward pass "
+            "then finds no parents.",
+        ),
+        edit(
+            "names_the_class",
+            "type(tensors[0])",
+            "Tensor",
+            why="Your Tensor comes later, and is built on this function. Take the class from an operand.",
+        ),
     ],
 )

@@ -67,5 +67,11 @@ SPEC = Spec(
             ":, targets",
             why="`logits[:, targets]` picks whole columns. Each row needs only its own target's cell.",
         ),
+        edit(
+            "log_of_softmax",
+            LOSSES,
+            "-np.log(np.exp(picked - stable_logsumexp(logits, 1)) + 1e-12)",
+            why="An epsilon inside the log caps the loss. Work with the logits throughout.",
+        ),
     ],
 )

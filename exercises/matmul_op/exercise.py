@@ -67,5 +67,12 @@ SPEC = Spec(
         edit("gradient_lacks_the_axis", "(grad, -2)", "(grad, 0)", why=GRAD_AXIS),
         edit("size_one_axes_dropped", LEFT, "grad_left.squeeze()", RIGHT, "grad_right.squeeze()"),
         edit("rule_called_at_once", "a @ b, rule", "a @ b, rule(a @ b)"),
+        edit("gradient_lacks_the_axis", "(grad, -1)", "(grad, min(1, grad.ndim))", why=GRAD_AXIS),
+        edit(
+            "dot_for_matmul",
+            "return a @ b",
+            "return np.dot(a, b)",
+            why="On stacks, `np.dot` pairs each matrix of a with every matrix of b. Use `@`.",
+        ),
     ],
 )

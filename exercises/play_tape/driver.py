@@ -20,6 +20,10 @@ class Box:
         self.data, self.requires_grad, self.grad = np.array(data, dtype=float), requires_grad, None
         self.op, self.options, self.parents, self.rule = None, {}, (), None
 
+    @property
+    def shape(self):
+        return self.data.shape
+
     def then(self, op, *others):
         out, rule = op(self.data, *(other.data for other in others))
         result = Box(out)
@@ -71,6 +75,6 @@ def run(play_tape, program):
         found[f"{name}.grad is None"] = tensor.grad is None
         if tensor.grad is not None:
             found[f"{name}.grad"] = tensor.grad
-    found["a seed was changed"] = not all(np.array_equal(*pair) for pair in seeds)
-    found["a rule ran twice in a pass"] = any(t.rule and t.rule.calls > len(seeds) for t in tensors.values())
+    found["seed_was_changed"] = not all(np.array_equal(*pair) for pair in seeds)
+    found["rule_ran_twice"] = any(t.rule and t.rule.calls > len(seeds) for t in tensors.values())
     return found

@@ -1,3 +1,4 @@
+import operator
 import re
 from graphlib import TopologicalSorter
 
@@ -22,6 +23,8 @@ PROGRAMS = [
     "h = x * w\nplay_tape(h, [1.0, 1.0])\nloss = h + w" + ONCE,
     "loss = (x + w) * c" + ONCE + "\nx.grad *= 0",
     "play_tape(x, {g})\nx.grad *= 2",
+    "play_tape(x, {g})\nplay_tape(x, {g})",
+    "h = x * w\nloss = h * c\nplay_tape(loss, [0.0, 0.0])",
 ]
 MAKERS = {"x": "leaf", "w": "leaf", "c": "constant"}
 
@@ -46,13 +49,17 @@ def oracle(program):
     return {f"{name}.grad": names[name].grad.numpy() for name in "xw" if name in names}
 
 
-def in_the_fields(root, seed):
+def sorted_tape(root):
     parents, waiting = {}, [root]
     for tensor in waiting:
         if tensor not in parents:
             parents[tensor] = tensor.parents
             waiting += tensor.parents
-    tape = [tensor for tensor in TopologicalSorter(parents).static_order() if tensor.requires_grad]
+    return [tensor for tensor in TopologicalSorter(parents).static_order() if tensor.requires_grad]
+
+
+def in_the_fields(root, seed):
+    tape = sorted_tape(root)
     for tensor in tape:
         if tensor.parents or tensor.grad is None:
             tensor.grad = np.zeros(tensor.data.shape)
@@ -73,6 +80,19 @@ def each_path(tensor, grad, seen=None):
             each_path(parent, part, seen)
 
 
+def as_with_floats(add):
+    """The backward pass of chapter 3, word for word. A first gradient is kept, and not copied."""
+
+    def play_tape(root, seed):
+        root.grad = seed
+        for tensor in reversed(sorted_tape(root)):
+            for parent, part in zip(tensor.parents, tensor.rule(tensor.grad) if tensor.parents else ()):
+                if parent.requires_grad:
+                    parent.grad = part if parent.grad is None else add(parent.grad, part)
+
+    return play_tape
+
+
 ADD = "pending[parent] = pending.get(parent, 0) + np.asarray(part)"
 LEAF = "tensor.grad = grad + (0 if tensor.grad is None else tensor.grad)"
 FIRST = "pending[parent] = pending[parent]{} if parent in pending else part"
@@ -81,6 +101,8 @@ SHARED = (
     "Rules share arrays: add gives both operands the very same one. `+=` writes into it, and so changes "
     "another tensor's gradient. Build a new array with `+`."
 )
+KEPT = "A leaf keeps the very array that it was sent, which another tensor may hold too. Copy it."
+IS_NONE = "`== None`, `not` and `or` ask about an array's cells. Ask about the array itself, with `is None`."
 SPEC = Spec(
     title="Play the tape backward",
     chapter=13,
@@ -107,7 +129,7 @@ SPEC = Spec(
             FIRST.format(" + part"),
             LEAF,
             "tensor.grad = grad if tensor.grad is None else tensor.grad + grad",
-            why="A leaf keeps the very array that it was sent, which another tensor may hold too. Copy it.",
+            why=KEPT,
         ),
         edit("resets_leaves", LEAF, "tensor.grad = grad + 0"),
         edit("stale_inner_gradients", "tensor.grad = grad\n", f"grad = {LEAF}\n"),
@@ -142,5 +164,23 @@ SPEC = Spec(
             why="A parent that is listed twice gets a gradient for each use, and a dict keeps only the last.",
         ),
         Mistake("one_traversal_per_path", rule=each_path),
+        Mistake("writes_into_a_shared_array", SHARED, rule=as_with_floats(operator.iadd)),
+        Mistake("leaves_share_an_array", KEPT, rule=as_with_floats(operator.add)),
+        edit("array_as_a_condition", "tensor.grad is None", "tensor.grad == None", why=IS_NONE),
+        edit("array_as_a_condition", ADD, "pending[parent] = part + (pending.get(parent) or 0)", why=IS_NONE),
+        edit(
+            "resets_leaves",
+            "    pending = {",
+            "    root.grad = None\n    pending = {",
+            why="The root may be a leaf. Then it accumulates, as any leaf does.",
+        ),
+        edit(
+            "zero_gradient_skipped",
+            "if not tensor.requires_grad:",
+            "if tensor not in pending or not tensor.requires_grad:",
+            "tensor.rule(grad))",
+            "tensor.rule(grad) if np.any(grad) else ())",
+            why="A gradient of 0 must go back too. A `grad` of None says that a tensor took no part.",
+        ),
     ],
 )

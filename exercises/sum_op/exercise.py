@@ -54,5 +54,11 @@ SPEC = Spec(
         edit("drops_the_options", ", keepdims=keepdims", ""),
         edit("drops_the_options", "axes, keepdims),)", "axes, False),)"),
         edit("not_broadcast_back", CALL, "grad"),
+        edit(
+            "none_taken_for_one_axis",
+            "tuple(range(x.ndim))",
+            "0",
+            why="None means all the axes, and not the first.",
+        ),
     ],
 )

@@ -1,14 +1,16 @@
 """Lessons 13 and 14: answers as learners write them, beside those that the exercises list themselves."""
 
 import json
+import re
 import textwrap
 
 import nbformat
+import numpy as np
 import pytest
 
 from tests.course import lessons
 from tests.grading.helpers import run, table, write
-from tinygrad_lab import grading
+from tinygrad_lab import grading, viz
 from tinygrad_lab.grading.check import _player, proof
 
 
@@ -220,6 +222,41 @@ def test_the_feedback_plays_the_graph_of_a_wrong_engine(name, text, words):
     exercise, answer = grading.exercise(name), built(name, text)
     evidence = proof.verdict(exercise, exercise._driven(answer), "")._evidence
     assert words in repr(next(iter(_player.views(exercise, answer, evidence).values())))
+
+
+def test_a_case_of_several_passes_gets_no_picture_and_no_error():
+    exercise = grading.exercise("play_tape")
+    answer = built("play_tape", changed("play_tape", "(0 if tensor.grad is None else tensor.grad)", "0"))
+    evidence = proof.verdict(exercise, exercise._driven(answer), "")._evidence
+    assert evidence.wrong and _player.views(exercise, answer, evidence) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("apply_op", "(out)", "(np.reshape(out, tensors[0].shape))"),
+        ("play_tape", "pending.get(parent, 0)", "pending.get(parent, np.zeros(parent.shape))"),
+        ("Module", "np.array(state[path])", "np.array(state[path]).reshape(param.shape)"),
+        ("Adam", "np.zeros_like(param.data)", "np.zeros(param.shape)"),
+    ],
+)
+def test_an_answer_may_read_shape_as_it_can_on_the_learners_tensor(name, old, new):
+    exercise = grading.exercise(name)
+    result = proof.verdict(exercise, exercise._driven(built(name, changed(name, old, new))), "")
+    assert result, result.message
+
+
+def test_the_lens_opens_on_the_wrong_cell_of_a_large_gradient():
+    Tensor, rng = grading.exercise("Tensor")._reference, np.random.default_rng(0)
+    x = Tensor(rng.normal(size=(32, 16)), requires_grad=True)
+    y = x.apply(lambda x: (np.maximum(x, 0), lambda grad: (grad,)))
+    loss = (y * rng.normal(size=(32, 16))).sum()
+    loss.backward()
+    view = viz.show(loss)
+    row, column = map(int, re.search(r"nudging x\[(\d+), (\d+)\]", repr(view)).groups())
+    first = view._trace["items"][0]["lenses"][0]
+    assert x.data[row, column] < 0
+    assert (first["why"], first["at"][1]) == ("the marked cell", 16 * row + column)
 
 
 @pytest.mark.slow
