@@ -91,12 +91,12 @@ def _first_stray(got: np.ndarray, want: np.ndarray) -> tuple[int, ...] | None:
 
 
 def _graph(exercise: Exercise, answer: Any, case: Case) -> viz.View | None:
-    """The driver's `graph` runs a case on the answer, and returns the program's variables by name."""
+    """The driver's `graph` runs a case on the answer. It returns the variables by name, or None."""
     space = {name: exercise._catalog[name]._reference for name in exercise._called(())}
     exec(compile(exercise._driver or "", "<driver>", "exec"), space)
     with contextlib.redirect_stdout(io.StringIO()), time_limit(exercise._spec.seconds):
         variables = space["graph"](answer, *(copy.deepcopy(case[name]) for name in exercise._inputs))
-        if not variables["loss"].requires_grad:
+        if variables is None or not variables["loss"].requires_grad:
             return None
         # `show` names tensors by its caller's variables.
         return eval("show(loss)", {**variables, "show": viz.show})

@@ -167,7 +167,7 @@ class Builder:
                 continue
             own = entries[k]["lenses"] = list[Lens]()
             shown = operands_shown(item, close_up=True)
-            aimed = [(v, cell, "the marked cell") for v, cell in self.options.aims.items() if v in shown]
+            aimed = [(v, cell, "the marked cell") for v, cell in self._aims(step).items() if v in shown]
             for value, cell, why in (*aimed, *(lenses.worth_seeing(self.drawn, item) if count > 0 else ())):
                 if cost(step) <= cells:
                     count, cells = count - 1, cells - cost(step)
@@ -176,6 +176,13 @@ class Builder:
                         own.append(lenses.lens_at(self.drawn, item, value, cell, sample, why))
             if len(self.items) > _MANY_STEPS:
                 lenses.keep_wide_only(own)
+
+    def _aims(self, step: Step) -> Mapping[Value, int]:
+        """A note that names a wrong gradient's cell has the lens on that cell."""
+        fault = self.backward.fault
+        if self.program.is_on_trial and fault and fault.step is step and fault.value and fault.cell:
+            return {fault.value: int(np.ravel_multi_index(fault.cell, fault.value.shape))}
+        return self.options.aims
 
     def _add_definitions(self, entries: list[Item]) -> Iterator[Builder]:
         ops = {item.steps[0]: k for k, item in enumerate(self.items) if item.kind == "op"}
