@@ -4,7 +4,7 @@ import sys
 
 called = set()
 sys.setprofile(lambda frame, *_: called.add((frame.f_code.co_filename, frame.f_code.co_name)))
-score(learn(*best, train_x, train_y, epochs=1)[0], test_x, test_y)
+score(learn((64, 16, 10), 0.01, train_x, train_y, epochs=1)[0], test_x, test_y)
 sys.setprofile(None)
 if sys.platform == "emscripten":  # there, the library frees the learner's graphs; it computes nothing
     called = {(file, name) for file, name in called if not file.endswith(("/freeing.py", "/_chains.py"))}
@@ -19,7 +19,7 @@ HOLDS = [
     "min(accuracies) > 0.96",
     "min(score(learn(*best, train_x, train_y, seed)[0], test_x, test_y) for seed in (3, 4, 5)) > 0.96",
     "score(restored, test_x, test_y) == accuracies[-1]",
-    "sum(param.data.size for param in restored.parameters()) == 9610",
+    "sum(param.data.size for param in blank.parameters()) == 9610",
     "len(DataLoader(train_x, train_y, 32)) == 43",
     "ordered['shuffled'] > 0.9 and ordered['not shuffled'] < 0.7",
     "score(blank, valid_x, valid_y) < 0.15",
