@@ -71,6 +71,12 @@ def test_a_value_that_leaves_the_graph_is_reported_with_the_true_slope():
     assert "such as x.sin()" in labs.playground(lambda x: math.sin(x), x=1.0).error
 
 
+def test_a_constant_that_cancels_is_not_said_to_spoil_the_gradient():
+    warning = labs.playground(lambda x: (x - x.max().item()).softmax(0)[0], [1, 2, 3.5]).warning
+    assert "detach() if you mean a constant" in warning and "nudging finds no slope that differs" in warning
+    assert labs.playground(lambda x: (x - x.max().detach()).softmax(0)[0], [1, 2, 3.5]).warning is None
+
+
 def with_no_grad(x):
     with tl.no_grad():
         return math.sin(1 * x)

@@ -27,9 +27,28 @@ LEAKS = {
     "def f(a):\n    return a * math.sin(a)\nloss = f(x)\nloss.backward()": "line 2",
     "def wave(a):\n    return math.sin(a)\nloss = sum(x * wave(x) for _ in range(2))": "line 2",
     "terms = []\nfor v in x.repeat(2).tolist():\n    terms.append(x * v)\nloss = sum(terms)": ".tolist()",
+    "y = tl.tensor(4.0, requires_grad=True)\nloss = x * math.hypot(x, y)": "x left",
+    "y = tl.tensor(4.0, requires_grad=True)\nloss = (x * tl.tensor([x, y])).sum()": "x left",
+    "def f(x):\n    x = float(x)\n    return x * x\nloss = x * f(x)": "line 2",
+    "t = tl.tensor(math.sin(x), requires_grad=True)\nloss = x * t": "x left",
     "class M(tl.nn.Module):\n  def forward(self, a):\n    return a * math.sin(a)\nloss = M()(x)": "line 3",
 }
+SINE = """class Sine(tl.autograd.Function):
+    @staticmethod
+    def forward(ctx, a):
+        ctx.a = a.item()
+        return tl.tensor(np.sin(a.detach().numpy())) + 0 * math.sin(a)
+    @staticmethod
+    def backward(ctx, g):
+        return g * math.cos(ctx.a)
+"""
+LEAKS[SINE + "loss = Sine.apply(x) * math.sin(x)"] = "line 9"
 HARMLESS = [
+    SINE + "loss = x * Sine.apply(x)",
+    "(x * x).backward()\nx = tl.tensor((x - 0.1 * x.grad).detach().numpy(), requires_grad=True)\nloss = x * x",
+    "x = tl.tensor(x.detach().numpy() - 0.123).requires_grad_()\nloss = x * x",
+    "with tl.no_grad():\n    x.fill_(x.item() - 0.123)\nloss = x * x",
+    "x.data = tl.tensor(x.item() - 0.123)\nloss = x * x",
     "loss = x * 2\nprint(loss.item(), float(loss))",
     "h = x * x\nprint(float(h), f'{h:.2f}')\nloss = h * 2",
     "v = x.item()\nloss = x * 1.0",

@@ -6,6 +6,7 @@ reads the user's source, and follows the number from one variable to the next.
 
 import ast
 import functools
+import inspect
 import itertools
 import linecache
 import os
@@ -15,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ...autograd.function import Function
 from ...source import SourceLine
 from ...tensors import escapes
 from ...tensors.escapes import Escape
@@ -44,22 +46,37 @@ def leaks(program: Program, variables: Mapping[str, Any]) -> list[str]:
         return []
     orders, named = program.orders, dict(reachable(variables))
     in_graph = {name for name, x in named.items() if program.is_tensor(x) and program.find(x)}
+    leaves = {name: x.node.order for name in in_graph if (x := named[name]).is_leaf and x.node}
+    by_hand = set(_own_rules(Function))
     is_constant = functools.cache(lambda name: _is_constant(named.get(name), program))
     found, last = [], max(orders)
     ours = set(orders)  # and the side branches that end in a leak
     for escape in reversed([*escapes.recent]):
         is_near = 0 < len(escape.behind) < escapes.NEARBY  # so its whole history is known
-        if escape.order > last or (is_near and orders.keys().isdisjoint(escape.behind)):
-            continue
-        names = _destinations(escape)
         # Had the next op belonged to another graph, this would be an earlier try, since put right.
         is_next = escape.order + 1 in ours
+        if escape.order > last or any(code in by_hand for code, _ in escape.calls):
+            continue
+        if is_near and orders.keys().isdisjoint(escape.behind):
+            ours.update([escape.order] * is_next)  # as y does not hide x, in math.hypot(x, y)
+            continue
+        # A number that goes back into its own leaf, as in w = tensor(w.item() - step), starts a new graph.
+        updated = (name for name, order in leaves.items() if order in escape.behind or not escape.behind)
+        names = _destinations(escape, frozenset(updated))
         if (is_next and names & {_SHOWN, *in_graph}) or any(map(is_constant, names)):
             ours.update(escape.behind, [escape.order])
             found.append(_warning(escape, orders.get(escape.behind[0]) if escape.behind else None))
         elif is_next and not names:
             ours.add(escape.order)
     return list(dict.fromkeys(reversed(found)))[:_MOST]
+
+
+def _own_rules(kind: type) -> Iterator[CodeType | None]:
+    """A Function may compute on plain numbers, since it brings its own gradient."""
+    for each in kind.__subclasses__():
+        for method in ("forward", "setup_context", "backward"):
+            yield getattr(inspect.unwrap(getattr(each, method, len)), "__code__", None)
+        yield from _own_rules(each)
 
 
 def _is_constant(number: Any, program: Program) -> bool:
@@ -85,7 +102,7 @@ def _warning(escape: Escape, value: Value | None) -> str:
     return (
         f"{WARNING} {value.name if value else 'A value'} left the graph through {escape.how} "
         f"({place}{quoted}). What was made from it there counts as a constant, so these gradients miss "
-        f"that path. {advice}."
+        f"that path. {advice}, or detach() if you mean a constant."
     )
 
 
@@ -93,12 +110,12 @@ def _position(code: CodeType, instruction: int) -> tuple[int | None, ...]:
     return next(itertools.islice(code.co_positions(), instruction // 2, None))
 
 
-def _destinations(escape: Escape) -> set[str]:
+def _destinations(escape: Escape, ends: frozenset[str]) -> set[str]:
     """The variables that the number goes into, in its own function and in those that it is returned to."""
     names: set[str] = set()
     for code, instruction in escape.calls:
         _, line, _, column = _position(code, instruction)
-        found = _follow("".join(linecache.getlines(code.co_filename)), line, column)
+        found = _follow("".join(linecache.getlines(code.co_filename)), line, column, ends)
         if found is None:  # with no source to read, trust the ways that are seldom used for logging
             return {_SHOWN} if escape.how != ".item()" or code.co_name == "<lambda>" else names
         names |= found - {_OUT}
@@ -108,8 +125,8 @@ def _destinations(escape: Escape) -> set[str]:
 
 
 @functools.lru_cache(maxsize=256)
-def _follow(source: str, line: int | None, column: int | None) -> frozenset[str] | None:
-    """Where the result of the call that ends at this place goes. The order of statements is ignored."""
+def _follow(source: str, line: int | None, column: int | None, ends: frozenset[str]) -> frozenset[str] | None:
+    """Where the result of the call that ends at this place goes, short of `ends`, in any order of lines."""
     try:
         place = _find(ast.parse(source), line, column)
     except (SyntaxError, ValueError):
@@ -117,9 +134,11 @@ def _follow(source: str, line: int | None, column: int | None) -> frozenset[str]
     if place is None:
         return None
     scope, call = place
+    if not isinstance(scope, ast.Module) and _SHOWN not in dict(_flows(scope)):
+        ends = frozenset()  # this function's variables are not those that the picture knows
     is_stored = isinstance(call, ast.Subscript) and isinstance(call.ctx, ast.Store)  # as in array[0] = x
-    names = set(_names(call) if is_stored else ())
-    while more := {name for name, value in _flows(scope) if _carries(value, call, names)} - names:
+    names = set(_names(call) if is_stored else ()) - ends
+    while more := {name for name, value in _flows(scope) if _carries(value, call, names)} - names - ends:
         names |= more
     return frozenset(names)
 

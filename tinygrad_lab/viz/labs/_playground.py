@@ -23,6 +23,7 @@ from ._markup import paragraph
 
 MOST_CELLS = 64
 _UNTRACED = "It seems that a value left the graph, through math, float(), .item(), NumPy or detach()."
+_AGREES = "At these inputs it may not matter: nudging finds no slope that differs from its gradient."
 
 
 def playground(function: Callable[..., Tensor], /, *inputs: Any, **named: Any) -> "Playground":
@@ -139,8 +140,11 @@ class Playground(Lab):
                 "requires_grad=True, and check for detach(), math, float(), .item() or NumPy on the way."
             )
         self.view = view_of(result, getattr(self._function, "__globals__", {}))
-        if reads.happened and (slope := self._true_slope(self.view, inputs, result)):
-            self.view._warn(slope if self.view._warnings else f"{_UNTRACED} {slope}")
+        slope = self._true_slope(self.view, inputs, result) if reads.happened else ""
+        if slope and self.view._warnings:
+            self.view._warn(slope)
+        elif slope not in ("", _AGREES):
+            self.view._warn(f"{_UNTRACED} {slope}")
         if self._stage.children:
             self._stage.children[0].view = self.view
         else:
@@ -151,7 +155,7 @@ class Playground(Lab):
         return paragraph(self.warning, "tl-alert tl-warning") if self.warning else ""
 
     def _true_slope(self, view: View, inputs: dict[str, Tensor], result: Tensor) -> str:
-        """The first cell whose gradient is not the slope that nudging it gives."""
+        """The first cell whose gradient is not the slope that nudging it gives. "" if it cannot tell."""
         middle = _total(result)
         noise = 8 * float(np.finfo(result.dtype.dtype).eps) * abs(middle)
         if self._total_at({}) != middle:  # it draws random numbers, or keeps state
@@ -166,7 +170,7 @@ class Playground(Lab):
                         f"Nudging {cell_name(name, index)} gives a slope of about {precise(slope)}, "
                         f"but backpropagation gives {precise(shown)}."
                     )
-        return ""
+        return _AGREES
 
     def _nudged(self, name: str, index: tuple[int, ...], middle: float, noise: float) -> tuple[float, float]:
         """A central difference, and how far off it may be: by rounding, a kink or a curve."""
