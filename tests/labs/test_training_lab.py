@@ -120,6 +120,15 @@ def test_saturated_units_are_found_and_not_called_dead(way):
     assert "100% saturated" in words(run) and "dead" not in words(run).partition("Play")[0].lower()
 
 
+@pytest.mark.parametrize(("scale", "kinds"), [(30, ["saturated"]), (1, [])])
+def test_a_hard_tanh_saturates_too(scale, kinds):
+    tl.manual_seed(0)
+    model = nn.Sequential(nn.Linear(2, 16), nn.Hardtanh(), nn.Linear(16, 2))
+    model[0].weight.data *= scale
+    run = labs.training(model, *moons(), steps=40)
+    assert [finding.kind for finding in run.findings] == kinds and not any(run.dead.values())
+
+
 def test_a_lab_that_cannot_see_the_activations_gives_no_tick():
     tl.manual_seed(0)
     model = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 2))

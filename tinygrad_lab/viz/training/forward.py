@@ -79,6 +79,9 @@ def measure(calls: list[Call], shapes: Mapping[str, Shape], step: Step) -> None:
             elif call in hidden and _is_rectified(call.use.output, call.output):
                 x, y = _some_rows(call.use.output), _some_rows(call.output)
                 step.dead[layer] = _flat(to_device(abs(y) < -_DEAD_SHARE * x, "cpu"), shapes[layer], False)
+            elif call in hidden and _is_clipped(call.use.output, call.output):
+                mask = to_device(_some_rows(call.use.output) != _some_rows(call.output), "cpu")
+                step.saturated[layer] = _flat(mask, shapes[layer], False)
     step.broken = _first_broken(calls[-1]) if calls else None
     for call in calls:
         call.use = None  # a call that refers to itself would keep its arrays until the next collection
@@ -106,6 +109,15 @@ def _is_rectified(x: Array, y: Array) -> bool:
         return False
     x, y = x[:2], y[:2]
     return bool((x < 0).any() and (abs(y - x.clip(0, None)) <= abs(x) / 2).all())
+
+
+def _is_clipped(x: Array, y: Array) -> bool:
+    """So is a hard tanh: it is x, held at a bound on each side of 0."""
+    if x.shape != y.shape or x.ndim < 2 or not x.size:
+        return False
+    x, y = x[:8], y[:8]
+    low, high = y.min(), y.max()
+    return bool(x.min() < low < 0 < high < x.max() and (y == x.clip(low, high)).all())
 
 
 def _is_softmax(call: Call) -> bool:
