@@ -56,6 +56,24 @@ function putToSleep(root) {
   for (const slider of root.querySelectorAll(".widget-slider")) slider.inert = true;
 }
 
+// As in the player, a plain key is no command to the notebook, where X would cut the cell. And a box passes Ctrl+S on.
+function routeKey(event, root) {
+  const { target } = event;
+  if (target.shadowRoot) return; // a player, which judges its own keys
+  const isChord = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter");
+  target.toggleAttribute("data-lm-suppress-shortcuts", !isChord && event.key !== "Escape");
+  if (!(event.ctrlKey || event.metaKey) || event.altKey || event.key !== "s" || target.type !== "text") return;
+  event.preventDefault();
+  event.stopPropagation();
+  root.dispatchEvent(new KeyboardEvent("keydown", event));
+}
+
+// Train and Pause disable each other, and a disabled button drops the focus.
+function handOnFocus(button) {
+  if (button?.matches(".tl-toggle:disabled") && [button, document.body].includes(document.activeElement))
+    button.parentElement.querySelector(".tl-toggle:enabled")?.focus({ preventScroll: true });
+}
+
 export function renderPulse({ model, el }) {
   const key = model.get("key");
   const banner = el.appendChild(document.createElement("div"));
@@ -66,6 +84,8 @@ export function renderPulse({ model, el }) {
   el.style.margin = 0;
 
   let [isAsleep, timer] = [false, 0];
+  /** @type {EventTarget | null} */
+  let touched = null;
   /** @type {BroadcastChannel | null | undefined} */
   let channel;
   const look = () => {
@@ -75,6 +95,7 @@ export function renderPulse({ model, el }) {
       channel?.addEventListener("message", ({ data }) => data === "anyone?" && channel?.postMessage("here"));
       channel?.postMessage("here");
     }
+    handOnFocus(touched);
     isAsleep = hasLostKernel(model, root());
     if (!isAsleep) return;
     say(ASLEEP);
@@ -99,8 +120,12 @@ export function renderPulse({ model, el }) {
     if (!isAsleep) say("");
   });
   const listening = new AbortController();
-  for (const type of ["keydown", "change", "click"])
-    document.addEventListener(type, ask, { capture: true, signal: listening.signal });
+  const listen = (type, hear) => window.addEventListener(type, hear, { capture: true, signal: listening.signal });
+  const isInside = (event) => event.composedPath().includes(root());
+  for (const type of ["keydown", "change", "click"]) listen(type, ask);
+  for (const type of ["focusin", "pointerdown"])
+    listen(type, (event) => (touched = isInside(event) ? event.target : null));
+  listen("keydown", (event) => isInside(event) && routeKey(event, root()));
 
   return () => {
     clearInterval(watch);

@@ -147,7 +147,7 @@ FAULTS = """(root) => {
 }"""
 
 
-@pytest.mark.parametrize("width", [340, 400, 600])
+@pytest.mark.parametrize("width", [320, 400, 600])
 def test_a_narrow_player_keeps_everything_legible_and_apart(open_view, width):
     x = leaf(
         np.arange(-3, 3).reshape(2, 3) / 7, "WWWWWWWW_the_activations_that_come_out_of_the_embedding_table"

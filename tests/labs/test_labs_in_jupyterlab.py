@@ -149,10 +149,39 @@ def test_pause_in_the_background_and_while_a_cell_trains(tab):
         expect(step).not_to_have_text(before)
         lab.get_by_role("button", name="Pause").click()
         expect(lab.get_by_role("button", name="Train 999,")).to_be_enabled()
+        expect(lab.get_by_role("button", name="Train 999,")).to_be_focused()
         assert tab.execute("print(f'{len(run.losses):,}')") == step.inner_text()
     lab.get_by_role("button", name="Reset").click()
     lab.get_by_role("button", name="Train 100 more").click()
     expect(lab.locator(".tl-facts b")).to_have_text(["100", "0"])
+
+
+@in_thread
+def test_plain_keys_stay_in_a_lab_and_a_box_passes_on_ctrl_s(tab):
+    lab, model = shown(tab, ADJOINT), f"{harness.PANEL}.context.model"
+    for control in (lab.get_by_role("slider").first, shown(tab, TRAINING).get_by_text("Reset", exact=True)):
+        control.press("x")
+        control.press("a")
+        control.press("b")
+    assert tab.page.locator(".jp-CodeCell").count() == len(CELLS)
+    tab.page.evaluate(f"{model}.dirty = true")
+    lab.get_by_label("y", exact=True).press("Control+s")
+    tab.page.wait_for_function(f"!{model}.dirty")
+
+
+@in_thread
+def test_a_narrow_lab_keeps_its_table_whole_and_its_chart_legible(tab):
+    wide = tab.page.viewport_size
+    tab.page.set_viewport_size(wide | {"width": 450})
+    shown(tab, TIES).get_by_label("Op", exact=True).select_option("maximum")
+    expect(cells(shown(tab, TIES), "split b")).to_have_count(4)
+    tab.page.wait_for_function(
+        "table => table.clientWidth < 320 && table.scrollWidth <= table.clientWidth",
+        arg=shown(tab, TIES).locator(".tl-scroll").element_handle(),
+    )
+    chart = shown(tab, TRAINING).locator(".tl-panels svg:visible")
+    assert chart.evaluate("svg => svg.getScreenCTM().a * svg.getAttribute('font-size')") > 10.5
+    tab.page.set_viewport_size(wide)
 
 
 def widget_player(tab):

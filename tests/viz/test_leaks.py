@@ -45,7 +45,7 @@ SINE = """class Sine(tl.autograd.Function):
 LEAKS[SINE + "loss = Sine.apply(x) * math.sin(x)"] = "line 9"
 HARMLESS = [
     SINE + "loss = x * Sine.apply(x)",
-    "(x * x).backward()\nx = tl.tensor((x - 0.1 * x.grad).detach().numpy(), requires_grad=True)\nloss = x * x",
+    "(x * x).backward()\nx = tl.tensor((x - x.grad / 8).detach().numpy(), requires_grad=True)\nloss = x * x",
     "x = tl.tensor(x.detach().numpy() - 0.123).requires_grad_()\nloss = x * x",
     "with tl.no_grad():\n    x.fill_(x.item() - 0.123)\nloss = x * x",
     "x.data = tl.tensor(x.item() - 0.123)\nloss = x * x",

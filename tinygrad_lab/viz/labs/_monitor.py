@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ... import nn
 from ...arrays.quiet import quiet
 from ...tensors.tensor import Tensor
-from .._numbers import listed, precise
+from .._numbers import listed, percent, precise
 from ..training import picture
 from ..training.engine import Tap
 from ..training.parameters import Parameters
@@ -101,7 +101,7 @@ class Monitor:
             if dead and flag in ("", "dead"):
                 note = f"{dead}/{units} dead"
             elif saturated >= 0.5 and flag in ("", "saturated"):
-                note = f"{saturated:.0%} saturated"
+                note = f"{percent(saturated)} saturated"
             found.append(Reading(self._parameters.labels[layer], norm, dead, flag, note))
         return found
 

@@ -88,7 +88,9 @@ def picture(
     if frame.step:
         of = f" of {len(losses):,}" * (frame.step < len(losses))
         facts = [("step", f"{frame.step:,}{of}"), ("loss", precise(losses[frame.step - 1]))]
-        panels = [_bars(frame.readings, 480 if plane else 640, _SIDE if plane else 0)]
+        wide = _bars(frame.readings, 480 if plane else 640, _SIDE if plane else 0)
+        narrow = _bars(frame.readings, 300, 0)  # shrunk to fit, the wide one's text would be tiny
+        panels = [div("tl-wide", wide), f'<div class="tl-narrow" style="display:none">{narrow}</div>']
     if frame.accuracy is not None:
         facts.append((f"accuracy on {scored}", f"{frame.accuracy:.1%}"))
     if plane and frame.scores is not None:

@@ -82,7 +82,7 @@ def explain(flow: Flow, tensor: Any, index: Index) -> str:
     if len(arrivals) > 1 and not warnings:
         overflow = math.isinf(gradient) and all(math.isfinite(route.amount) for route, _ in arrivals)
         why = ": the sum is too large for this dtype" if overflow else ""
-        lines.append(f"These {len(arrivals)} add up to {precise(gradient)}{why}.")
+        lines.append(f"These {len(arrivals):,} add up to {precise(gradient)}{why}.")
     if arrivals and not warnings and flow.is_cheap(tensor):
         lines += _chain_rule(flow, tensor, index, gradient)
     return "\n".join([*lines, *warnings])
