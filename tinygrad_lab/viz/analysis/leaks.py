@@ -71,7 +71,7 @@ def leaks(program: Program, variables: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(reversed(found)))[:_MOST]
 
 
-def _own_rules(kind: type) -> Iterator[CodeType | None]:
+def _own_rules(kind: type[Function]) -> Iterator[CodeType | None]:
     """A Function may compute on plain numbers, since it brings its own gradient."""
     for each in kind.__subclasses__():
         for method in ("forward", "setup_context", "backward"):
