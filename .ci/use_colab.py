@@ -67,6 +67,8 @@ def test_the_labs_answer_to_the_controls_of_ipywidgets_7(tmp_path):
         expect.set_options(timeout=120_000)
         page.goto(url.replace("/lab?", "/notebooks/labs.ipynb?"))
         page.wait_for_function("window.Jupyter?.notebook?.kernel?.widget_manager")
+        # Some seconds after it loads, that manager draws every output again, which drops any live widget.
+        page.evaluate("() => { Jupyter.notebook.render_cell_output = () => {}; }")
         page.evaluate("Jupyter.notebook.execute_all_cells()")
         live = page.locator(".tl-lab:not(.tl-still)")
         predict, ties, adjoint, playground, training = map(live.nth, range(5))
