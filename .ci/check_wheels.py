@@ -34,6 +34,7 @@ def needed(python: str, system: str) -> set[str]:
 def pure_among(pins: set[str], python: str, system: str) -> set[str]:
     """Those whose wheel serves every system. It raises if one has no wheel for this system."""
     target = ["--python-version", python, "--platform", system, "--only-binary", ":all:", "--no-deps"]
+    target.append("--ignore-requires-python")  # uv has seen to it, and an old pip tests the running Python
     with tempfile.TemporaryDirectory() as unused:
         report = run("pip", "install", *pins, *target, "--dry-run", "--target", unused, "--report", "-")
     found = [
