@@ -148,7 +148,7 @@ function roundsChart(powers, phase) {
     { class: `rounds ${phase}`, viewBox: "0 0 300 84", role: "img", "aria-label": title },
     label(44, 11, title),
     label(39, 25, short(10 ** high), "end"),
-    label(39, 70, low < -45 ? "0" : short(10 ** low), "end"),
+    label(39, 70, low < -45 ? `≤${short(1e-46)}` : short(10 ** low), "end"),
     label(44, 82, "first"),
     label(296, 82, "last", "end"),
     finite.length < powers.length && [
