@@ -152,3 +152,8 @@ def test_a_mistake_in_one_branch_is_not_claimed_for_all():
         defined("maximum_backward", source(MAXIMUM, SHARES.format((0, 0), (0, 1), (0.5, 0.5))))
     )
     assert result.diagnosis == "ties_dropped" and "not on every input" in result.message
+
+
+def test_a_program_of_one_line_is_not_taken_for_an_option(runner):
+    text = solution("Linear").replace("2 / n_in", "9 / n_in").replace("+ self.bias", "+ self.bias * 3")
+    assert "`program` is" not in saved(runner, "Linear", text).pattern

@@ -66,7 +66,7 @@ def _of_value(name: str, value: Any) -> Found:
         yield from _of_array(
             it, cost, cost + 0.3 * (name == "grad"), value.shape, value.dtype, value.tobytes()
         )
-    elif isinstance(value, Code) or (isinstance(value, str) and "\n" in value):
+    elif isinstance(value, Code) or (isinstance(value, str) and ("\n" in value or name == "program")):
         subject = "the program" if name == "program" else it
         yield from ((Fact(f"{subject} {words}", "", cost), True) for words, cost in of_code(str(value)))
     elif isinstance(value, bool | str) or value is None:

@@ -91,8 +91,13 @@ def _is_swapped(trial: Trial) -> bool:
 
 def _of_result(label: str, trials: list[Trial]) -> str:
     if trials[0].want[label].dtype == bool:
-        said = {bool(trial.got[label].any()) for trial in trials}
-        return f"is {said.pop()}, and should not be" if len(said) == 1 else ""
+        said = {bool(cell) for trial in trials for cell in trial.got[label][trial.wrong[label]]}
+        if len(said) > 1:
+            return ""
+        is_one = all(trial.want[label].size == 1 for trial in trials)
+        return (
+            f"is {said.pop()}, and should not be" if is_one else f"has cells that should not be {said.pop()}"
+        )
     pairs = [(1.0 * t.got[label], 1.0 * t.want[label]) for t in trials]
     if all(_close(got, want) for got, want in pairs):  # it would also pass for transposed, or reordered
         return "is off by 0.01% at most"
