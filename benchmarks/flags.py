@@ -2,7 +2,7 @@
 
     python -m benchmarks.flags
 
-The independent sets in tests/grading/independent are model-written, from the stubs alone.
+The independent sets in tests/grading/independent are model-written, from the stubs and lessons.
 """
 
 import itertools

@@ -83,6 +83,7 @@ SPEC = Spec(
     title="A whole network by hand",
     chapter=15,
     order=2,
+    dictated=True,
     returns=[],
     cases=cases,
     domain=is_network,

@@ -43,6 +43,7 @@ SPEC = Spec(
     title="One epoch of training",
     chapter=14,
     order=6,
+    dictated=True,
     returns=[],
     uses=["Tensor"],
     cases=cases,

@@ -140,3 +140,8 @@ def test_broken_and_missing_work_raises_nothing():
         == []
     )
     assert similarity.flags({}, copying.REFERENCES) == []
+
+
+def test_an_answer_that_its_lesson_dictates_is_no_evidence():
+    same = submitted({"a.py": SOLUTIONS["network_backward"]})
+    assert similarity.flags({"ann": same, "bo": same}, copying.REFERENCES) == []

@@ -121,6 +121,7 @@ class Spec:
     seconds: float = 5
     format: int = 1
     public: Callable[[np.random.Generator], Iterable[dict[str, Any]]] | None = None  # for `init --private`
+    dictated: bool = False  # its lesson gives the answer line by line, so alike answers are never flagged
 
 
 def edit(name: str, *old_new: str, why: str = "") -> Mistake:

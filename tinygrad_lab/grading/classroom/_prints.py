@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import json
 import keyword
 import re
 import warnings
@@ -9,6 +10,7 @@ import zlib
 from functools import cache
 from typing import Any
 
+from tinygrad_lab._paths import data_dir
 from tinygrad_lab.grading.check.catalog import Exercise
 
 Print = dict[str, Any]  # {"lines": {hash: weight}, "words": {hash: weight}}, weighed in tokens
@@ -22,7 +24,7 @@ _KNOWN = {*keyword.kwlist, *dir(builtins)}
 
 def print_of(source: str, exercise: Exercise) -> Print:
     """The answer's lines, and its names and comments. Those of the stub are left out."""
-    lines, names = _read(source, exercise.name)
+    lines, names = _read("" if exercise._spec.dictated else source, exercise.name)
     stub_lines, given_words, given_runs = _given(exercise)
     own_lines = [line for line in lines[:MAX_LINES] if line not in stub_lines]
     weights = {_hash(line): _chosen(_tokens(line), given_runs) for line in own_lines}
@@ -55,11 +57,18 @@ def _chosen(tokens: tuple[str, ...], given_runs: set[tuple[str, ...]]) -> int:
 
 @cache
 def _given(exercise: Exercise) -> tuple[set[str], set[str], set[tuple[str, ...]]]:
-    """What every student is handed: the stub's lines, and the words and runs of it and the hints."""
+    """What every student is handed: the stub's lines, its and the hints' runs, and the lesson's words too."""
     hints = "\n".join(exercise._spec.hints)
-    words = set(re.findall(r"\w+", f"{exercise.stub} {hints}")) | _comments(exercise.stub)
+    words = set(re.findall(r"\w+", f"{exercise.stub} {hints} {_lesson(exercise.chapter)}")) | _comments(
+        exercise.stub
+    )
     runs = set(_runs(_tokens(f"{exercise.statement.split('>>>')[0]} {hints}")))
     return set(_read(exercise.stub, exercise.name)[0]), words, runs
+
+
+def _lesson(chapter: int) -> str:
+    books = [json.loads(path.read_bytes()) for path in data_dir("notebooks").glob(f"{chapter:02}_*.ipynb")]
+    return "\n".join("".join(cell["source"]) for book in books for cell in book["cells"])
 
 
 def _read(source: str, name: str) -> tuple[list[str], set[str]]:

@@ -150,6 +150,7 @@ def _discount(evidence: np.ndarray, twins: np.ndarray) -> None:
 
 def _rarity(alike: Any, answered: Any) -> np.ndarray:
     """The most that a match can say, when `alike` of `answered` other students wrote the same."""
+    alike = alike + np.minimum(alike, 1)  # a low count may be luck, and over many answers that adds up
     return -np.log(np.maximum(alike / (answered + STRANGERS), 1e-30))
 
 
