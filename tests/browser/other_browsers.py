@@ -88,7 +88,13 @@ class Tab:
         return self.run(script, selector, text)
 
     def click(self, selector, text=""):
-        webdriver.ActionChains(self.driver, 0).click(self.element(selector, text)).perform()
+        """By its place on the screen, since WebKit's driver cannot find the middle of a group in an SVG."""
+        box = self.run("return arguments[0].getBoundingClientRect().toJSON()", self.element(selector, text))
+        chain = webdriver.ActionChains(self.driver, 0)
+        chain.w3c_actions.pointer_action.move_to_location(
+            box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        )
+        chain.click().perform()
 
     def type(self, text):
         webdriver.ActionChains(self.driver, 0).send_keys(text).perform()

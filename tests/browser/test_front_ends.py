@@ -82,7 +82,7 @@ def test_with_a_kernel(tab, server, front_end):
 
     tab.type("ddxma")  # would delete, cut and add cells
     tab.press("Control+s")
-    tab.until(lambda: "tinygrad-player" in path.read_text("utf-8"))
+    tab.until(lambda: b"tinygrad-player" in (saved := path.read_bytes()) and saved.endswith(b"\n}\n"))
     assert [cell.source for cell in nbformat.read(path, 4).cells] == CELLS
     tab.press("Shift+Enter")
     tab.shows(".jp-InputPrompt", "[5]:", "[2]:", "[3]:", "[4]:")
