@@ -48,7 +48,7 @@ def test_the_primer_and_the_tour(site, run):
 def test_a_solved_lesson_passes_and_shows_what_it_says(chapter, site, run):
     notebook = lessons.solve(read(site, lessons.PATHS[chapter].name), chapter)
     claims = lessons.claims(chapter)
-    facts = [f"assert {fact}, {fact!r}" for fact in claims.HOLDS]
+    facts = [f"assert {fact}" for fact in claims.HOLDS]
     run(notebook, *facts, GUESS.format(claims.GUESSES))
     shown = lessons.shown(notebook)
     assert [e.name for e in grading.exercises(chapter) if f"✓ {e.name}:" not in shown] == []
