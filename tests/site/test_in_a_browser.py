@@ -87,10 +87,10 @@ def test_a_handout_has_its_own_lessons_and_no_private_solution(site):
 
 def use_a_lab_and_the_lens(tab):
     lab = tab.run_cell("labs.playground")
-    w = Player(lab.locator(".player")).cells("w", "value").locator("text")
-    expect(w).to_have_text("0.5")
-    lab.get_by_role("slider").first.press("ArrowRight")
-    expect(w).not_to_have_text("0.5", **PATIENT)
+    lab.get_by_role("textbox").first.fill("0.25")
+    tab.page.keyboard.press("Enter")
+    w = Player(lab.locator(".tl-lab:not(.tl-still) .player")).cells("w").locator("text")
+    expect(w).to_have_text("2", **PATIENT)  # x times the slope of tanh at 0
     large = Player(tab.run_cell("labs.playground", PROGRAM + "view").locator(".player"))
     large.press("Earlier sample")  # which only the kernel has
     expect(large.root.locator(".working")).to_contain_text("y[39,", **PATIENT)
