@@ -14,7 +14,8 @@ from .print_options import options
 _EDGE_ROWS, _EDGE_COLUMNS, _MATRICES = 5, 4, 3  # how much of a large tensor the HTML shows
 _VALUE, _GRADIENT = "59 130 246", "234 88 12"  # the player's blue and orange
 _MUTED = "color:var(--jp-ui-font-color2,GrayText)"
-_FONT = "font:13px/1.6 var(--jp-ui-font-family,system-ui);color:var(--jp-ui-font-color1,CanvasText)"
+_INK = "color:var(--jp-ui-font-color1,var(--vscode-editor-foreground,CanvasText))"
+_FONT = f"font:13px/1.6 var(--jp-ui-font-family,system-ui);{_INK}"
 
 
 def _note(text: str) -> str:
