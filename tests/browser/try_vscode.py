@@ -2,7 +2,7 @@
 
     python -m tests.browser.try_vscode FOLDER
 
-It leaves a light and a dark screenshot in FOLDER. There is no kernel: that needs the Jupyter extension.
+It leaves screenshots in FOLDER. There is no kernel: that needs the Jupyter extension.
 """
 
 import json
@@ -28,6 +28,7 @@ SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "extensions.ignoreRecommendations": True,
+    "telemetry.telemetryLevel": "off",
     "chat.disableAIFeatures": True,
 }
 
@@ -54,9 +55,22 @@ def serve(home):
         server.wait()
 
 
+def open_as_notebook(page, name):
+    """A file that is opened before the extensions have loaded comes up as text."""
+    page.get_by_role("treeitem", name=name).dblclick()
+    as_text = page.locator(".statusbar").get_by_text("JSON")
+    page.locator("iframe.webview").or_(as_text).first.wait_for()
+    if as_text.count():
+        page.keyboard.press("F1")
+        for choice in ("View: Reopen Editor With...", "Jupyter Notebook"):
+            page.locator(".quick-input-box input").press_sequentially(choice)
+            page.locator(".quick-input-list .monaco-list-row", has_text=choice).first.click()
+
+
 def use(page, pictures):
     outputs = page.frame_locator("iframe.webview").frame_locator("#active-frame")
-    player, keyboard = harness.Player(outputs.locator(".player").first), page.keyboard
+    small = outputs.locator('.player:has(.panel[data-name="b"])')  # VS Code adds outputs in any order
+    player, keyboard = harness.Player(small), page.keyboard
     gradient = player.cells("b").locator("text")
     expect(gradient).to_have_text(["2", "0", "0", "0"])
     player.press("split")
@@ -81,16 +95,20 @@ def use(page, pictures):
 
 
 def main(pictures):
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=40_000)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "run.ipynb")
+        path = Path(folder, "work", "run.ipynb")
+        path.parent.mkdir()
         nbformat.write(execute(notebook()), path)
         with serve(Path(folder)) as host, harness.launch() as browser:
             page = browser.new_page(viewport={"width": 1200, "height": 2800})
-            page.set_default_timeout(240_000)
-            payload = json.dumps([["openFile", f"vscode-remote://{host}{path}"]])
-            page.goto(f"http://{host}/?ew=true&payload={payload}")
-            use(page, pictures)
+            page.set_default_timeout(120_000)
+            page.goto(f"http://{host}/?folder={path.parent}")
+            open_as_notebook(page, path.name)
+            try:
+                use(page, pictures)
+            finally:
+                page.screenshot(path=pictures / "vscode-last.png")
     print("The player and the saved labs work in VS Code.")
 
 
