@@ -65,10 +65,10 @@ def test_the_labs_answer_to_the_controls_of_ipywidgets_7(tmp_path):
         page = browser.new_page(viewport={"width": 1180, "height": 1100})
         page.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
-        page.goto(url.replace("/lab?", "/notebooks/labs.ipynb?"))
-        page.wait_for_function("window.Jupyter?.notebook?.kernel?.widget_manager")
-        # Some seconds after it loads, that manager draws every output again, which drops any live widget.
-        page.evaluate("() => { Jupyter.notebook.render_cell_output = () => {}; }")
+        # Its widget manager first asks the kernel for old widgets, and breaks any that are made meanwhile.
+        with page.expect_websocket() as socket:
+            page.goto(url.replace("/lab?", "/notebooks/labs.ipynb?"), wait_until="commit")
+        socket.value.wait_for_event("framereceived", lambda frame: "comm_info_reply" in str(frame))
         page.evaluate("Jupyter.notebook.execute_all_cells()")
         live = page.locator(".tl-lab:not(.tl-still)")
         predict, ties, adjoint, playground, training = map(live.nth, range(5))
@@ -81,7 +81,9 @@ def test_the_labs_answer_to_the_controls_of_ipywidgets_7(tmp_path):
         expect(predict).to_contain_text("You said 5. x[1] has gradient 0")
         enter(ties, "a", "4 1 2 6")
         expect(cells(ties, "split a")).to_have_text(["1", "0", "4", "5"])
-        adjoint.locator(".ui-slider-handle").first.press("ArrowRight")
+        handle = adjoint.locator(".ui-slider-handle").first
+        handle.click()  # so that the cell is selected before the key comes
+        handle.press("ArrowRight")
         expect(cells(adjoint, "backward")).to_have_text(["30", "40", "50"])
         enter(playground, "x[0]", "4")
         gradient = harness.Player(playground.locator(".player")).cells("x").locator("text")
