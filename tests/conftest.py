@@ -26,6 +26,18 @@ def torch():
     return module
 
 
+@pytest.fixture(scope="session")
+def browser():
+    """One Chromium for every folder of tests, since a thread can hold only one Playwright."""
+    pytest.importorskip("playwright", reason="needs Playwright: install the `test` extra")
+    from tests.browser import harness
+
+    if harness.find_chromium() is None:
+        pytest.skip("needs Chromium: put `chromium` on PATH, or name it in $CHROMIUM")
+    with harness.launch() as browser:
+        yield browser
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     tl.manual_seed(0)

@@ -6,15 +6,6 @@ from tests.browser import harness
 
 
 @pytest.fixture(scope="session")
-def browser():
-    pytest.importorskip("playwright", reason="needs Playwright: install the `test` extra")
-    if harness.find_chromium() is None:
-        pytest.skip("needs Chromium: put `chromium` on PATH, or name it in $CHROMIUM")
-    with harness.launch() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="session")
 def _tab(browser, tmp_path_factory):
     with harness.serve(tmp_path_factory.mktemp("jupyter")) as (url, root):
         yield harness.Lab(browser, url, root)

@@ -177,7 +177,8 @@ def test_the_export_menu_saves_the_step_on_screen(open_view):
     assert ">2.5<" in picture and "maximum, backward" in picture and "var(" not in picture
     with download("This step as PNG").open("rb") as file:
         assert imread(file).shape[1] > 1800
-    assert json.loads(download("The trace as JSON").read_text(encoding="utf-8")) == view._trace
+    trace = json.loads(download("The trace as JSON").read_text(encoding="utf-8"))
+    assert trace == view._trace | {"what_if": "split"}
 
 
 def test_every_control_has_a_label_and_odd_numbers_read_well(open_view):

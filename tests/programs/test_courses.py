@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = sorted(Path(__file__).with_name("courses").glob("*.py"))
-NUMBER = re.compile(r"(-?\d+\.\d*(?:e[-+]?\d+)?)")
+NUMBER = re.compile(r"([-+]?\d+\.\d*(?:e[-+]?\d+)?)")
 # Importing PyTorch takes longer than most of the programs, so one process runs them all.
 ON_PYTORCH = """
 import contextlib, pathlib, runpy, sys

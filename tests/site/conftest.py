@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.browser.conftest import browser  # noqa: F401
 from tests.grading.helpers import run
 
 

@@ -120,7 +120,7 @@ def uses_the_default_encoding(call):
         return False
     if name == "open":  # that of an archive or an entry gives bytes
         modes = [a.value for a in call.args if isinstance(a, ast.Constant)]
-        is_file = not ast.unparse(call.func).startswith(("archive", "entr", "os."))
+        is_file = not ast.unparse(call.func).startswith(("archive", "entr", "os.", "tarfile."))
         return is_file and not any("b" in str(mode) for mode in modes)
     if name in ("run", "Popen", "check_output"):
         return bool(keywords & {"text", "universal_newlines"})

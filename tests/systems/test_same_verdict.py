@@ -73,7 +73,7 @@ def test_each_verdict_is_the_same_and_nothing_is_left_behind(
     monkeypatch.setitem(vars(exercise), "_spec", dataclasses.replace(exercise._spec, seconds=seconds))
     monkeypatch.setattr(timing, "PATIENCE", 99)  # so that only computing counts, however busy the machine
     patient = _START.replace("worker.main()", "worker.timing.PATIENCE = 99; worker.main()")
-    monkeypatch.setattr("tinygrad_lab.grading.check.runner._START", patient)
+    monkeypatch.setattr(sys.modules[Runner.__module__], "_START", patient)
     write(tmp_path, {"mine.txt": "precious"})
     if not on_linux:
         with Runner() as runner:

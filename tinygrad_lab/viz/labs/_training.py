@@ -327,7 +327,8 @@ class Training(Lab):
     def _set_buttons(self) -> None:
         """Pause is a button of its own, so that a press that reaches the kernel late starts nothing."""
         self._go.disabled, self._pause.disabled = self._job is not None, self._job is None
-        self._go.description = "Training…" if self._job else f"Train {self._steps_left or _MORE:,} more"
+        # Not "Training…": a restart leaves the label standing, and it must still be true.
+        self._go.description = "Train" if self._job else f"Train {self._steps_left or _MORE:,} more"
 
     def _rate_typed(self, change: Any) -> None:
         if self._held:
