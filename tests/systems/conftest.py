@@ -13,7 +13,9 @@ from tinygrad_lab.grading.check import learner, runner
 
 _WINDOWS_LACKS = """
 import os, select, signal, sys
-del os.fork, os.setsid, os.killpg, os.chown, os.setuid, select.select
+del os.fork, os.setsid, os.killpg, os.chown, os.setuid
+def only_sockets(*_): raise OSError('on Windows, select takes only sockets')
+select.select = only_sockets
 del signal.setitimer, signal.SIGVTALRM, signal.SIGKILL, signal.SIGXCPU
 sys.modules["resource"] = sys.modules["fcntl"] = None
 import functools, platform
@@ -44,7 +46,8 @@ def windows(monkeypatch, no_timer):
 @pytest.fixture
 def macos(monkeypatch):
     """It has a fork, but NumPy may crash after one."""
-    unsafe = "import numpy, os, sys; sys.platform = 'darwin'; os.fork = os.abort\n"
+    unsafe = "import numpy, os, sys, sysconfig; sysconfig.get_config_vars()\n"  # while they are still Linux's
+    unsafe += "sys.platform = 'darwin'; os.fork = os.abort\n"
     monkeypatch.setattr(runner, "_START", unsafe + runner._START)
 
 

@@ -2,6 +2,7 @@
 
 import builtins
 import dataclasses
+import importlib
 import math
 import os
 import random
@@ -90,6 +91,7 @@ def test_each_verdict_is_the_same_and_nothing_is_left_behind(
             sys.modules["tinygrad_lab"],
         )
 
+    importlib.import_module("numpy.testing")  # a part of NumPy that an answer loads is meant to stay
     request.getfixturevalue(system)
     before = state()
     with OwnRunner() as runner:
