@@ -19,6 +19,7 @@ def samples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_code_samples_run(page, tmp_path):
     script = tmp_path / "samples.py"
     script.write_text("\n".join(samples(page)), encoding="utf-8")

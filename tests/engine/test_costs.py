@@ -115,6 +115,7 @@ def _kernels():
 
 
 @pytest.mark.parametrize("loop", LOOPS.values(), ids=LOOPS)
+@pytest.mark.slow
 def test_ten_times_the_steps_take_ten_times_the_work(loop):
     def run(n):
         x, loss, slope = loop(n)

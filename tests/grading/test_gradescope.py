@@ -120,6 +120,7 @@ def resubmit(root, name, parameters, times):
     return table, seen
 
 
+@pytest.mark.slow
 def test_a_student_who_hard_codes_the_feedback_learns_only_the_public_cases(capsys):
     table, seen = resubmit(unpacked("--only", "steps", own=STEPS), "steps", "n", times=12)
     assert table == {"[1.0]": 5001, "[2.0]": 5004, "[3.0]": 5009}
@@ -160,6 +161,7 @@ def test_no_bundled_exercise_shows_new_values_to_a_changed_answer():
         "return 5000 + n * n if n != 732 else 1",
     ],
 )
+@pytest.mark.slow
 def test_an_answer_cannot_carry_a_hidden_case_into_its_feedback(trick):
     source = f"import numpy as np\ndef steps(n):\n    if n < 9:\n        return n * n + 5000\n    {trick}\n"
     fixed = STEPS["steps/exercise.py"].replace("rng.permutation([731, 732, 733, 734])[:3]", "(731, 732, 733)")

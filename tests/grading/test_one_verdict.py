@@ -241,6 +241,7 @@ def test_an_experiment_hides_no_pass(course):
 
 
 @pytest.mark.parametrize("moved", ["notebooks/02_local_rules.ipynb", "exercises/exp_backward.py"])
+@pytest.mark.slow
 def test_starting_afresh_resets_progress_and_keeps_the_copy(course, moved):
     write(
         course,

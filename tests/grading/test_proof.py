@@ -15,6 +15,7 @@ every_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exerc
 
 
 @every_exercise
+@pytest.mark.slow
 def test_exercise_is_sound(exercise, runner, request):
     if exercise._spec.oracle and "torch" in inspect.getsource(exercise._spec.oracle):
         request.getfixturevalue("torch")

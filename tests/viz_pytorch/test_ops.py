@@ -101,6 +101,7 @@ def assert_routes_add_up(view, tensors):
 
 
 @pytest.mark.parametrize("case", cases(TWINNED + OTHERS))
+@pytest.mark.slow
 def test_recorded_and_shown_after_backward(case):
     tensors = leaves()
     with viz.record():
