@@ -44,8 +44,8 @@ class Tab(harness.Lab):
         self.errors, self.asked = [], []
         context = browser.new_context(viewport={"width": 1280, "height": 1000}, **options)
         context.on("request", lambda request: self.asked.append(request.url))
+        context.set_default_timeout(240_000)
         self.page = context.new_page()
-        self.page.set_default_timeout(240_000)
         self.page.on("pageerror", lambda error: self.errors.append(f"{error}\n{error.stack}"))
         self.page.goto(url)
 

@@ -1,5 +1,6 @@
 """A learner on a built site, in Chromium, from a subfolder of a plain host on loopback."""
 
+import copy
 import json
 import zipfile
 from urllib.parse import urljoin
@@ -138,3 +139,30 @@ def test_a_wrong_answer_is_fixed_kept_downloaded_and_graded(url, visit, mine, tm
     assert done.code == 0, done.err
     points = sum(grading.exercise(name).points for name in ("mul_backward", "exp_backward"))
     assert totals(tmp_path / "marks") == {"ada": points + 2.5}
+
+
+def test_a_second_tab_loses_nothing_and_a_missing_lesson_is_named(url, visit, tmp_path):
+    first = visit(f"{url}lab/index.html?path=notebooks/{LESSON}")
+    first.wait_for(LESSON)
+    second = copy.copy(first)
+    second.page = first.page.context.new_page()
+    second.page.goto(f"{url}lab/index.html?path=notebooks/{LESSON}")
+    second.wait_for(LESSON)
+    theirs = answer("return grad * b, grad * a")
+    second.type_over("def mul_backward", theirs)
+    second.page.wait_for_function(f"!{PANEL}.model.dirty")
+    first.page.wait_for_function(f"{PANEL}.model.toString().includes('return grad * b, grad * a')")
+    second.page.close()
+
+    first.type_over("def exp_backward", answer("return grad * np.exp(x)", "exp_backward", "grad, x"))
+    first.page.wait_for_function(f"!{PANEL}.model.dirty")  # so no dialog asked which copy to keep
+    handed_in = first.download(tmp_path / "submissions" / "ada.zip")
+    assert run("grade", handed_in.parent, "--out", tmp_path / "marks", "--only", 2, "--jobs", 1).code == 0
+    points = sum(grading.exercise(name).points for name in ("mul_backward", "exp_backward"))
+    assert totals(tmp_path / "marks") == {"ada": points}
+
+    first.cell("(03_your_own_engine.ipynb)").locator('a[href*="/files/notebooks/03_your"]').click()
+    expect(first.page.locator(".tl-work")).to_contain_text("03_your_own_engine.ipynb is not part of")
+    first.page.evaluate(f"{PANEL}.model.cells.get(0).sharedModel.setSource('[More]({MORE})')")
+    first.cell("[More]").locator('a[href*="/files/"]').click()
+    first.wait_for(MORE, kernel=False)

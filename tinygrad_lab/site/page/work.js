@@ -41,11 +41,21 @@ async function makeFolder(path) {
 const openDocuments = () =>
   [...app.shell.widgets("main")].map((widget) => widget.context).filter((context) => context?.isReady);
 
+// Tabs share one storage. Each tells the others what it has saved, so that none goes on from an old copy.
+const otherTabs = new BroadcastChannel(`tinygrad-lab ${new URL(".", location.href).pathname}`);
+otherTabs.onmessage = ({ data: path }) => {
+  const context = openDocuments().find((open) => open.path === path);
+  if (context && !context.model.dirty) context.revert();
+};
+
 let saving = Promise.resolve(); // one at a time: two at once look like a conflict
 function saveAll() {
   saving = saving.then(async () => {
     try {
-      for (const context of openDocuments().filter(({ model }) => model.dirty)) await context.save();
+      for (const context of openDocuments().filter(({ model }) => model.dirty)) {
+        await context.save();
+        otherTabs.postMessage(context.path);
+      }
       say("Saved in this browser");
     } catch (error) {
       say(`Not saved (${error.message}). Download your work now.`, true);
@@ -73,9 +83,9 @@ function notebookText(notebook) {
   return JSON.stringify({ ...notebook, cells: notebook.cells.map(bare) }, null, 1);
 }
 
-// An open document is read from the screen, so that it counts even if it could not be saved.
+// A change that could not be saved is read from the screen. Otherwise storage has the newest, from any tab.
 async function textOf(path) {
-  const model = openDocuments().find((context) => context.path === path)?.model;
+  const model = openDocuments().find((context) => context.path === path && context.model.dirty)?.model;
   if (path.endsWith(".ipynb")) return notebookText(model?.toJSON() ?? (await contents.get(path, WHOLE)).content);
   return model?.toString() ?? (await contents.get(path, { ...WHOLE, type: "file", format: "text" })).content;
 }
@@ -107,6 +117,20 @@ function closeOtherLessons() {
   }
 }
 
+// A handout lacks most lessons, and JupyterLab would ignore a link to one without a word.
+function followLink(event) {
+  const files = new URL("../files/", location.href).href;
+  const href = event.target.closest(".jp-RenderedMarkdown a")?.href;
+  if (!href?.startsWith(files) || !href.endsWith(".ipynb")) return;
+  event.preventDefault();
+  event.stopPropagation();
+  const path = decodeURIComponent(href.slice(files.length));
+  contents.get(path, { content: false }).then(
+    () => app.commands.execute("docmanager:open", { path }),
+    () => say(`${path.split("/").pop()} is not part of this site.`, true),
+  );
+}
+
 // On a phone, the list of files would leave the lesson no width.
 function makeRoom() {
   if (narrow.matches) app.shell.collapseLeft();
@@ -125,6 +149,7 @@ makeRoom();
 app.shell.currentChanged.connect((_, { newValue }) => saveEveryChange(newValue));
 for (const widget of app.shell.widgets("main")) saveEveryChange(widget);
 document.addEventListener("visibilitychange", saveAll);
+document.addEventListener("click", followLink, { capture: true });
 await checkerIsReady;
 bar.querySelector("button").addEventListener("click", download);
 bar.querySelector("a").addEventListener("click", async (event) => {
