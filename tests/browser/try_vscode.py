@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -44,14 +45,16 @@ def serve(home):
         own_node = Path(shutil.which("code-server")).parent
         path = f"{own_node}{os.pathsep}{os.environ['PATH']}"
         environment = {**os.environ, "PATH": path, "EXTENSIONS_GALLERY": "{}"}
-        server = subprocess.Popen(["code-server", *options], env=environment, stdout=log, stderr=log)
+        server = subprocess.Popen(
+            ["code-server", *options], env=environment, stdout=log, stderr=log, start_new_session=True
+        )
     try:
         while not (found := re.search(r"listening on http://([\d.:]+)", (home / "log").read_text())):
             assert server.poll() is None, (home / "log").read_text()
             time.sleep(0.2)
         yield found[1]
     finally:
-        server.terminate()
+        os.killpg(server.pid, signal.SIGTERM)  # the command is a script, and the server its child
         server.wait()
 
 
