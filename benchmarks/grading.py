@@ -21,14 +21,15 @@ from pathlib import Path
 
 from tinygrad_lab import grading
 
+NAMES = {exercise.name for exercise in grading.exercises()}
+
 
 def answer(exercise: grading.Exercise, rng: random.Random) -> tuple[str, bool]:
     """An answer's source, and whether it is right."""
     edits = [m.edits for m in exercise._spec.mistakes if m.edits]
     edits = [pairs for pairs in edits if all(old in exercise.solution for old, _ in pairs)]
     # Naming another answer, as `apply_op` may name `Tensor`, is no mistake in a notebook that defines it.
-    names = {other.name for other in grading.exercises()}
-    edits = [pairs for pairs in edits if not any(new in names for _, new in pairs)]
+    edits = [pairs for pairs in edits if not any(new in NAMES for _, new in pairs)]
     source, right = exercise.solution, not edits or rng.random() > 0.2
     for old, new in () if right else rng.choice(edits):
         source = source.replace(old, new)

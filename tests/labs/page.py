@@ -16,7 +16,7 @@ def control(lab, label):
 
 
 def still(lab):
-    return re.sub(r"<style>.*?</style>|<script.*?</script>", "", lab._bundle()["text/html"], flags=re.S)
+    return re.sub(r"<style>.*?</style>|<script.*?</script>", "", lab._saved.bundle()["text/html"], flags=re.S)
 
 
 def words(lab):

@@ -238,7 +238,7 @@ window.remove = pulse.render({ model, el: document.getElementById("pulse") });
 @in_thread
 def test_a_front_end_with_a_frame_for_each_output_that_never_says_the_kernel_has_gone(tab):
     lab = labs.ties()
-    outputs = {"live": WIDGET.replace("KEY", lab._saved.key), "still": lab._bundle()["text/html"]}
+    outputs = {"live": WIDGET.replace("KEY", lab._saved.key), "still": lab._saved.bundle()["text/html"]}
     frames = {name: f'<iframe id="{name}" srcdoc="{html.escape(x)}"></iframe>' for name, x in outputs.items()}
     with tab.page.context.browser.new_context(offline=True) as context:
         page = context.new_page()

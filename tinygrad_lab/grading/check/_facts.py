@@ -27,14 +27,8 @@ class Fact(NamedTuple):
 Facts = dict[Fact, Any]
 Found = Iterator[tuple[Fact, Any]]
 POSITION = "the axis is number {}, counted from 0"
-RATES = (
-    "lr",
-    "momentum",
-    "h",
-    "eps",
-    "p",
-    "slope",
-)  # no bounds, so it means nothing that a cell lies above one
+# These are no bounds, so it means nothing that a cell lies above one.
+RATES = ("lr", "momentum", "h", "eps", "p", "slope")
 
 
 def facts_of(inputs: dict[str, Any]) -> Facts:

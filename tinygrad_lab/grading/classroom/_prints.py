@@ -59,16 +59,17 @@ def _chosen(tokens: tuple[str, ...], given_runs: set[tuple[str, ...]]) -> int:
 def _given(exercise: Exercise) -> tuple[set[str], set[str], set[tuple[str, ...]]]:
     """What every student is handed: the stub's lines, its and the hints' runs, and the lesson's words too."""
     hints = "\n".join(exercise._spec.hints)
-    words = set(re.findall(r"\w+", f"{exercise.stub} {hints} {_lesson(exercise.chapter)}")) | _comments(
-        exercise.stub
-    )
+    words = set(re.findall(r"\w+", f"{exercise.stub} {hints}")) | _comments(exercise.stub)
+    words |= _lesson_words(exercise.chapter)
     runs = set(_runs(_tokens(f"{exercise.statement.split('>>>')[0]} {hints}")))
     return set(_read(exercise.stub, exercise.name)[0]), words, runs
 
 
-def _lesson(chapter: int) -> str:
+@cache
+def _lesson_words(chapter: int) -> set[str]:
     books = [json.loads(path.read_bytes()) for path in data_dir("notebooks").glob(f"{chapter:02}_*.ipynb")]
-    return "\n".join("".join(cell["source"]) for book in books for cell in book["cells"])
+    text = "\n".join("".join(cell["source"]) for book in books for cell in book["cells"])
+    return set(re.findall(r"\w+", text))
 
 
 def _read(source: str, name: str) -> tuple[list[str], set[str]]:

@@ -135,9 +135,8 @@ class Adjoint(Lab):
         self._made_up = ""  # what the lab itself last put in y's box
         self._controls = {name: self._control(name, settings.get(name)) for name in self._pair.settings}
         self._asked = {name: value for name, value in settings.items() if name in self._pair.ranges}
-        self._wanted = {
-            name: self._controls[name].value for name in self._pair.ranges
-        }  # as the user set them
+        # The sliders as the user set them, before any was pushed aside.
+        self._wanted = {name: self._controls[name].value for name in self._pair.ranges}
         fields = [self._x, self._y, *self._controls.values()]
         self._other = "your adjoint" if backward else self._pair.adjoint
         super().__init__(f"Adjoints: {self._name} and {self._other}", [box("tl-controls", *fields)])

@@ -110,9 +110,6 @@ class Lab:
             f'<div class="tl-body{stale}">{self._still()}</div></div>'
         ), self.error or repr(self)
 
-    def _bundle(self) -> dict[str, str]:
-        return self._saved.bundle()
-
     def _ipython_display_(self) -> None:
         if self._shown:  # the call has shown it, and now it is the cell's last expression too
             return

@@ -179,7 +179,7 @@ class Predict(Lab):
             self._questions if self._revealed else asked, key=lambda q: self.marks.get(q.label, 0.5)
         )
         score = verdict(all(self.marks.values()), self._score()) if asked else "The gradient, cell by cell:"
-        if asked and all(self.marks.values()) and len(asked) < len(self._questions) and not self._revealed:
+        if asked and all(self.marks.values()) and self._secrets():
             score = escape(self._score())  # the tick is for the whole answer
         reasons = (
             self._reason(q, k == 0 or (k < _OPEN and not self.marks.get(q.label)))
@@ -188,8 +188,12 @@ class Predict(Lab):
         doubts = (paragraph(warning, "tl-alert") for warning in self._view._warnings)
         return div("tl-section", f'<p role="status" class="tl-score">{score}</p>', *reasons, *doubts)
 
+    def _secrets(self) -> list[_Question]:
+        """The cells whose answers the learner has not been told."""
+        return [] if self._revealed else [q for q in self._questions if q.label not in self.marks]
+
     def _score(self) -> str:
-        unmarked = [] if self._revealed else [q for q in self._questions if q.label not in self.marks]
+        unmarked = self._secrets()
         edited = sum(bool(question.field.value.strip()) for question in unmarked)
         rest = [(edited, "to check"), (len(unmarked) - edited, "still to guess")]
         words = "".join(f" {counted(count, 'cell')} {what}." for count, what in rest if count)
@@ -212,8 +216,7 @@ class Predict(Lab):
 
     def _explained(self, question: _Question) -> tuple[str, str]:
         """A first line with the cause, and the working: as much as keeps the unmarked cells secret."""
-        flow = self._view._flow
-        secrets = [] if self._revealed else [q for q in self._questions if q.label not in self.marks]
+        flow, secrets = self._view._flow, self._secrets()
         way = self._on_the_way(question) if secrets else set()
         if way is None or any((q.tensor, q.at) in way for q in secrets):
             return f"{question.label} has gradient {precise(question.answer)}.", _HELD_BACK
